@@ -1,0 +1,10 @@
+//! `sqtt disasm`.
+
+use std::process::ExitCode;
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_: Args) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("`disasm` is not built yet")
+}

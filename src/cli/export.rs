@@ -1,0 +1,99 @@
+//! `sqtt export`.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::args::{CaptureArgs, SelectionArgs};
+use super::{CHECK_FAILED, terminal};
+use crate::code::demangle;
+use crate::diagnostic::{Severity, counted};
+use crate::export::{ExportOptions, ExportedDispatch, Manifest, export_with_progress};
+
+/// More dispatches than this are only counted in the closing lines.
+const SHOWN_DISPATCHES: usize = 10;
+
+/// Write what `rocprofv3 --att` writes: per-wave JSON for the viewer, statistics and a manifest
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// The folder to write to. Only earlier output of sqtt is replaced there
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    /// Compress every file but the manifest
+    #[arg(long)]
+    gzip: bool,
+
+    /// Exit with status 3 if any data was lost or could not be matched to code
+    #[arg(long)]
+    strict: bool,
+
+    #[command(flatten)]
+    capture: CaptureArgs,
+
+    #[command(flatten)]
+    selection: SelectionArgs,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let capture = args.capture.open()?;
+    let options = ExportOptions { selection: args.selection.selection(), gzip: args.gzip };
+    let manifest =
+        export_with_progress(&capture, &args.output, &options, &terminal::progress_bar())?;
+
+    terminal::print_diagnostics(manifest.all_diagnostics());
+    // The export is whole even if nobody reads this, and the status must still say how it went.
+    _ = print_closing_lines(&manifest, &args.output);
+    Ok(if args.strict && manifest.has_losses() { CHECK_FAILED.into() } else { ExitCode::SUCCESS })
+}
+
+fn print_closing_lines(manifest: &Manifest, out: &Path) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    let dispatches = &manifest.dispatches;
+    for dispatch in dispatches.iter().take(SHOWN_DISPATCHES) {
+        writeln!(stdout, "{}", terminal::printable(&describe(dispatch)))?;
+    }
+    if dispatches.len() > SHOWN_DISPATCHES {
+        writeln!(stdout, "and {} more", dispatches.len() - SHOWN_DISPATCHES)?;
+    }
+    let files = dispatches.iter().map(|dispatch| dispatch.files.len() as u64).sum::<u64>() + 1;
+    let (dispatches, files) =
+        (counted(dispatches.len() as u64, "dispatch"), counted(files, "file"));
+    write!(stdout, "Wrote {dispatches} ({files}) to {}. ", out.display())?;
+
+    let losses = manifest.all_diagnostics().filter(|d| d.severity == Severity::Loss);
+    match Vec::from_iter(losses.map(|d| d.code).collect::<BTreeSet<_>>()).join(", ") {
+        none if none.is_empty() => writeln!(stdout, "Nothing was lost."),
+        codes => {
+            writeln!(stdout, "Data was lost or unmatched ({codes}); manifest.json has the details.")
+        }
+    }
+}
+
+fn describe(dispatch: &ExportedDispatch) -> String {
+    let ExportedDispatch { directory, gpu, instructions, stitched, .. } = dispatch;
+    let kernels = match &dispatch.kernels[..] {
+        [] => "unnamed kernel".into(),
+        [only] => short_name(only),
+        [first, rest @ ..] => format!("{} and {} more", short_name(first), rest.len()),
+    };
+    let matched = match (*stitched, *instructions) {
+        (_, 0) => String::new(),
+        (0, _) => ", none matched to code".into(),
+        (some, all) if some == all => ", all matched to code".into(),
+        // Rounded down, so that it never says 100%.
+        (some, all) => format!(", {}% matched to code", (some * 1000 / all) as f64 / 10.0),
+    };
+    let (waves, instructions) =
+        (counted(dispatch.waves, "wave"), counted(*instructions, "instruction"));
+    format!("{directory}: {kernels} on {gpu}, {waves}, {instructions}{matched}")
+}
+
+/// A kernel's name without its template and function arguments, which can fill a screen.
+fn short_name(symbol: &str) -> String {
+    let name = demangle(symbol).unwrap_or_else(|| symbol.to_owned());
+    let name = name.replace("(anonymous namespace)::", "");
+    let name = name.split(['<', '(']).next().unwrap_or_default();
+    name.trim_start_matches("void ").chars().take(80).collect()
+}

@@ -1,0 +1,79 @@
+//! The `sqtt` program: arguments, messages and exit statuses. One file for each subcommand.
+//!
+//! It is in the library so that it can use the stages without their becoming API.
+
+mod args;
+mod disasm;
+mod export;
+mod list;
+mod terminal;
+mod tokens;
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Error;
+
+/// Decodes AMD GPU thread traces (ATT, SQTT), with no ROCm and no GPU.
+#[derive(Debug, Parser)]
+#[command(name = "sqtt", version, after_help = EXIT_STATUSES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// How many threads to use [default: one for each core]
+    #[arg(short, long, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Export(export::Args),
+    List(list::Args),
+    Disasm(disasm::Args),
+    Tokens(tokens::Args),
+}
+
+const EXIT_STATUSES: &str = "Exit status: 0 done (warnings on stderr), 1 failed, 2 bad usage, \
+    3 a requested check did not pass.";
+/// `--jobs` is cut to this unless there are more cores. Further threads would only cost memory.
+const MOST_THREADS: usize = 64;
+
+const FAILED: u8 = 1;
+const BAD_USAGE: u8 = 2;
+const CHECK_FAILED: u8 = 3;
+
+/// Runs the program on the process's arguments.
+pub fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|error| report(&error))
+}
+
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let threads = cli.jobs.map_or(cores, |jobs| jobs.get().min(cores.max(MOST_THREADS)));
+    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+    match cli.command {
+        Command::Export(args) => export::run(args),
+        Command::List(args) => list::run(args),
+        Command::Disasm(args) => disasm::run(args),
+        Command::Tokens(args) => tokens::run(args),
+    }
+}
+
+fn report(error: &anyhow::Error) -> ExitCode {
+    // A reader such as `head` has seen enough.
+    if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    if let Some(Error::NothingToDecode { diagnostics, .. }) = error.downcast_ref() {
+        terminal::print_diagnostics(diagnostics);
+    }
+    terminal::print_message("error", &format!("{error:#}"));
+    match error.downcast_ref() {
+        Some(Error::InvalidOption(_)) => BAD_USAGE.into(),
+        _ => FAILED.into(),
+    }
+}

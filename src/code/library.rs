@@ -1,0 +1,110 @@
+//! The code files of a dispatch, each read only when an address leads into it.
+
+use std::sync::{Arc, OnceLock};
+
+use super::listing::read_listing;
+use super::{CodeObject, Function, Symbol};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::error::{Error, Result};
+use crate::input::{CodeFormat, CodeInput};
+use crate::isa::Disassembler;
+use crate::target::Family;
+use crate::units::Pc;
+
+/// One code object with the id that its process knows it by, if its file says.
+type Member = (Option<u64>, Arc<dyn CodeObject>);
+
+/// A file of code objects: an ELF, or a listing of several.
+#[derive(Debug)]
+pub struct CodeFile {
+    input: CodeInput,
+    disassembler: Disassembler,
+    members: OnceLock<Result<Vec<Member>, String>>,
+}
+
+impl CodeFile {
+    /// Reads nothing yet.
+    pub fn new(input: CodeInput, disassembler: Disassembler) -> Self {
+        Self { input, disassembler, members: OnceLock::new() }
+    }
+
+    /// Where it comes from.
+    pub fn input(&self) -> &CodeInput {
+        &self.input
+    }
+
+    /// Reads it now, and fails if it holds no code.
+    pub fn check(&self) -> Result<()> {
+        self.read()
+            .as_ref()
+            .map(drop)
+            .map_err(|reason| Error::invalid(&self.input.blob.name, reason))
+    }
+
+    /// Its code objects. There are none if it cannot be read.
+    pub fn members(&self) -> &[Member] {
+        self.read().as_deref().unwrap_or_default()
+    }
+
+    fn read(&self) -> &Result<Vec<Member>, String> {
+        self.members.get_or_init(|| {
+            let bytes = self.input.blob.open().map_err(|error| error.reason())?;
+            match self.input.format {
+                CodeFormat::Listing => {
+                    let listings = read_listing(bytes.without_bom())?.into_iter();
+                    Ok(listings.map(|(id, listing)| (Some(id), Arc::new(listing) as _)).collect())
+                }
+                CodeFormat::Elf | CodeFormat::MachineCode { .. } => {
+                    Err("code objects are not decoded yet".into())
+                }
+            }
+        })
+    }
+
+    fn may_hold(&self, id: u64) -> bool {
+        self.input.format == CodeFormat::Listing || self.input.id == Some(id)
+    }
+}
+
+/// The code that a dispatch may have run, most trusted first.
+#[derive(Clone, Debug, Default)]
+pub struct Library {
+    /// The files.
+    pub files: Vec<Arc<CodeFile>>,
+    /// Objects whose files give no id, with the id that they were found to have.
+    pub adopted: Vec<(u64, Arc<CodeFile>, Arc<dyn CodeObject>)>,
+}
+
+impl Library {
+    /// The objects that stand for `id`. There can be several: a listing holds only what ran.
+    pub fn objects(&self, id: u64) -> impl Iterator<Item = (&CodeFile, &dyn CodeObject)> {
+        let named = self.files.iter().filter(move |file| file.may_hold(id)).flat_map(move |file| {
+            let members = file.members().iter().filter(move |member| member.0 == Some(id));
+            members.map(|member| (&**file, &*member.1))
+        });
+        let adopted = self.adopted.iter().filter(move |adopted| adopted.0 == id);
+        named.chain(adopted.map(|(_, file, object)| (&**file, &**object)))
+    }
+
+    /// The named function that holds `pc`, and its file.
+    pub fn symbol_at(&self, pc: Pc) -> Option<(&CodeFile, &Symbol)> {
+        self.objects(pc.code_object)
+            .find_map(|(file, code)| Some((file, code.symbol_at(pc.address)?)))
+    }
+
+    /// Decodes the function that holds `pc`, and tells its file.
+    pub fn function_at(&self, family: Family, pc: Pc) -> Option<(&CodeFile, Function)> {
+        let mut objects = self.objects(pc.code_object);
+        objects.find_map(|(file, code)| Some((file, code.function_at(family, pc.address)?)))
+    }
+
+    /// Why the files that may hold one of `ids` could not be read.
+    pub fn diagnostics(&self, ids: &[u64]) -> impl Iterator<Item = Diagnostic> {
+        let needed =
+            self.files.iter().filter(|file| ids.iter().any(|&id| id == 0 || file.may_hold(id)));
+        needed.filter_map(|file| {
+            let reason = file.read().as_ref().err()?;
+            Some(Diagnostic::new(Code::UnreadableFile, reason).in_file(&file.input.blob.name))
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! The functions that a dispatch can reach, in one immutable table.
+
+use std::collections::{HashMap, HashSet};
+use std::num::NonZeroU32;
+use std::ops::{Index, Range};
+
+use super::{Function, Instruction};
+use crate::diagnostic::Diagnostic;
+use crate::target::Family;
+use crate::units::Pc;
+
+/// Names an instruction within one [`Program`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InstructionId(NonZeroU32);
+
+impl InstructionId {
+    pub(crate) fn from_index(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    /// Its position among the program's instructions, for tables of one entry each.
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+
+    /// A position in a table whose entry 0 stands for "no instruction". It costs no branch.
+    pub(crate) fn slot(id: Option<Self>) -> usize {
+        id.map_or(0, |id| id.0.get() as usize)
+    }
+}
+
+/// One function of a [`Program`].
+#[derive(Clone, Debug)]
+pub struct ListedFunction {
+    /// Its symbol, or `None` for code that has none.
+    pub symbol: Option<String>,
+    /// Its first instruction's place.
+    pub start: Pc,
+    /// Its instructions' indices.
+    pub instructions: Range<usize>,
+}
+
+impl ListedFunction {
+    /// Its instructions, by rising address.
+    pub fn ids(&self) -> impl Iterator<Item = InstructionId> + use<> {
+        self.instructions.clone().map(InstructionId::from_index)
+    }
+}
+
+/// The instructions of the functions that a dispatch's waves can reach.
+///
+/// Index it with an [`InstructionId`]. The order of its instructions depends only on the capture.
+#[derive(Clone, Debug)]
+pub struct Program {
+    family: Family,
+    functions: Vec<ListedFunction>,
+    instructions: Vec<Instruction>,
+    by_pc: HashMap<Pc, InstructionId>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Program {
+    /// Loads the functions that hold `roots`, and then those that direct branches, calls and
+    /// fall-through reach from there. Waves leave this set only by a jump that the trace reports.
+    pub(crate) fn reachable_from(
+        family: Family,
+        roots: &[Pc],
+        mut function_at: impl FnMut(Pc) -> Option<Function>,
+    ) -> Self {
+        let mut program = Self {
+            family,
+            functions: Vec::new(),
+            instructions: Vec::new(),
+            by_pc: HashMap::new(),
+            diagnostics: Vec::new(),
+        };
+        for &root in roots {
+            program.load(root, &mut function_at);
+        }
+        let mut unvisited = roots.to_vec();
+        let mut seen: HashSet<Pc> = roots.iter().copied().collect();
+        while let Some(pc) = unvisited.pop() {
+            let Some(id) = program.load(pc, &mut function_at) else { continue };
+            let Instruction { size, facts, .. } = &program[id];
+            let offsets = [facts.target_offset, facts.falls_through.then_some(*size as i32)];
+            let reached = offsets.into_iter().flatten().map(|offset| pc.offset_by(offset.into()));
+            unvisited.extend(reached.filter(|&pc| seen.insert(pc)));
+        }
+        program
+    }
+
+    fn load(
+        &mut self,
+        pc: Pc,
+        function_at: &mut impl FnMut(Pc) -> Option<Function>,
+    ) -> Option<InstructionId> {
+        if let Some(id) = self.find(pc) {
+            return Some(id);
+        }
+        let function = function_at(pc)?;
+        let first = self.instructions.len();
+        for instruction in function.instructions {
+            // Symbols may overlap, and an address is listed once.
+            let place = Pc { address: instruction.address, ..pc };
+            self.by_pc.entry(place).or_insert_with(|| {
+                self.instructions.push(instruction);
+                InstructionId::from_index(self.instructions.len() - 1)
+            });
+        }
+        let start = Pc { address: self.instructions.get(first)?.address, ..pc };
+        let instructions = first..self.instructions.len();
+        self.functions.push(ListedFunction { symbol: function.symbol, start, instructions });
+        for diagnostic in function.diagnostics {
+            if !self.diagnostics.contains(&diagnostic) {
+                self.diagnostics.push(diagnostic);
+            }
+        }
+        self.find(pc)
+    }
+
+    /// Every instruction, in the order of [`InstructionId::index`].
+    pub fn instructions(&self) -> &[Instruction] {
+        &self.instructions
+    }
+
+    /// The instruction at `pc`.
+    pub fn find(&self, pc: Pc) -> Option<InstructionId> {
+        self.by_pc.get(&pc).copied()
+    }
+
+    /// Where an instruction is.
+    pub fn pc(&self, id: InstructionId) -> Pc {
+        Pc { address: self[id].address, ..self.function_of(id).start }
+    }
+
+    /// The symbol of the function that holds an instruction.
+    pub fn symbol(&self, id: InstructionId) -> Option<&str> {
+        self.function_of(id).symbol.as_deref()
+    }
+
+    pub(crate) fn family(&self) -> Family {
+        self.family
+    }
+
+    pub(crate) fn functions(&self) -> &[ListedFunction] {
+        &self.functions
+    }
+
+    pub(crate) fn function_of(&self, id: InstructionId) -> &ListedFunction {
+        &self.functions[self.functions.partition_point(|f| f.instructions.end <= id.index())]
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = InstructionId> + use<> {
+        (0..self.instructions.len()).map(InstructionId::from_index)
+    }
+
+    /// The instruction that follows in memory.
+    pub(crate) fn successor(&self, id: InstructionId) -> Option<InstructionId> {
+        self.find(self.pc(id).offset_by(self[id].size.into()))
+    }
+
+    /// Where a direct branch or call goes.
+    pub(crate) fn target(&self, id: InstructionId) -> Option<InstructionId> {
+        self.find(self.pc(id).offset_by(self[id].facts.target_offset?.into()))
+    }
+
+    /// What could not be read while decoding the functions.
+    pub(crate) fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+}
+
+impl Index<InstructionId> for Program {
+    type Output = Instruction;
+
+    fn index(&self, id: InstructionId) -> &Instruction {
+        &self.instructions[id.index()]
+    }
+}

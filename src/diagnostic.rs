@@ -1,0 +1,161 @@
+//! Reports of what was lost or assumed while work went on.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// How far a diagnostic affects the results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Severity {
+    /// Something was assumed or repaired. The results are whole.
+    Note,
+    /// The results are whole, but may not be what was wanted.
+    Warning,
+    /// Data was lost, or could not be matched to code.
+    Loss,
+}
+
+macro_rules! codes {
+    ($($variant:ident $name:literal $severity:ident,)*) => {
+        /// Every kind of diagnostic. `docs/diagnostics.md` explains each, with its remedy.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Code { $($variant,)* }
+
+        impl Code {
+            #[cfg(test)]
+            const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            fn describe(self) -> (&'static str, Severity) {
+                match self { $(Self::$variant => ($name, Severity::$severity),)* }
+            }
+        }
+    };
+}
+
+codes! {
+    // Input
+    UnreadableFile "unreadable-file" Loss,
+    IgnoredFile "ignored-file" Warning,
+    BufferFull "buffer-full" Loss,
+    EngineDisabled "engine-disabled" Note,
+    // Tokens
+    InvalidHeader "invalid-header" Loss,
+    EmptyTrace "empty-trace" Warning,
+    StaleBuffer "stale-buffer" Loss,
+    CutToken "cut-token" Note,
+    ImpossibleToken "impossible-token" Loss,
+    UnassignedToken "unassigned-token" Loss,
+    WideWgp "wide-wgp" Warning,
+    // Waves
+    PacketLoss "packet-loss" Loss,
+    UnfinishedWaves "unfinished-waves" Loss,
+    ContextSave "context-save" Warning,
+    NoTracedWaves "no-traced-waves" Warning,
+    MarkerSignatureMissing "marker-signature-missing" Note,
+    // Code
+    ListingUsed "listing-used" Note,
+    LoadAddressInferred "load-address-inferred" Note,
+    LoadAddressUnknown "load-address-unknown" Warning,
+    GpuMismatch "gpu-mismatch" Warning,
+    UnknownGpu "unknown-gpu" Warning,
+    UnknownInstruction "unknown-instruction" Warning,
+    BadDebugInfo "bad-debug-info" Warning,
+    SourceNotCopied "source-not-copied" Note,
+    // Stitching
+    NoCode "no-code" Loss,
+    OutOfStep "out-of-step" Loss,
+    SkippedInstructions "skipped-instructions" Loss,
+    SubstitutedInstructions "substituted-instructions" Warning,
+}
+
+/// Something that was lost, repaired or assumed, and where.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// A stable name for the kind of problem, such as `packet-loss`.
+    pub code: &'static str,
+    /// How far the results are affected.
+    pub severity: Severity,
+    /// What happened and what to do about it. The wording may change.
+    pub message: String,
+    /// The file concerned, relative to the capture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The shader engine concerned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub engine: Option<u32>,
+    /// The byte offset in the file, after inflating it if it is gzipped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<u64>,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
+        let (code, severity) = code.describe();
+        Self { code, severity, message: message.into(), file: None, engine: None, offset: None }
+    }
+
+    pub(crate) fn in_file(self, file: &str) -> Self {
+        Self { file: Some(file.to_owned()), ..self }
+    }
+
+    pub(crate) fn on_engine(self, engine: u32) -> Self {
+        Self { engine: Some(engine), ..self }
+    }
+
+    pub(crate) fn at(self, offset: usize) -> Self {
+        Self { offset: Some(offset as u64), ..self }
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = [
+            self.file.clone(),
+            self.engine.map(|engine| format!("engine {engine}")),
+            self.offset.map(|offset| format!("byte {offset}")),
+        ];
+        let place: Vec<String> = place.into_iter().flatten().collect();
+        if !place.is_empty() {
+            write!(f, "{}: ", place.join(", "))?;
+        }
+        write!(f, "{} [{}]", self.message, self.code)
+    }
+}
+
+/// `3 waves` or `1 wave`, for messages.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", groups.join(","))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_code_is_documented_with_its_severity() {
+        let page = include_str!("../docs/diagnostics.md");
+        for code in Code::ALL {
+            let (name, severity) = code.describe();
+            let row = format!("| `{name}` | {} |", format!("{severity:?}").to_lowercase());
+            assert!(page.contains(&row), "docs/diagnostics.md lacks `{row}`");
+        }
+    }
+
+    #[test]
+    fn counts_read_naturally() {
+        assert_eq!(counted(1, "wave"), "1 wave");
+        assert_eq!(counted(1_234_567, "dispatch"), "1,234,567 dispatches");
+    }
+}

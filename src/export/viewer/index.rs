@@ -1,0 +1,70 @@
+//! `filenames.json`: the index by which the viewer finds the other files.
+
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer};
+
+use super::VERSION;
+use super::engine::Written;
+use super::series::{Part, SeriesFiles};
+use super::wave_file::WaveFile;
+use crate::error::Result;
+use crate::export::folder::Folder;
+use crate::export::manifest::WRITER;
+use crate::pipeline::Trace;
+use crate::target::Family;
+
+#[derive(Serialize)]
+struct Filenames<'a> {
+    counter_names: &'a [String],
+    gfxip: u8,
+    gfxv: &'static str,
+    global_begin_time: u8,
+    gpu: String,
+    other_simd_filenames: BTreeMap<u32, &'a [Part]>,
+    shaderdata_filenames: BTreeMap<u32, &'a [Part]>,
+    version: &'static str,
+    /// By engine, SIMD and slot.
+    wave_filenames: BTreeMap<u32, BTreeMap<u8, BTreeMap<u8, Slot<'a>>>>,
+    writer: &'static str,
+}
+
+/// The waves of one slot. There can be a million, so their names are made as they are written.
+struct Slot<'a> {
+    engine: u32,
+    waves: Vec<&'a WaveFile>,
+}
+
+impl Serialize for Slot<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let entry =
+            |wave: &&WaveFile| (wave.number, (wave.name(self.engine), wave.begin, wave.end));
+        serializer.collect_map(self.waves.iter().map(entry))
+    }
+}
+
+pub(super) fn write(trace: &Trace<'_>, engines: &[Written], folder: &Folder) -> Result<()> {
+    let parts = |select: fn(&SeriesFiles) -> &[Part]| {
+        let all = engines.iter().map(|written| (written.engine, select(&written.series)));
+        all.filter(|(_, parts)| !parts.is_empty()).collect()
+    };
+    let mut file = Filenames {
+        counter_names: &trace.dispatch.input.counter_names,
+        gfxip: trace.family().gfxip(),
+        gfxv: if trace.family() == Family::Gfx9 { "vega" } else { "navi" },
+        global_begin_time: 0,
+        gpu: trace.gpu_name(),
+        other_simd_filenames: parts(|series| &series.other_simd),
+        shaderdata_filenames: parts(|series| &series.shader_data),
+        version: VERSION,
+        wave_filenames: BTreeMap::new(),
+        writer: WRITER,
+    };
+    for &Written { engine, ref waves, .. } in engines {
+        for wave in waves {
+            let simd = file.wave_filenames.entry(engine).or_default().entry(wave.simd).or_default();
+            simd.entry(wave.slot).or_insert(Slot { engine, waves: Vec::new() }).waves.push(wave);
+        }
+    }
+    folder.write_json("filenames.json", &file)
+}

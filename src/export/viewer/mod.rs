@@ -1,0 +1,56 @@
+//! The `ui_output_*` directory that ROCprof Compute Viewer reads, and its statistics CSV.
+//!
+//! `docs/export.md` describes the files, and `schemas/` has a schema for each.
+
+mod code;
+mod engine;
+mod index;
+mod occupancy;
+mod series;
+mod wave_file;
+mod wave_states;
+
+use code::Lines;
+use engine::{EngineFiles, Shared};
+use occupancy::KernelIds;
+use wave_states::WaveStates;
+
+use super::Progress;
+use super::destination::Staged;
+use crate::analysis::{Costs, WaitLinker};
+use crate::error::Result;
+use crate::pipeline::{Outcome, Trace};
+
+/// The version of the viewer's format.
+const VERSION: &str = "3.1.0";
+
+/// Decodes `trace` and writes all its files.
+pub(super) fn write(
+    trace: &Trace<'_>,
+    staged: &Staged,
+    progress: &dyn Progress,
+) -> Result<Outcome> {
+    let (folder, program) = (&staged.inside, trace.program());
+    let shared = Shared {
+        folder,
+        program,
+        lines: Lines::new(program),
+        linker: WaitLinker::new(program),
+        kernel_ids: KernelIds::new(trace),
+        wave_states: WaveStates::new(folder),
+        costs: Costs::new(program).into(),
+        progress,
+    };
+    let (engines, outcome) = trace.stream(|engine| Ok(EngineFiles::new(engine, &shared)))?;
+
+    let Shared { kernel_ids, wave_states, costs, .. } = shared;
+    let costs = costs.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let the_rest = || {
+        code::write(trace, &costs, staged)?;
+        occupancy::write(&engines, &kernel_ids, folder)?;
+        series::write_realtime(&engines, outcome.realtime_frequency, folder)?;
+        index::write(trace, &engines, folder)
+    };
+    let (states, rest) = rayon::join(|| wave_states.write(folder), the_rest);
+    states.and(rest).map(|()| outcome)
+}

@@ -1,0 +1,147 @@
+//! Finding a capture's files, and mapping or inflating them.
+//!
+//! Every container ends up as the same [`Inventory`]. Nothing here looks at a token or an
+//! instruction.
+
+mod blob;
+mod folder;
+mod mesa;
+mod names;
+mod results;
+mod spool;
+
+use std::collections::BTreeMap;
+
+pub use blob::{Blob, Bytes};
+pub use folder::{given_code, scan};
+pub use mesa::RawBuffer;
+pub use spool::Spool;
+
+use crate::diagnostic::Diagnostic;
+use crate::target::Gpu;
+
+/// What a capture holds.
+#[derive(Debug, Default)]
+pub struct Inventory {
+    /// The traced processes.
+    pub processes: Vec<ProcessInput>,
+    /// Their dispatches, by process, agent and id.
+    pub dispatches: Vec<DispatchInput>,
+    /// What is wrong with files that belong to no dispatch.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What the dispatches of one process share. Code object ids mean nothing outside it.
+#[derive(Debug, Default)]
+pub struct ProcessInput {
+    /// Unique within the capture, and safe as a folder's name.
+    pub name: String,
+    /// Its code objects.
+    pub code: Vec<CodeInput>,
+    /// Where they were loaded, as far as a file says.
+    pub loads: Vec<Load>,
+    /// The GPU of each agent, as far as a file says.
+    pub gpus: BTreeMap<u64, Gpu>,
+    /// The files that these facts come from.
+    pub fact_files: Vec<String>,
+}
+
+/// Where a code object was loaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Load {
+    /// The code object.
+    pub id: u64,
+    /// The GPU address of its ELF address 0.
+    pub address: u64,
+    /// The bytes from there to its end.
+    pub size: u64,
+}
+
+/// One traced kernel launch, or several consecutive ones in a single trace.
+#[derive(Debug, Default)]
+pub struct DispatchInput {
+    /// Its index in [`Inventory::processes`].
+    pub process: usize,
+    /// The GPU's handle within that process.
+    pub agent: u64,
+    /// Its number within that process.
+    pub id: u64,
+    /// Its traces, by rising engine. There may be none.
+    pub streams: Vec<StreamInput>,
+    /// The `code.json` of an earlier export, for when there are no code objects.
+    pub listing: Option<CodeInput>,
+    /// The names of the SQ counters in its traces, which the traces do not hold.
+    pub counter_names: Vec<String>,
+    /// What its container says is wrong with it.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl DispatchInput {
+    /// The name of its directory in an export.
+    pub fn directory_name(&self) -> String {
+        format!("ui_output_agent_{}_dispatch_{}", self.agent, self.id)
+    }
+}
+
+/// One shader engine's trace.
+#[derive(Clone, Debug)]
+pub struct StreamInput {
+    /// The shader engine.
+    pub engine: u32,
+    /// Its bytes.
+    pub blob: Blob,
+    /// Where they start within their file.
+    pub file_offset: usize,
+    /// How they start.
+    pub framing: Framing,
+}
+
+impl StreamInput {
+    /// Says which file and engine a diagnostic is about, and makes its offset the file's.
+    pub fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
+        let offset = diagnostic.offset.map(|offset| offset + self.file_offset as u64);
+        Diagnostic { offset, ..diagnostic.in_file(&self.blob.name).on_engine(self.engine) }
+    }
+}
+
+/// What a container knows about the start of a stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Framing {
+    /// The stream begins with a header, as an `.att` file does.
+    #[default]
+    Header,
+    /// Bare gfx9 tokens. The hardware writes no header, and only ROCm adds one.
+    Gfx9 {
+        /// The CU whose instructions were traced.
+        target_cu: u8,
+    },
+}
+
+/// A file that holds code.
+#[derive(Clone, Debug)]
+pub struct CodeInput {
+    /// Its bytes.
+    pub blob: Blob,
+    /// What they are.
+    pub format: CodeFormat,
+    /// The code object id, if the file's name or its container gives one.
+    pub id: Option<u64>,
+}
+
+/// The forms in which code comes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CodeFormat {
+    /// A code object.
+    Elf,
+    /// A `code.json`.
+    Listing,
+    /// One function's bare instructions, which a container has already dug out.
+    MachineCode {
+        /// What they are for.
+        gpu: Gpu,
+        /// The ELF virtual address of the first.
+        address: u64,
+        /// The function's name.
+        symbol: String,
+    },
+}

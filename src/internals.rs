@@ -1,0 +1,45 @@
+//! The stages one by one, for this repository's own tests and tools. None of this is API.
+
+macro_rules! expose {
+    ($($stage:ident)*) => {$(
+        pub mod $stage {
+            pub use crate::$stage::*;
+        }
+    )*};
+}
+
+expose!(analysis code export input isa model pipeline stitch token wave);
+
+use crate::code::{Function, Source};
+use crate::isa::Facts;
+use crate::stitch::{Fit, Stitcher};
+use crate::wave::{Survey, Track};
+use crate::{Family, Instruction, Pc, Program, Wave};
+
+/// An instruction of which only the text is known.
+pub fn instruction(family: Family, address: u64, size: u32, text: &str) -> Instruction {
+    let facts = Facts::from_text(family, text);
+    Instruction { address, size, facts, text: text.into(), source: Source::default() }
+}
+
+/// The program that the waves of `survey` can reach, with functions from `function_at`.
+pub fn program(
+    family: Family,
+    survey: &Survey,
+    function_at: impl FnMut(Pc) -> Option<Function>,
+) -> Program {
+    let entries = survey.entries.iter().filter(|entry| entry.traced > 0).filter_map(|e| e.pc);
+    let roots = entries.chain(survey.destinations.iter().copied());
+    let roots: Vec<Pc> = roots.map(|pc| survey.from_start.place(pc)).collect();
+    Program::reachable_from(family, &roots, function_at)
+}
+
+/// Stitches one wave.
+pub fn stitch(track: Track, stitcher: &Stitcher<'_>) -> Wave {
+    Wave::stitch(0, track, stitcher)
+}
+
+/// What a wave holds beyond its public face.
+pub fn parts(wave: &Wave) -> (&Track, &Fit) {
+    (&wave.track, &wave.fit)
+}

@@ -1,0 +1,14 @@
+//! What an instruction is: its facts, from its bytes or from LLVM's text for it.
+//!
+//! Stitching and analyses read facts and never text, so results do not depend on which
+//! disassembler, if any, wrote the text.
+
+mod counters;
+mod disassembler;
+mod facts;
+mod text;
+
+pub use counters::{Counter, Feed, Order, Wait};
+pub use disassembler::{Decoded, Decoder, Disassembler};
+pub use facts::{Class, Facts, Operands, Role};
+pub use text::{mnemonic_of, telltale_gpu};

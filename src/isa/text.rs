@@ -1,0 +1,120 @@
+//! Facts from LLVM's text, for listings and for callers that have no bytes to give.
+
+use super::counters::{Counter, pack_waitcnt};
+use super::facts::{Facts, Operands, fits};
+use crate::target::{Family, Gpu};
+
+/// The first word of an instruction's text.
+pub fn mnemonic_of(text: &str) -> &str {
+    text.split_whitespace().next().unwrap_or("")
+}
+
+impl Facts {
+    /// The facts of an instruction as LLVM prints it.
+    pub fn from_text(family: Family, text: &str) -> Self {
+        let code = text.split("//").next().and_then(|code| code.split(';').next()).unwrap_or("");
+        let words: Vec<&str> =
+            code.split([' ', '\t', ',', '&']).filter(|word| !word.is_empty()).collect();
+        let Some((&mnemonic, words)) = words.split_first() else { return Self::UNDECODABLE };
+        if !mnemonic.starts_with(|first: char| first.is_ascii_alphabetic()) {
+            return Self::UNDECODABLE;
+        }
+
+        let last_number = words.last().and_then(|word| number(word));
+        let find = |prefix: &str| words.iter().find_map(|word| word.strip_prefix(prefix));
+        let count_of = |counter: Counter| number(find(counter.name())?.trim_matches(['(', ')']));
+        let immediate = match mnemonic {
+            "s_waitcnt" => last_number.unwrap_or_else(|| pack_waitcnt(family, count_of)),
+            // LLVM leaves the field out when it is 0.
+            _ if mnemonic.starts_with("v_interp_") => {
+                find("wait_exp:").and_then(number).unwrap_or(0)
+            }
+            _ => last_number.unwrap_or(0),
+        };
+        let operands = Operands {
+            immediate,
+            count_in_register: words.len() > 1 && words[0] != "null",
+            returns: words.iter().any(|word| *word == "glc" || word.ends_with("_RETURN")),
+            gds: words.contains(&"gds"),
+        };
+        let facts = Self::new(family, mnemonic, operands);
+        // A label in place of the offset says nothing about the address.
+        Self { target_offset: facts.target_offset.filter(|_| last_number.is_some()), ..facts }
+    }
+}
+
+/// A 16-bit field, printed unsigned, signed or in hexadecimal.
+fn number(word: &str) -> Option<u16> {
+    match word.strip_prefix("0x") {
+        Some(hex) => u16::from_str_radix(hex, 16).ok(),
+        None => word.parse().ok().or_else(|| word.parse().ok().map(i16::cast_unsigned)),
+    }
+}
+
+/// The only GPU of `family` that has this mnemonic, if it is that rare.
+pub fn telltale_gpu(family: Family, mnemonic: &str) -> Option<Gpu> {
+    const GFX950: &[&str] = &[
+        "v_mfma_scale_* v_mfma_f32_16x16x128_f8f6f4 v_mfma_f32_32x32x64_f8f6f4",
+        "v_mfma_f32_16x16x32_f16 v_mfma_f32_32x32x16_f16 v_mfma_f32_16x16x32_bf16",
+        "v_mfma_f32_32x32x16_bf16 v_mfma_i32_16x16x64_i8 v_mfma_i32_32x32x32_i8",
+        "v_cvt_scalef32_* v_cvt_pk_bf16_f32 v_cvt_pk_f16_f32 v_bitop3_* v_prng_b32*",
+        "v_permlane16_swap* v_permlane32_swap* ds_read_b64_tr_* ds_read_b96_tr_*",
+        "global_load_lds_dwordx3 global_load_lds_dwordx4",
+    ];
+    match family {
+        Family::Gfx9 if GFX950.iter().any(|patterns| fits(mnemonic, patterns)) => {
+            Some(Gpu::new(9, 5, 0))
+        }
+        Family::Gfx9 if mnemonic.ends_with("_xf32") => Some(Gpu::new(9, 4, 2)),
+        Family::Gfx9 if mnemonic.ends_with("bf16_1k") => Some(Gpu::new(9, 0, 10)),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::isa::Class;
+
+    fn waits(family: Family, text: &str) -> Vec<(&'static str, u16)> {
+        let facts = Facts::from_text(family, text);
+        facts.waits.iter().map(|wait| (wait.counter.name(), wait.outstanding)).collect()
+    }
+
+    #[test]
+    fn branch_offsets_in_every_spelling() {
+        for text in ["s_cbranch_scc1 63632", "s_cbranch_scc1 -1904", "s_branch 0xf890 // back"] {
+            assert_eq!(Facts::from_text(Family::Gfx9, text).target_offset, Some(4 - 4 * 1904));
+        }
+        assert_eq!(Facts::from_text(Family::Gfx9, "s_branch .LBB0_1").target_offset, None);
+        assert_eq!(Facts::from_text(Family::Gfx9, "s_call_b64 s[4:5], 3").target_offset, Some(16));
+    }
+
+    #[test]
+    fn split_counter_fields_are_joined() {
+        assert_eq!(waits(Family::Gfx9, "s_waitcnt vmcnt(37)"), [("vmcnt", 37)]);
+        assert_eq!(waits(Family::Gfx9, "s_waitcnt 0x8f75"), [("vmcnt", 37)]);
+        assert_eq!(waits(Family::Gfx10, "s_waitcnt lgkmcnt(20)"), [("lgkmcnt", 20)]);
+        assert_eq!(waits(Family::Gfx11, "s_waitcnt 0x0bf7"), [("vmcnt", 2)]);
+    }
+
+    #[test]
+    fn a_count_in_a_register_proves_nothing() {
+        assert_eq!(waits(Family::Gfx11, "s_waitcnt_vscnt null, 0x1"), [("vscnt", 1)]);
+        assert_eq!(waits(Family::Gfx11, "s_waitcnt_vscnt s3, 0x1"), []);
+    }
+
+    #[test]
+    fn data_is_no_instruction() {
+        for text in ["", ".long 0xdeadbeef", "; comment", "<unknown>"] {
+            assert_eq!(Facts::from_text(Family::Gfx12, text).class, Class::Undecodable);
+        }
+    }
+
+    #[test]
+    fn telltale_mnemonics_name_a_gpu_only_within_their_family() {
+        assert_eq!(telltale_gpu(Family::Gfx9, "v_bitop3_b32"), Some(Gpu::new(9, 5, 0)));
+        assert_eq!(telltale_gpu(Family::Gfx1250, "v_bitop3_b32"), None);
+        assert_eq!(telltale_gpu(Family::Gfx9, "v_mfma_f32_16x16x16_f16"), None);
+    }
+}

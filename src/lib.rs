@@ -1,0 +1,74 @@
+//! Decodes AMD GPU thread traces (ATT, SQTT) and exports them, with no ROCm and no GPU.
+//!
+//! [`export`] is the whole job in one call. To look at the waves yourself, open a [`Capture`],
+//! take a dispatch's [`Trace`] and stream it:
+//!
+//! ```
+//! use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+//!
+//! let capture = sqtt::Capture::open(&["fixtures/gfx942"], &sqtt::OpenOptions::default())?;
+//! for dispatch in capture.dispatches() {
+//!     let trace = dispatch.trace()?;
+//!     let program = trace.program();
+//!     let waiting = AtomicI64::new(0);
+//!     let outcome = trace.for_each_wave(|wave| {
+//!         for execution in wave.executions() {
+//!             if execution.instruction.is_some_and(|id| program[id].mnemonic() == "s_waitcnt") {
+//!                 waiting.fetch_add(execution.stall, Relaxed);
+//!             }
+//!         }
+//!     })?;
+//!     println!("{} waves waited for {} cycles", outcome.waves, waiting.load(Relaxed));
+//! #   assert!(waiting.into_inner() > 0);
+//! }
+//! # Ok::<(), sqtt::Error>(())
+//! ```
+//!
+//! Work runs on the current rayon pool, and results do not depend on its size. Damage that can be
+//! worked around is reported as [`Diagnostic`]s, and only what stops the work is an [`Error`].
+
+// In the order in which data flows. A stage uses only those before it; see docs/architecture.md.
+mod diagnostic;
+mod error;
+mod limits;
+mod target;
+mod units;
+
+mod input;
+
+mod token;
+mod wave;
+
+mod code;
+mod isa;
+
+mod stitch;
+
+mod model;
+
+mod analysis;
+
+mod pipeline;
+
+mod export;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
+pub use analysis::{WaitLink, WaitLinker};
+pub use code::{Instruction, InstructionId, Program, SourceFrame};
+pub use diagnostic::{Diagnostic, Severity};
+pub use error::{Error, Result};
+pub use export::{ExportOptions, ExportedDispatch, Manifest, export};
+pub use input::RawBuffer;
+pub use isa::{Counter, Disassembler};
+pub use model::{Execution, Wave};
+pub use pipeline::{Capture, Dispatch, OpenOptions, Outcome, Selection, Trace};
+pub use target::{Family, Gpu};
+pub use units::{Category, Cycle, Pc, WaveState};
+pub use wave::{Location, Segment};
+
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;

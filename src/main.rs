@@ -1,0 +1,5 @@
+//! The `sqtt` program.
+
+fn main() -> std::process::ExitCode {
+    sqtt::cli::main()
+}

@@ -1,0 +1,79 @@
+//! Opening and surveying the traces of one dispatch.
+
+use rayon::prelude::*;
+
+use super::capture::Dispatch;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::input::{Bytes, StreamInput};
+use crate::target::Family;
+use crate::token::{Buffer, Header};
+use crate::units::Pc;
+use crate::wave::{AddressMap, Survey};
+
+/// One shader engine's trace, mapped and surveyed.
+#[derive(Debug)]
+pub struct EngineTrace<'c> {
+    /// Where it comes from.
+    pub input: &'c StreamInput,
+    /// Where its waves start and jump to.
+    pub survey: Survey,
+    header: Header,
+    bytes: Bytes,
+}
+
+impl<'c> EngineTrace<'c> {
+    /// Opens one trace. Whatever is wrong with it goes to `report`.
+    fn open(
+        input: &'c StreamInput,
+        assume_trace: bool,
+        report: &mut Vec<Diagnostic>,
+    ) -> Option<Self> {
+        let mut report = |diagnostic| report.push(input.locate(diagnostic));
+        let unreadable = |reason| Diagnostic::new(Code::UnreadableFile, reason);
+        let (bytes, damage) =
+            input.blob.salvage().map_err(|e| report(unreadable(e.reason()))).ok()?;
+        if let Some(reason) = damage {
+            report(
+                unreadable(format!("{reason}; the trace is decoded up to there")).at(bytes.len()),
+            );
+        }
+        let header = Header::read(&bytes, input.framing, assume_trace).map_err(report).ok()?;
+        let survey = Survey::of(&Buffer { header, bytes: &bytes });
+        Some(Self { input, survey, header, bytes })
+    }
+
+    /// Its tokens' bytes.
+    pub fn buffer(&self) -> Buffer<'_> {
+        Buffer { header: self.header, bytes: &self.bytes }
+    }
+
+    pub(super) fn family(&self) -> Family {
+        self.header.family
+    }
+
+    /// Places a PC of its survey as the decoder will, given the same `loads`.
+    pub(super) fn place(&self, pc: Pc, loads: &[&AddressMap]) -> Pc {
+        AddressMap::place_by_first(loads, self.survey.from_start.place(pc))
+    }
+}
+
+/// The dispatch's traces that can be decoded, all of one family, and what is wrong with the rest.
+pub(super) fn open_all(dispatch: Dispatch<'_>) -> (Vec<EngineTrace<'_>>, Vec<Diagnostic>) {
+    let assume_trace = dispatch.capture.options.assume_trace;
+    let open = |input| {
+        let mut diagnostics = Vec::new();
+        (EngineTrace::open(input, assume_trace, &mut diagnostics), diagnostics)
+    };
+    let (engines, reports): (Vec<_>, Vec<_>) = dispatch.input.streams.par_iter().map(open).unzip();
+    let mut engines: Vec<_> = engines.into_iter().flatten().collect();
+    let mut diagnostics = [dispatch.input.diagnostics.clone(), reports.concat()].concat();
+
+    let families = || engines.iter().map(EngineTrace::family);
+    let family = families().rev().max_by_key(|&family| families().filter(|&f| f == family).count());
+    for odd in engines.extract_if(.., |engine| Some(engine.family()) != family) {
+        let message =
+            format!("the header says {}, unlike those of the other engines", odd.family());
+        diagnostics.push(odd.input.locate(Diagnostic::new(Code::InvalidHeader, message).at(0)));
+    }
+    (engines, diagnostics)
+}

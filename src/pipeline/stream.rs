@@ -1,0 +1,165 @@
+//! Streaming a trace's waves to their consumers, in parallel and in bounded memory.
+//!
+//! Each thread takes one engine at a time. While it decodes the engine's next batch, idle threads
+//! stitch and consume the last one, so a single engine also keeps several cores busy.
+
+use rayon::prelude::*;
+
+use super::engines::EngineTrace;
+use super::trace::Trace;
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::error::Result;
+use crate::model::{Batch, Wave};
+use crate::stitch::{Stitcher, Tally};
+use crate::target::Family;
+use crate::wave::{Decoded, Decoder};
+
+/// Consumes the batches of one shader engine, in order. It may use rayon within a batch.
+pub trait Sink: Send {
+    /// What is left of it when the engine is done. It should be small.
+    type Output: Send;
+
+    /// Takes the next batch.
+    fn accept(&mut self, batch: &Batch) -> Result<()>;
+
+    /// Follows the last batch.
+    fn finish(self) -> Result<Self::Output>;
+}
+
+/// What decoding a trace came to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Waves that were traced in detail.
+    pub waves: u64,
+    /// The instructions that they executed.
+    pub instructions: u64,
+    /// Those among them that were matched to code.
+    pub stitched: u64,
+    /// The frequency of the realtime counter in Hz, if the trace gives it.
+    pub realtime_frequency: Option<u64>,
+    /// Everything that was lost, repaired or assumed.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Trace<'_> {
+    /// Decodes and stitches every wave, and calls `visit` for each from rayon's threads.
+    ///
+    /// The waves of one engine come one at a time, in the order in which they ended. Memory
+    /// follows the waves in flight, not the length of the trace.
+    pub fn for_each_wave(&self, visit: impl Fn(&Wave) + Sync) -> Result<Outcome> {
+        struct Visitor<'a, F>(&'a F);
+
+        impl<F: Fn(&Wave) + Sync> Sink for Visitor<'_, F> {
+            type Output = ();
+
+            fn accept(&mut self, batch: &Batch) -> Result<()> {
+                batch.waves.iter().for_each(self.0);
+                Ok(())
+            }
+
+            fn finish(self) -> Result<()> {
+                Ok(())
+            }
+        }
+        Ok(self.stream(|_| Ok(Visitor(&visit)))?.1)
+    }
+
+    /// Streams each engine into a sink of its own, and returns their outputs by rising engine.
+    pub(crate) fn stream<S: Sink>(
+        &self,
+        sink_for: impl Fn(u32) -> Result<S> + Sync,
+    ) -> Result<(Vec<S::Output>, Outcome)> {
+        let stitcher = Stitcher::new(self.program());
+        let run = |engine: &EngineTrace<'_>| {
+            let number = engine.input.engine;
+            Ok((number, self.stream_engine(engine, &stitcher, sink_for(number)?)?))
+        };
+        // Unlike `par_iter`, this never starts a second engine on a thread that waits in its first.
+        let mut engines: Vec<_> =
+            self.engines.iter().par_bridge().map(run).collect::<Result<_>>()?;
+        engines.sort_by_key(|engine| engine.0);
+
+        let mut total = Outcome { diagnostics: self.early_diagnostics(), ..Outcome::default() };
+        let mut outputs = Vec::new();
+        for (_, (output, outcome)) in engines {
+            outputs.push(output);
+            total.waves += outcome.waves;
+            total.instructions += outcome.instructions;
+            total.stitched += outcome.stitched;
+            total.realtime_frequency = total.realtime_frequency.or(outcome.realtime_frequency);
+            total.diagnostics.extend(outcome.diagnostics);
+        }
+        if total.waves == 0 {
+            total.diagnostics.push(Diagnostic::new(Code::NoTracedWaves, self.why_no_waves()));
+        }
+        Ok((outputs, total))
+    }
+
+    fn stream_engine<S: Sink>(
+        &self,
+        engine: &EngineTrace<'_>,
+        stitcher: &Stitcher<'_>,
+        mut sink: S,
+    ) -> Result<(S::Output, Outcome)> {
+        let mut decoder = Decoder::new(&engine.buffer(), &engine.survey, &self.loads);
+        let (mut outcome, mut tally) = (Outcome::default(), Tally::default());
+        let mut current = decoder.next();
+        while let Some(Decoded { tracks, records, horizon, bytes }) = current {
+            let consume = || {
+                let stitch = |track| Wave::stitch(engine.input.engine, track, stitcher);
+                let mut waves: Vec<Wave> = tracks.into_par_iter().map(stitch).collect();
+                waves.retain(Wave::has_detail);
+                let batch = Batch { waves, records, horizon, bytes };
+                sink.accept(&batch).map(|()| batch.waves)
+            };
+            let (next, waves) = rayon::join(|| decoder.next(), consume);
+            for wave in waves? {
+                outcome.waves += 1;
+                outcome.instructions += wave.ids.len() as u64;
+                outcome.stitched += wave.fit.matched;
+                tally.add(&wave.track, &wave.fit);
+                decoder.recycle(wave.track);
+            }
+            current = next;
+        }
+
+        let totals = decoder.totals();
+        let diagnostics = totals.diagnostics.into_iter().chain(tally.diagnostics());
+        outcome.diagnostics = diagnostics.map(|found| engine.input.locate(found)).collect();
+        outcome.realtime_frequency = totals.realtime_frequency;
+        Ok((sink.finish()?, outcome))
+    }
+
+    fn why_no_waves(&self) -> String {
+        let unit = if self.family() == Family::Gfx9 { "CU" } else { "WGP" };
+        let launched: u64 = self.kernels.iter().map(|kernel| kernel.launched).sum();
+        let traced: u64 = self.kernels.iter().map(|kernel| kernel.traced).sum();
+        if launched == 0 {
+            return "no wave ran on the traced shader engines; trace others with \
+                --att-shader-engine-mask, or launch a larger grid"
+                .into();
+        }
+        if traced > 0 {
+            let waves = counted(traced, "wave");
+            return format!("the trace holds no instruction of the {waves} on the traced {unit}");
+        }
+        let aimed_at = self.engines[0].survey.traced_cu;
+        let advice = match self.busiest_cu() {
+            Some(cu) if cu != aimed_at => format!("--att-target-cu {cu}"),
+            _ => "another --att-simd-select".into(),
+        };
+        format!(
+            "{} ran, but none was traced on {unit} {aimed_at}; capture again with {advice}",
+            counted(launched, "wave")
+        )
+    }
+
+    /// The CU or WGP of shader array 0 that launched the most waves over all engines.
+    pub(crate) fn busiest_cu(&self) -> Option<u8> {
+        let launches = |cu| -> u64 {
+            self.engines.iter().filter_map(|engine| engine.survey.launches_by_cu.get(&cu)).sum()
+        };
+        (0..16).rev().filter(|&cu| launches(cu) > 0).max_by_key(|&cu| launches(cu))
+    }
+}

@@ -1,0 +1,154 @@
+//! Framing: where one token ends and the next begins.
+
+use nom::{IResult, Needed};
+
+use super::gfx9;
+use super::layout::{Field, Format, Kind, Token};
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::target::Family;
+
+/// A buffer and a position in it, counted in nibbles, low nibble first.
+type Nibbles<'a> = (&'a [u8], usize);
+
+impl Format {
+    /// Parses one token. `nom::bits` cannot: it reads the high bit first.
+    #[inline(always)]
+    fn token<'a>(&self, input: Nibbles<'a>) -> IResult<Nibbles<'a>, Token, ()> {
+        let (bytes, position) = input;
+        let window = window(input);
+        let first_byte = usize::from(window as u8);
+        let end = position + usize::from(self.nibbles[first_byte]);
+        if end > bytes.len() * 2 {
+            return Err(nom::Err::Incomplete(Needed::new(end.div_ceil(2) - bytes.len())));
+        }
+        let layout = self.layouts[first_byte];
+        let token =
+            Token { layout, bits: window as u64, ninth_byte: (window >> 64) as u8, position };
+        Ok(((bytes, end), token))
+    }
+}
+
+/// The bits from a position on, with zeros past the end of the buffer.
+#[inline(always)]
+fn window((bytes, position): Nibbles<'_>) -> u128 {
+    #[cold]
+    fn padded(rest: &[u8]) -> [u8; 16] {
+        std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0))
+    }
+    let rest = &bytes[position / 2..];
+    let chunk = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
+    u128::from_le_bytes(chunk) >> (position % 2 * 4)
+}
+
+/// The tokens of one buffer, up to its end or to damage that framing cannot get past.
+#[derive(Clone, Debug)]
+pub struct Reader<'a> {
+    format: &'static Format,
+    bytes: &'a [u8],
+    position: usize,
+    slots: u64,
+    /// The first token that was not read, and why.
+    stop: Option<(usize, Stop)>,
+    /// The first unassigned pattern's position, and how many there were.
+    unassigned: Option<(usize, u64)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Stop {
+    Cut,
+    ImpossibleSlot,
+    ImpossibleTime,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(format: &'static Format, bytes: &'a [u8], offset: usize) -> Self {
+        let slots = if format.family == Family::Gfx9 { gfx9::SLOTS } else { u64::MAX };
+        Self { format, bytes, position: offset * 2, slots, stop: None, unassigned: None }
+    }
+
+    pub(super) fn family(&self) -> Family {
+        self.format.family
+    }
+
+    /// How many bytes have been read.
+    pub fn offset(&self) -> usize {
+        self.position / 2
+    }
+
+    /// Ends the stream before the token at `position`.
+    #[cold]
+    pub(super) fn stop_at(&mut self, position: usize, why: Stop) {
+        if position < self.bytes.len() * 2 {
+            self.stop = Some((position, why));
+        }
+        self.position = self.bytes.len() * 2;
+    }
+
+    /// On gfx12, bytes that begin with a set bit extend the WAVE_START_EXT before them.
+    #[cold]
+    fn skip_extension(&mut self) {
+        while self.position < self.bytes.len() * 2 {
+            let nibbles = match window((self.bytes, self.position)) & 0xf {
+                0 => usize::from(self.format.nibbles[0]),
+                nibble if nibble & 1 == 1 => 2,
+                _ => return,
+            };
+            if self.position + nibbles > self.bytes.len() * 2 {
+                return self.stop_at(self.position, Stop::Cut);
+            }
+            self.position += nibbles;
+        }
+    }
+
+    /// What was wrong with the bytes read so far.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        let unassigned = self.unassigned.map(|(position, count)| {
+            let message = format!(
+                "found {} that no token has, the first here; the stream is damaged, and records \
+                 after this point may be wrong. Capture again",
+                counted(count, "bit pattern")
+            );
+            Diagnostic::new(Code::UnassignedToken, message).at(position / 2)
+        });
+        let stop = self.stop.map(|(position, why)| {
+            let impossible = |what: &str| {
+                let lost = counted((self.bytes.len() - position / 2) as u64, "byte");
+                let message = format!(
+                    "a token {what}, so the stream is damaged and its last {lost} cannot be \
+                     decoded. Capture again"
+                );
+                Diagnostic::new(Code::ImpossibleToken, message)
+            };
+            let diagnostic = match why {
+                Stop::Cut => Diagnostic::new(Code::CutToken, "the trace ends inside a token"),
+                Stop::ImpossibleSlot => impossible("names a wave slot that gfx9 does not have"),
+                Stop::ImpossibleTime => impossible("moves the clock on by weeks"),
+            };
+            diagnostic.at(position / 2)
+        });
+        unassigned.into_iter().chain(stop).collect()
+    }
+}
+
+impl Iterator for Reader<'_> {
+    type Item = Token;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Token> {
+        let Ok(((_, end), token)) = self.format.token((self.bytes, self.position)) else {
+            self.stop_at(self.position, Stop::Cut);
+            return None;
+        };
+        if token.get(Field::Slot) >= self.slots {
+            self.stop_at(self.position, Stop::ImpossibleSlot);
+            return None;
+        }
+        self.position = end;
+        match token.kind() {
+            Kind::WaveStartExt => self.skip_extension(),
+            Kind::Unassigned => self.unassigned.get_or_insert((token.position, 0)).1 += 1,
+            _ => {}
+        }
+        Some(token)
+    }
+}

@@ -1,0 +1,223 @@
+//! The full pass over one trace, a batch at a time.
+
+use std::collections::HashMap;
+use std::mem;
+
+use super::address_map::AddressMap;
+use super::location::{Location, TracedUnit};
+use super::records::Records;
+use super::registers::Registers;
+use super::survey::Survey;
+use super::track::{Ending, Track, TrackPool};
+use super::{gfx9, rdna};
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::target::Family;
+use crate::token::{Buffer, Clock, Token};
+use crate::units::{Cycle, Pc};
+
+/// A batch is cut once its waves have this many records: enough to share among threads, and few
+/// enough to stay in cache.
+const BATCH_RECORDS: usize = 1 << 16;
+/// It is also cut at this many waves, and after this many bytes, which bounds the other records.
+const BATCH_WAVES: usize = 1 << 10;
+const BATCH_BYTES: usize = 1 << 20;
+/// How many bytes are decoded between checks of those bounds.
+const STRIDE_BYTES: usize = 1 << 13;
+
+/// The results of one stretch of a trace.
+#[derive(Debug, Default)]
+pub struct Decoded {
+    /// The waves that ended in it, in that order. Waves that never end come in the last batch.
+    pub tracks: Vec<Track>,
+    /// Everything else.
+    pub records: Records,
+    /// No wave of a later batch begins before this time, unless gfx9's clock is corrected back.
+    pub horizon: Cycle,
+    /// The stretch's length.
+    pub bytes: usize,
+}
+
+/// What is known only once a trace has been decoded to its end.
+#[derive(Clone, Debug, Default)]
+pub struct EngineTotals {
+    /// The realtime counter's frequency in Hz, if a marker gave it.
+    pub realtime_frequency: Option<u64>,
+    /// Whether the hardware dropped packets.
+    pub packets_lost: bool,
+    /// What was wrong with the stream. Offsets count from the start of the buffer.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// How often something happened, and where it first did.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Occurrences {
+    pub count: u64,
+    time: Cycle,
+    offset: usize,
+}
+
+impl Occurrences {
+    pub fn add(&mut self, time: Cycle, token: &Token) {
+        if self.count == 0 {
+            (self.time, self.offset) = (time, token.offset());
+        }
+        self.count += 1;
+    }
+
+    fn report(self, code: Code, what: &str, advice: &str) -> Option<Diagnostic> {
+        let Self { count, time, offset } = self;
+        let message = format!("{what} {}, first at cycle {time}{advice}", counted(count, "time"));
+        (count > 0).then(|| Diagnostic::new(code, message).at(offset))
+    }
+}
+
+/// The state of a shader engine that every family has.
+#[derive(Debug)]
+pub(super) struct Engine<'a> {
+    pub family: Family,
+    pub unit: TracedUnit,
+    pub registers: Registers<'a>,
+    /// The entry of each wave that is running, traced or not.
+    pub running: HashMap<Location, Option<Pc>>,
+    pub pool: TrackPool,
+    pub records: Records,
+    pub losses: Occurrences,
+    pub context_saves: Occurrences,
+    pub wide_wgp: Occurrences,
+    tracks: Vec<Track>,
+    batch_records: usize,
+    cut_waves: u64,
+}
+
+impl Engine<'_> {
+    pub fn deliver(&mut self, track: Track) {
+        self.batch_records += track.records.len();
+        self.cut_waves += u64::from(track.ending != Ending::Finished);
+        self.tracks.push(track);
+    }
+}
+
+/// One family's rules for turning tokens into waves.
+pub(super) trait Rules: Send {
+    /// Applies tokens until the reader has passed `offset`. Returns whether any are left.
+    fn run(&mut self, engine: &mut Engine<'_>, clock: &mut Clock<'_>, offset: usize) -> bool;
+
+    /// Hands over what is due at the end of a batch, and with `last` everything.
+    fn end_batch(&mut self, engine: &mut Engine<'_>, last: bool);
+
+    /// When the oldest wave that has not been delivered began.
+    fn oldest_begin(&self) -> Option<Cycle>;
+}
+
+/// Decodes one shader engine's trace. It holds only the waves that are in flight.
+pub struct Decoder<'a> {
+    clock: Clock<'a>,
+    engine: Engine<'a>,
+    rules: Box<dyn Rules>,
+    delivered_bytes: usize,
+    done: bool,
+}
+
+impl<'a> Decoder<'a> {
+    /// `load_addresses` are tried in order for addresses that the trace's markers do not cover.
+    pub fn new(buffer: &Buffer<'a>, survey: &'a Survey, load_addresses: &[&'a AddressMap]) -> Self {
+        let family = buffer.header.family;
+        let engine = Engine {
+            family,
+            unit: TracedUnit::at_start_of(buffer),
+            registers: Registers::new(family, [&[&survey.from_start], load_addresses].concat()),
+            running: HashMap::new(),
+            pool: TrackPool::default(),
+            records: Records::default(),
+            losses: Occurrences::default(),
+            context_saves: Occurrences::default(),
+            wide_wgp: Occurrences::default(),
+            tracks: Vec::new(),
+            batch_records: 0,
+            cut_waves: 0,
+        };
+        let rules: Box<dyn Rules> = match family {
+            Family::Gfx9 => Box::new(gfx9::Gfx9::new(survey.last_interval)),
+            _ => Box::new(rdna::Rdna::new(family)),
+        };
+        Self { clock: Clock::new(buffer.tokens()), engine, rules, delivered_bytes: 0, done: false }
+    }
+
+    /// Takes a wave's memory back for reuse.
+    pub fn recycle(&mut self, track: Track) {
+        self.engine.pool.recycle(track);
+    }
+
+    /// What there is to say after the last batch.
+    pub fn totals(&self) -> EngineTotals {
+        let engine = &self.engine;
+        let losses = engine.losses.report(
+            Code::PacketLoss,
+            "the hardware dropped trace packets",
+            ", so counts are lower bounds and waves may be out of step. Trace fewer SIMDs, \
+             counters or engines",
+        );
+        let saves = engine.context_saves.report(
+            Code::ContextSave,
+            "waves were told to save their context",
+            ", so their times include the time away. Keep other work off the GPU while tracing",
+        );
+        let wide_wgp = engine.wide_wgp.report(
+            Code::WideWgp,
+            "the header sets bit 18",
+            ", which may name a WGP above 7; waves may be missing. Trace a WGP from 0 to 7",
+        );
+        let cut = (engine.cut_waves > 0).then(|| {
+            let message = format!(
+                "the trace lacks the end of {}; what it holds of them is kept. If the buffer was \
+                 full, raise --att-buffer-size",
+                counted(engine.cut_waves, "traced wave")
+            );
+            Diagnostic::new(Code::UnfinishedWaves, message).at(self.clock.reader.offset())
+        });
+        let markers = &engine.registers.markers;
+        let repaired = markers.repaired.then(|| {
+            let message = "the markers lack their signature; complete code object loads were used";
+            Diagnostic::new(Code::MarkerSignatureMissing, message)
+        });
+
+        let mut diagnostics = self.clock.reader.diagnostics();
+        diagnostics.extend([losses, saves, wide_wgp, cut, repaired].into_iter().flatten());
+        EngineTotals {
+            realtime_frequency: Some(markers.frequency).filter(|&hertz| hertz != 0),
+            packets_lost: engine.losses.count > 0,
+            diagnostics,
+        }
+    }
+}
+
+impl Iterator for Decoder<'_> {
+    type Item = Decoded;
+
+    fn next(&mut self) -> Option<Decoded> {
+        if self.done {
+            return None;
+        }
+        let Self { clock, engine, rules, .. } = self;
+        while !self.done
+            && engine.batch_records < BATCH_RECORDS
+            && engine.tracks.len() < BATCH_WAVES
+            && clock.reader.offset() < self.delivered_bytes + BATCH_BYTES
+        {
+            self.done = !rules.run(engine, clock, clock.reader.offset() + STRIDE_BYTES);
+        }
+        rules.end_batch(engine, self.done);
+        engine.batch_records = 0;
+        let offset = clock.reader.offset();
+        Some(Decoded {
+            tracks: mem::take(&mut engine.tracks),
+            records: mem::take(&mut engine.records),
+            horizon: if self.done {
+                Cycle::MAX
+            } else {
+                rules.oldest_begin().unwrap_or(clock.now())
+            },
+            bytes: offset - mem::replace(&mut self.delivered_bytes, offset),
+        })
+    }
+}

@@ -1,0 +1,24 @@
+//! Timed tokens to waves and to the other records of one shader engine.
+//!
+//! [`Survey`] is a quick first pass that keeps no wave. [`Decoder`] is the full pass, and hands
+//! out its results in batches. Differences between the families' tokens end here.
+
+mod address_map;
+mod counters;
+mod decoder;
+mod gfx9;
+mod location;
+mod markers;
+mod rdna;
+mod records;
+mod registers;
+pub mod rgp_markers;
+mod survey;
+mod track;
+
+pub use address_map::AddressMap;
+pub use decoder::{Decoded, Decoder};
+pub use location::Location;
+pub use records::*;
+pub use survey::Survey;
+pub use track::{Ending, Record, Segment, Track};

@@ -1,0 +1,196 @@
+//! What a trace reports besides the traced waves.
+
+use super::location::Location;
+use crate::units::{Category, Cycle, Pc};
+
+/// Who launched a wave.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Launcher {
+    /// The micro engine.
+    pub me: u8,
+    /// Its pipe.
+    pub pipe: u8,
+    /// The workgroup's id within its WGP, from gfx12.
+    pub workgroup: Option<u8>,
+    /// The cluster's id on gfx1250, or 0.
+    pub cluster: u8,
+}
+
+/// A wave starting or ending, anywhere in the shader engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Occupancy {
+    /// When.
+    pub time: Cycle,
+    /// Where.
+    pub location: Location,
+    /// Whether the wave starts here.
+    pub start: bool,
+    /// Its kernel's entry, if the trace saw it.
+    pub entry: Option<Pc>,
+    /// All zero for an ordinary end.
+    pub launcher: Launcher,
+}
+
+/// Four SQ counters of one CU over one period (gfx9).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CounterSample {
+    /// The period's end.
+    pub time: Cycle,
+    /// The counts.
+    pub counts: [u16; 4],
+    /// The CU.
+    pub cu: u8,
+    /// Which four of the configured counters these are.
+    pub bank: u8,
+}
+
+/// The shader clock against the constant-rate realtime counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RealtimeSample {
+    /// The shader clock.
+    pub time: Cycle,
+    /// The realtime counter.
+    pub ticks: u64,
+}
+
+/// A value from `s_ttracedata`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ShaderData {
+    /// When it reached the trace.
+    pub time: Cycle,
+    /// The value.
+    pub value: u32,
+    /// The wave that wrote it.
+    pub location: Location,
+    /// [`Self::IMMEDIATE`] and [`Self::PRIVILEGED`].
+    pub flags: u8,
+}
+
+impl ShaderData {
+    /// From `s_ttracedata_imm`.
+    pub const IMMEDIATE: u8 = 1;
+    /// From the trap handler.
+    pub const PRIVILEGED: u8 = 2;
+}
+
+/// A memory instruction of the SIMD that shares the traced one's memory pipes (from gfx11).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OtherSimd {
+    /// When it was issued.
+    pub time: Cycle,
+    /// How long it holds the pipe.
+    pub cycles: u16,
+    /// The traced WGP, as in [`Location::cu`].
+    pub wgp: u8,
+    /// Which pipe.
+    pub category: Category,
+}
+
+/// What an [`Event`] reports. The numbers are those of the exports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum EventType {
+    ComputePartialFlush = 1,
+    BottomOfPipeTimestamp = 2,
+    ContextSave = 3,
+    CacheFlush = 5,
+    PacketLoss = 6,
+    CodeObjectLoad = 7,
+    CodeObjectUnload = 8,
+    TraceStallBegin = 9,
+    TraceStallEnd = 10,
+    TraceFlush = 11,
+    DidtStallBegin = 12,
+    DidtStallEnd = 13,
+    GcRinse = 16,
+    SpmSample = 17,
+}
+
+/// Something that happened to the shader engine as a whole (from gfx10).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Event {
+    /// When.
+    pub time: Cycle,
+    /// What.
+    pub event_type: EventType,
+    /// The micro engine, if the event is per pipe.
+    pub me: u8,
+    /// The pipe, likewise.
+    pub pipe: u8,
+    /// 1 per pipe, 2 bottom of pipe.
+    pub flags: u16,
+    /// The low half of the code object's id, for a load or an unload.
+    pub payload: u64,
+    /// The token's byte offset.
+    pub offset: usize,
+}
+
+/// A kernel launch, with the registers that were programmed for it (from gfx10).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Launch {
+    /// When.
+    pub time: Cycle,
+    /// The micro engine.
+    pub me: u8,
+    /// Its pipe.
+    pub pipe: u8,
+    /// The kernel's entry.
+    pub entry: Option<Pc>,
+    /// 1 scalar cache invalidate, 2 vector cache invalidate, 4 context restore, 8 scratch.
+    pub flags: u32,
+    /// SGPRs that are loaded with arguments.
+    pub user_sgprs: u16,
+    /// VGPRs allocated to each wave.
+    pub vgprs: u32,
+    /// SGPRs allocated to each wave.
+    pub sgprs: u32,
+    /// LDS allocated to each workgroup.
+    pub lds_bytes: u32,
+    /// Threads of a workgroup in x, y and z.
+    pub workgroup_size: [u32; 3],
+    /// The token's byte offset.
+    pub offset: usize,
+}
+
+/// The records of one stretch of a trace, each list in token order.
+#[derive(Clone, Debug, Default)]
+pub struct Records {
+    /// Wave starts and ends.
+    pub occupancy: Vec<Occupancy>,
+    /// Starts at time 0, made up for waves that were already running. Each belongs in front of
+    /// all occupancy records so far, those of earlier batches included.
+    pub missed_starts: Vec<Occupancy>,
+    /// SQ counters.
+    pub counters: Vec<CounterSample>,
+    /// Clock samples.
+    pub realtime: Vec<RealtimeSample>,
+    /// Values from `s_ttracedata`.
+    pub shader_data: Vec<ShaderData>,
+    /// Memory instructions of the neighbouring SIMD.
+    pub other_simd: Vec<OtherSimd>,
+    /// Flushes, stalls, loads and losses.
+    pub events: Vec<Event>,
+    /// Kernel launches.
+    pub launches: Vec<Launch>,
+}
+
+impl Records {
+    pub(super) fn push_occupancy(
+        &mut self,
+        time: Cycle,
+        location: Location,
+        start: bool,
+        entry: Option<Pc>,
+        launcher: Launcher,
+    ) {
+        self.occupancy.push(Occupancy { time, location, start, entry, launcher });
+    }
+
+    /// The end of a wave whose start is not in the trace, with a start made up for it.
+    pub(super) fn push_end_without_start(&mut self, time: Cycle, location: Location) {
+        let end =
+            Occupancy { time, location, start: false, entry: None, launcher: Launcher::default() };
+        self.missed_starts.push(Occupancy { time: 0, start: true, ..end });
+        self.occupancy.push(end);
+    }
+}

@@ -1,0 +1,108 @@
+//! The register writes that matter: program addresses, markers and realtime samples.
+
+use super::address_map::AddressMap;
+use super::markers::{Marker, MarkerChannel, join};
+use crate::target::Family;
+use crate::token::{Field, Kind, Token};
+use crate::units::Pc;
+
+const PROGRAM_LOW: u64 = 0x0c;
+const PROGRAM_HIGH: u64 = 0x0d;
+const USERDATA_2: u64 = 0xc342;
+const USERDATA_3: u64 = 0xc343;
+const REALTIME_OPCODE: u32 = 5;
+
+/// What a register write completed.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Written {
+    Marker(Marker),
+    /// gfx9's sample of the realtime counter.
+    Realtime(u64),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Registers<'a> {
+    family: Family,
+    pub markers: MarkerChannel,
+    /// Tried in order for an address that no live marker covers.
+    fallbacks: Vec<&'a AddressMap>,
+    /// The program address of each queue, as its low and high half.
+    programs: [[u32; 2]; 8],
+    /// The latest value of each low compute register, whichever queue wrote it.
+    pub compute: [u32; 32],
+    realtime_words: Option<Vec<u32>>,
+}
+
+impl<'a> Registers<'a> {
+    pub fn new(family: Family, fallbacks: Vec<&'a AddressMap>) -> Self {
+        Self {
+            family,
+            markers: MarkerChannel::default(),
+            fallbacks,
+            programs: Default::default(),
+            compute: Default::default(),
+            realtime_words: None,
+        }
+    }
+
+    /// Applies a REG or REG_CS token.
+    pub fn write(&mut self, token: &Token) -> Option<Written> {
+        let gfx9 = self.family == Family::Gfx9;
+        // gfx9's register tokens give the micro engine's low bit inverted.
+        let queue = queue_of(token) ^ if gfx9 { 4 } else { 0 };
+        let (register, value) = (token.get(Field::Register), token.get(Field::Value) as u32);
+
+        if token.kind() == Kind::RegCs || token.is(Field::Compute) {
+            if let PROGRAM_LOW | PROGRAM_HIGH = register {
+                self.programs[queue][(register - PROGRAM_LOW) as usize] = value;
+            }
+            if let Some(latest) = self.compute.get_mut(register as usize) {
+                *latest = value;
+            }
+            if self.family != Family::Gfx10 {
+                return None;
+            }
+        }
+        match register {
+            _ if gfx9 && !token.is(Field::Write) => None,
+            USERDATA_2 => self.markers.write(queue, value).map(Written::Marker),
+            USERDATA_3 if gfx9 && self.markers.enabled => {
+                self.realtime(value).map(Written::Realtime)
+            }
+            _ => None,
+        }
+    }
+
+    fn realtime(&mut self, value: u32) -> Option<u64> {
+        let Some(words) = &mut self.realtime_words else {
+            self.realtime_words = (value == REALTIME_OPCODE).then(Vec::new);
+            return None;
+        };
+        words.push(value);
+        let &[low, high, low_again] = words.as_slice() else { return None };
+        self.realtime_words = None;
+        Some(join([low_again, high.wrapping_add((low_again < low).into())]))
+    }
+
+    /// Where a wave or dispatch of the token's queue starts.
+    pub fn entry(&self, token: &Token) -> Option<Pc> {
+        self.place(join(self.programs[queue_of(token)]) << 8 & ((1 << 48) - 1))
+    }
+
+    /// An address as a PC. Address 0 means that there is none.
+    pub fn place(&self, address: u64) -> Option<Pc> {
+        let pc = self.markers.live.place(Pc { code_object: 0, address });
+        (address != 0).then(|| AddressMap::place_by_first(&self.fallbacks, pc))
+    }
+}
+
+fn queue_of(token: &Token) -> usize {
+    usize::from((token.byte(Field::Me) & 1) << 2 | token.byte(Field::Pipe))
+}
+
+impl Token {
+    /// Whether a REG_INIT starts a dispatch.
+    pub(super) fn starts_dispatch(&self) -> bool {
+        self.get(Field::Type) == 2 && self.get(Field::Value) & 1 == 1
+    }
+}

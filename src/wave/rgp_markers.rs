@@ -1,0 +1,1 @@
+//! RGP's markers: what Mesa and tinygrad write to the user data registers.

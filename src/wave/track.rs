@@ -1,0 +1,229 @@
+//! What the trace says about one wave, before any code is known.
+
+use super::location::Location;
+use super::records::Launcher;
+use crate::units::{Category, Cycle, Pc, WaveState};
+
+/// One executed instruction. Waves hold millions, so it is kept to 24 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Record {
+    /// The first attempt to issue.
+    pub time: Cycle,
+    /// From `time` to the end, stall included.
+    pub duration: Cycle,
+    /// The category in the low byte. Above it, the cycles from `time` to the issue.
+    packed: i64,
+}
+
+impl Record {
+    /// A record that is issued `stall` cycles after `time`.
+    #[inline(always)]
+    pub fn new(category: Category, time: Cycle, stall: Cycle, duration: Cycle) -> Self {
+        Self { time, duration, packed: stall << 8 | category as i64 }
+    }
+
+    /// [`Self::category`] as its number, for indexing tables.
+    #[inline(always)]
+    pub fn category_code(&self) -> u8 {
+        self.packed as u8 & 0xf
+    }
+
+    /// What the hardware reported.
+    #[inline(always)]
+    pub fn category(&self) -> Category {
+        use Category::*;
+        const BY_CODE: [Category; 16] = [
+            None, Smem, Salu, Vmem, Flat, Lds, Valu, Jump, Next, Immed, Context, Message, Bvh,
+            None, None, None,
+        ];
+        BY_CODE[usize::from(self.category_code())]
+    }
+
+    /// Whether it has this category.
+    #[inline(always)]
+    pub fn is(&self, category: Category) -> bool {
+        self.packed as u8 == category as u8
+    }
+
+    /// The cycles for which it was held up.
+    #[inline(always)]
+    pub fn stall(&self) -> Cycle {
+        (self.packed >> 8).max(0)
+    }
+
+    /// When it was issued. On gfx9 that can be before `time`, when its predecessor overlaps it.
+    #[inline(always)]
+    pub fn issue_time(&self) -> Cycle {
+        self.time + (self.packed >> 8)
+    }
+
+    /// `time + duration`.
+    #[inline(always)]
+    pub fn end(&self) -> Cycle {
+        self.time + self.duration
+    }
+
+    #[inline(always)]
+    pub(super) fn set_stall(&mut self, stall: Cycle) {
+        self.packed = stall << 8 | self.packed & 0xff;
+    }
+}
+
+/// A stretch of a wave's timeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Segment(i64);
+
+impl Segment {
+    /// A negative length, which only a clock that steps back can give, counts as 0.
+    #[inline(always)]
+    pub(crate) fn new(state: WaveState, cycles: Cycle) -> Self {
+        Self(cycles.max(0) << 2 | (state as i64 - 1))
+    }
+
+    /// What the wave was doing.
+    #[inline(always)]
+    pub fn state(self) -> WaveState {
+        match self.0 & 3 {
+            0 => WaveState::Idle,
+            1 => WaveState::Exec,
+            2 => WaveState::Wait,
+            _ => WaveState::Stall,
+        }
+    }
+
+    /// For how long.
+    #[inline(always)]
+    pub fn cycles(self) -> Cycle {
+        self.0 >> 2
+    }
+}
+
+/// Says that the record with this index is at this PC. The trace has no other addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Anchor {
+    /// The record's index.
+    pub index: usize,
+    /// `None` from a jump until the token that gives its destination.
+    pub pc: Option<Pc>,
+}
+
+/// How a wave's part of the trace stops.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ending {
+    /// With its WAVE_END.
+    Finished,
+    /// Without one.
+    #[default]
+    Cut,
+    /// Without one, after a trap or context save on gfx9.
+    Interrupted,
+}
+
+/// One traced wave's records and timeline.
+#[derive(Clone, Debug, Default)]
+pub struct Track {
+    /// Where it ran.
+    pub location: Location,
+    /// Who launched it.
+    pub launcher: Launcher,
+    /// Its kernel's entry, if the trace saw its launch.
+    pub entry: Option<Pc>,
+    /// When it was launched.
+    pub begin: Cycle,
+    /// When it retired. Stitching sets this for a wave that did not finish.
+    pub end: Cycle,
+    /// Whether it finished.
+    pub ending: Ending,
+    /// How often its context was switched.
+    pub contexts: u32,
+    /// gfx12 may have left its `s_barrier_wait`s out of the trace.
+    pub barrier_waits_untraced: bool,
+    /// Its instructions, in the order of their issue.
+    pub records: Vec<Record>,
+    /// Its states, end to end from `begin`.
+    pub timeline: Vec<Segment>,
+    /// In order of creation.
+    pub anchors: Vec<Anchor>,
+}
+
+impl Track {
+    #[inline(always)]
+    pub(super) fn push_record(&mut self, record: Record) {
+        push(&mut self.records, record);
+    }
+
+    #[inline(always)]
+    pub(super) fn push_segment(&mut self, state: WaveState, cycles: Cycle) {
+        push(&mut self.timeline, Segment::new(state, cycles));
+    }
+
+    /// Lengthens the last segment if it has this state, and adds one if not.
+    #[inline(always)]
+    pub(super) fn extend_timeline(&mut self, state: WaveState, cycles: Cycle) {
+        match self.timeline.last_mut() {
+            Some(last) if last.state() == state => last.0 += cycles << 2,
+            _ => self.push_segment(state, cycles),
+        }
+    }
+
+    /// Notes that the next record follows an indirect jump.
+    pub(super) fn expect_destination(&mut self) {
+        self.anchors.push(Anchor { index: self.records.len(), pc: None });
+    }
+
+    pub(super) fn awaits_destination(&self) -> bool {
+        self.anchors.last().is_some_and(|anchor| anchor.pc.is_none())
+    }
+
+    /// Applies a NEW_PC, which may come after the instructions that it locates.
+    pub(super) fn arrive_at(&mut self, pc: Option<Pc>) {
+        if self.anchors.is_empty() || pc.is_none() {
+            return;
+        }
+        match self.anchors.iter_mut().rev().take_while(|anchor| anchor.pc.is_none()).last() {
+            Some(oldest_waiting) => oldest_waiting.pc = pc,
+            None => self.anchors.push(Anchor { index: self.records.len(), pc }),
+        }
+    }
+}
+
+/// As `Vec::push`, but long waves grow by an eighth, since doubling could waste 200 MB on one.
+#[inline(always)]
+fn push<T>(column: &mut Vec<T>, value: T) {
+    #[cold]
+    fn grow<T>(column: &mut Vec<T>) {
+        let length = column.len();
+        column.reserve_exact(if length < 1 << 18 { length.max(16) } else { length / 8 });
+    }
+    if column.len() == column.capacity() {
+        grow(column);
+    }
+    column.push(value);
+}
+
+/// The columns of waves that have been consumed. Reusing them spares the page faults of new memory.
+#[derive(Debug, Default)]
+pub(super) struct TrackPool {
+    spare: Vec<(Vec<Record>, Vec<Segment>)>,
+    spare_records: usize,
+}
+
+impl TrackPool {
+    const MOST_RECORDS: usize = 1 << 20;
+
+    pub fn open(&mut self, location: Location, begin: Cycle, entry: Option<Pc>) -> Track {
+        let (records, timeline) = self.spare.pop().unwrap_or_default();
+        self.spare_records -= records.capacity();
+        let anchors = entry.iter().map(|&pc| Anchor { index: 0, pc: Some(pc) }).collect();
+        Track { location, entry, begin, end: begin, records, timeline, anchors, ..Track::default() }
+    }
+
+    pub fn recycle(&mut self, Track { mut records, mut timeline, .. }: Track) {
+        if self.spare_records + records.capacity() <= Self::MOST_RECORDS {
+            self.spare_records += records.capacity();
+            records.clear();
+            timeline.clear();
+            self.spare.push((records, timeline));
+        }
+    }
+}

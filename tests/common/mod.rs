@@ -1,0 +1,78 @@
+//! What the integration tests share.
+
+#![allow(dead_code)] // Each test program uses its own part of this.
+
+pub mod schema;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// One of our synthetic captures, such as `gfx942`.
+pub fn fixture(name: &str) -> PathBuf {
+    repository().join("fixtures").join(name)
+}
+
+/// The folder of real captures: `$SQTT_CAPTURES`, or `../shared/captures` if that exists.
+pub fn real_captures() -> Option<PathBuf> {
+    let beside = repository().join("../shared/captures");
+    std::env::var_os("SQTT_CAPTURES").map(PathBuf::from).or(beside.is_dir().then_some(beside))
+}
+
+/// One real capture's folder. Without the captures, says that the test is skipped.
+pub fn real_capture(name: &str) -> Option<PathBuf> {
+    let Some(captures) = real_captures() else {
+        eprintln!("skipped: the real capture {name} is not on this machine");
+        return None;
+    };
+    assert!(captures.join(name).is_dir(), "the real captures lack {name}");
+    Some(captures.join(name))
+}
+
+/// Whether a test should rewrite its expected output: `SQTT_BLESS=1 cargo test`.
+pub fn blessing() -> bool {
+    std::env::var_os("SQTT_BLESS").is_some()
+}
+
+pub fn read_json(path: impl AsRef<Path>) -> Value {
+    let path = path.as_ref();
+    let bytes = std::fs::read(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    serde_json::from_slice(&bytes).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+/// What a run of the program came to.
+#[derive(Debug)]
+pub struct Run {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
+        Self { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+/// Runs the program: `sqtt(&[&"export", &path])`.
+pub fn sqtt(args: &[&dyn AsRef<OsStr>]) -> Run {
+    Run::of(Command::new(env!("CARGO_BIN_EXE_sqtt")).args(args))
+}

@@ -1,0 +1,49 @@
+//! Checking JSON against `schemas/`.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+fn path(name: &str) -> PathBuf {
+    super::repository().join(format!("schemas/{name}.schema.json"))
+}
+
+/// The schema `name`, but refusing keys that it does not describe. The published one allows them,
+/// since later releases may add some.
+pub fn validator(name: &str) -> jsonschema::Validator {
+    fn close(schema: &mut Value) {
+        match schema {
+            Value::Object(keys) => {
+                keys.values_mut().for_each(close);
+                if keys.contains_key("properties") && keys.contains_key("type") {
+                    keys.entry("additionalProperties").or_insert(false.into());
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(close),
+            _ => {}
+        }
+    }
+    let mut schema = super::read_json(path(name));
+    close(&mut schema);
+    jsonschema::validator_for(&schema).unwrap()
+}
+
+#[track_caller]
+pub fn assert_valid(name: &str, value: &Value) {
+    if let Err(error) = validator(name).validate(value) {
+        let text: String = error.to_string().chars().take(300).collect();
+        panic!("not a valid {name} at {}: {text}", error.instance_path());
+    }
+}
+
+/// Checks that the schema `name` is what `T` generates, or rewrites it when blessing.
+#[track_caller]
+pub fn assert_generated_from<T: schemars::JsonSchema>(name: &str) {
+    let generator = schemars::generate::SchemaSettings::default().for_serialize().into_generator();
+    let text = serde_json::to_string_pretty(&generator.into_root_schema_for::<T>()).unwrap() + "\n";
+    if super::blessing() {
+        std::fs::write(path(name), &text).unwrap();
+    }
+    let stored = std::fs::read_to_string(path(name)).unwrap_or_default();
+    assert!(stored == text, "schemas/{name}.schema.json is out of date; run with SQTT_BLESS=1");
+}
