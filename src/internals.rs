@@ -31,7 +31,21 @@ pub fn program(
     let entries = survey.entries.iter().filter(|entry| entry.traced > 0).filter_map(|e| e.pc);
     let roots = entries.chain(survey.destinations.iter().copied());
     let roots: Vec<Pc> = roots.map(|pc| survey.from_start.place(pc)).collect();
-    Program::reachable_from(family, &roots, function_at)
+    program_from(family, &roots, function_at)
+}
+
+/// The program that can be reached from `roots`.
+pub fn program_from(
+    family: Family,
+    roots: &[Pc],
+    function_at: impl FnMut(Pc) -> Option<Function>,
+) -> Program {
+    Program::reachable_from(family, roots, function_at)
+}
+
+/// Where each instruction of `program` is, in the order of their ids.
+pub fn pcs(program: &Program) -> impl Iterator<Item = Pc> {
+    program.ids().map(|id| program.pc(id))
 }
 
 /// Stitches one wave.

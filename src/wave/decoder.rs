@@ -42,8 +42,6 @@ pub struct Decoded {
 pub struct EngineTotals {
     /// The realtime counter's frequency in Hz, if a marker gave it.
     pub realtime_frequency: Option<u64>,
-    /// Whether the hardware dropped packets.
-    pub packets_lost: bool,
     /// What was wrong with the stream. Offsets count from the start of the buffer.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -185,7 +183,6 @@ impl<'a> Decoder<'a> {
         diagnostics.extend([losses, saves, wide_wgp, cut, repaired].into_iter().flatten());
         EngineTotals {
             realtime_frequency: Some(markers.frequency).filter(|&hertz| hertz != 0),
-            packets_lost: engine.losses.count > 0,
             diagnostics,
         }
     }
