@@ -1,7 +1,8 @@
 //! From bytes to an instruction's size, facts and text.
 
 use super::facts::Facts;
-use crate::target::Gpu;
+use super::llvm::{Llvm, LlvmDisassembler};
+use crate::target::{Family, Gpu};
 
 /// What writes the text of instructions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,21 +29,47 @@ pub struct Decoded {
 
 /// Decodes the instructions of one GPU.
 #[derive(Debug)]
-pub struct Decoder {}
+pub struct Decoder {
+    family: Family,
+    llvm: LlvmDisassembler,
+    name: String,
+}
 
 impl Decoder {
     /// Fails with a message for the user if `disassembler` is missing or does not know `gpu`.
     pub fn new(gpu: Gpu, _disassembler: Disassembler) -> Result<Self, String> {
-        Err(format!("there are no instruction tables for {gpu} yet"))
+        let family = gpu.family().ok_or_else(|| format!("{gpu} is not a supported GPU"))?;
+        let llvm = Llvm::get()?;
+        let [major, minor, patch] = llvm.version();
+        Ok(Self { family, llvm: llvm.open(gpu)?, name: format!("LLVM {major}.{minor}.{patch}") })
     }
 
     /// What writes the text, with its version, for the manifest.
     pub fn name(&self) -> &str {
-        "builtin"
+        &self.name
     }
 
     /// The instruction at the start of `bytes`, which is not empty.
     pub fn decode(&self, bytes: &[u8]) -> Decoded {
-        Decoded { size: bytes.len().min(4) as u32, facts: Facts::UNDECODABLE, text: ".long".into() }
+        match self.llvm.disassemble(bytes) {
+            Some((size, text)) => {
+                Decoded { size: size as u32, facts: Facts::from_text(self.family, &text), text }
+            }
+            None => Decoded::data(bytes),
+        }
+    }
+}
+
+impl Decoded {
+    /// The first word of `bytes`, or what is left of it, as data.
+    fn data(bytes: &[u8]) -> Self {
+        let (size, text) = match bytes.first_chunk() {
+            Some(&word) => (4, format!(".long {:#010x}", u32::from_le_bytes(word))),
+            None => {
+                let each: Vec<String> = bytes.iter().map(|byte| format!("{byte:#04x}")).collect();
+                (bytes.len() as u32, format!(".byte {}", each.join(", ")))
+            }
+        };
+        Self { size, facts: Facts::UNDECODABLE, text }
     }
 }

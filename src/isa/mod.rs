@@ -6,9 +6,11 @@
 mod counters;
 mod disassembler;
 mod facts;
+mod llvm;
 mod text;
 
 pub use counters::{Counter, Feed, Order, Wait};
 pub use disassembler::{Decoded, Decoder, Disassembler};
 pub use facts::{Class, Facts, Operands, Role};
+pub use llvm::{Llvm, LlvmDisassembler};
 pub use text::{mnemonic_of, telltale_gpu};
