@@ -45,6 +45,8 @@ codes! {
     InvalidHeader "invalid-header" Loss,
     EmptyTrace "empty-trace" Warning,
     StaleBuffer "stale-buffer" Loss,
+    ZeroFilled "zero-filled" Loss,
+    Garbage "garbage" Loss,
     CutToken "cut-token" Note,
     ImpossibleToken "impossible-token" Loss,
     UnassignedToken "unassigned-token" Loss,

@@ -70,6 +70,10 @@ pub struct DispatchInput {
     pub streams: Vec<StreamInput>,
     /// The `code.json` of an earlier export, for when there are no code objects.
     pub listing: Option<CodeInput>,
+    /// Its size in work-items, if its container says.
+    pub grid: Option<[u32; 3]>,
+    /// The work-items of each workgroup, if its container says.
+    pub workgroup_size: Option<[u32; 3]>,
     /// The names of the SQ counters in its traces, which the traces do not hold.
     pub counter_names: Vec<String>,
     /// What its container says is wrong with it.
