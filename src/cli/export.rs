@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use super::args::{CaptureArgs, SelectionArgs};
 use super::{CHECK_FAILED, terminal};
-use crate::code::demangle;
+use crate::code::short_name;
 use crate::diagnostic::{Severity, counted};
 use crate::export::{ExportOptions, ExportedDispatch, Manifest, export_with_progress};
 
@@ -42,7 +42,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let manifest =
         export_with_progress(&capture, &args.output, &options, &terminal::progress_bar())?;
 
-    terminal::print_diagnostics(manifest.all_diagnostics());
+    // Healthy traces end within a token, so only the manifest mentions it.
+    terminal::print_diagnostics(manifest.all_diagnostics().filter(|d| d.code != "cut-token"));
     // The export is whole even if nobody reads this, and the status must still say how it went.
     _ = print_closing_lines(&manifest, &args.output);
     Ok(if args.strict && manifest.has_losses() { CHECK_FAILED.into() } else { ExitCode::SUCCESS })
@@ -88,12 +89,4 @@ fn describe(dispatch: &ExportedDispatch) -> String {
     let (waves, instructions) =
         (counted(dispatch.waves, "wave"), counted(*instructions, "instruction"));
     format!("{directory}: {kernels} on {gpu}, {waves}, {instructions}{matched}")
-}
-
-/// A kernel's name without its template and function arguments, which can fill a screen.
-fn short_name(symbol: &str) -> String {
-    let name = demangle(symbol).unwrap_or_else(|| symbol.to_owned());
-    let name = name.replace("(anonymous namespace)::", "");
-    let name = name.split(['<', '(']).next().unwrap_or_default();
-    name.trim_start_matches("void ").chars().take(80).collect()
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::listing::read_listing;
-use super::{CodeObject, Function, Symbol};
+use super::{Binary, CodeObject, Function, Symbol};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::input::{CodeFormat, CodeInput};
@@ -14,7 +14,7 @@ use crate::units::Pc;
 /// One code object with the id that its process knows it by, if its file says.
 type Member = (Option<u64>, Arc<dyn CodeObject>);
 
-/// A file of code objects: an ELF, or a listing of several.
+/// A file of code objects: an ELF, or a bundle or a listing of several.
 #[derive(Debug)]
 pub struct CodeFile {
     input: CodeInput,
@@ -49,13 +49,25 @@ impl CodeFile {
     fn read(&self) -> &Result<Vec<Member>, String> {
         self.members.get_or_init(|| {
             let bytes = self.input.blob.open().map_err(|error| error.reason())?;
-            match self.input.format {
+            let (name, disassembler) = (&self.input.blob.name, self.disassembler);
+            let member = |binary: Binary| (self.input.id, Arc::new(binary) as _);
+            match &self.input.format {
                 CodeFormat::Listing => {
                     let listings = read_listing(bytes.without_bom())?.into_iter();
                     Ok(listings.map(|(id, listing)| (Some(id), Arc::new(listing) as _)).collect())
                 }
-                CodeFormat::Elf | CodeFormat::MachineCode { .. } => {
-                    Err("code objects are not decoded yet".into())
+                CodeFormat::Elf => Ok(Binary::all_in(name, &bytes, disassembler)?
+                    .into_iter()
+                    .map(member)
+                    .collect()),
+                CodeFormat::MachineCode { gpu, address, symbol } => {
+                    let function = (*gpu, *address, symbol.as_str());
+                    Ok(vec![member(Binary::from_machine_code(
+                        name,
+                        bytes,
+                        function,
+                        disassembler,
+                    )?)])
                 }
             }
         })
@@ -98,13 +110,24 @@ impl Library {
         objects.find_map(|(file, code)| Some((file, code.function_at(family, pc.address)?)))
     }
 
-    /// Why the files that may hold one of `ids` could not be read.
+    /// The object whose function [`Self::function_at`] would decode.
+    pub fn object_at(&self, family: Family, pc: Pc) -> Option<&dyn CodeObject> {
+        let mut objects = self.objects(pc.code_object).map(|(_, object)| object);
+        objects.find(|object| object.holds(family, pc.address))
+    }
+
+    /// Why the files that may hold one of `ids` could not be read or decoded.
     pub fn diagnostics(&self, ids: &[u64]) -> impl Iterator<Item = Diagnostic> {
         let needed =
             self.files.iter().filter(|file| ids.iter().any(|&id| id == 0 || file.may_hold(id)));
         needed.filter_map(|file| {
-            let reason = file.read().as_ref().err()?;
-            Some(Diagnostic::new(Code::UnreadableFile, reason).in_file(&file.input.blob.name))
+            let unreadable = |reason| Diagnostic::new(Code::UnreadableFile, reason);
+            match file.read() {
+                Err(reason) => Some(unreadable(reason).in_file(&file.input.blob.name)),
+                // A bundle may well hold other GPUs' code beside the code that ran.
+                Ok(members) if members.iter().any(|m| m.1.disassembler().is_ok()) => None,
+                Ok(members) => members.first()?.1.disassembler().err(),
+            }
         })
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{CodeObject, Function, Instruction, Source, Symbol};
+use super::{CodeObject, Function, Instruction, Label, Source, Symbol};
+use crate::diagnostic::Diagnostic;
 use crate::isa::Facts;
 use crate::target::{Family, Gpu};
 
@@ -18,6 +19,7 @@ pub struct Listing {
     /// By rising address, whatever order they were listed in.
     rows: Vec<Row>,
     symbols: Vec<Symbol>,
+    labels: Vec<Label>,
     funcmap: String,
 }
 
@@ -49,6 +51,10 @@ pub fn read_listing(json: &[u8]) -> Result<BTreeMap<u64, Listing>, String> {
         })?;
         let listing = listings.entry(id).or_default();
         match text.strip_prefix(';') {
+            Some(label) if label.ends_with(':') => {
+                let name = label[..label.len() - 1].trim().into();
+                listing.labels.push(Label { name, address, in_sized_function: false });
+            }
             Some(name) => {
                 listing.symbols.push(Symbol { name: name.trim().into(), address, size: 0 })
             }
@@ -84,6 +90,7 @@ impl Listing {
         self.rows.dedup_by_key(|row| row.address);
         self.symbols.sort_by_key(|symbol| symbol.address);
         self.symbols.dedup_by_key(|symbol| symbol.address);
+        self.labels.sort_by_key(|label| label.address);
         for index in 0..self.symbols.len() {
             let address = self.symbols[index].address;
             if let Some(last) = self.rows_of_function(address).last() {
@@ -117,8 +124,18 @@ impl CodeObject for Listing {
         &self.symbols
     }
 
+    fn labels(&self) -> &[Label] {
+        &self.labels
+    }
+
+    fn holds(&self, _: Family, address: u64) -> bool {
+        self.rows.binary_search_by_key(&address, |row| row.address).is_ok()
+    }
+
     fn function_at(&self, family: Family, address: u64) -> Option<Function> {
-        self.rows.binary_search_by_key(&address, |row| row.address).ok()?;
+        if !self.holds(family, address) {
+            return None;
+        }
         let instruction = |index: usize| {
             let Row { address, text, source } = &self.rows[index];
             Instruction {
@@ -134,6 +151,10 @@ impl CodeObject for Listing {
             instructions: self.rows_of_function(address).map(instruction).collect(),
             diagnostics: Vec::new(),
         })
+    }
+
+    fn disassembler(&self) -> Result<&str, Diagnostic> {
+        Ok("listing")
     }
 
     fn funcmap(&self) -> Option<&str> {
