@@ -25,6 +25,14 @@ pub(super) struct Args {
     #[arg(long)]
     gzip: bool,
 
+    /// Look for sources that were compiled in the folder OLD in NEW instead (repeatable)
+    #[arg(long, value_name = "OLD=NEW", value_parser = moved_folder)]
+    source_map: Vec<(String, PathBuf)>,
+
+    /// Copy no source files into the export
+    #[arg(long)]
+    no_sources: bool,
+
     /// Exit with status 3 if any data was lost or could not be matched to code
     #[arg(long)]
     strict: bool,
@@ -36,9 +44,22 @@ pub(super) struct Args {
     selection: SelectionArgs,
 }
 
+fn moved_folder(text: &str) -> Result<(String, PathBuf), String> {
+    match text.split_once('=') {
+        None | Some(("", _) | (_, "")) => Err("write it as /build/src=/home/me/src".into()),
+        Some((old, new)) if Path::new(new).exists() => Ok((old.into(), new.into())),
+        Some((_, new)) => Err(format!("{new} does not exist")),
+    }
+}
+
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let capture = args.capture.open()?;
-    let options = ExportOptions { selection: args.selection.selection(), gzip: args.gzip };
+    let options = ExportOptions {
+        selection: args.selection.selection(),
+        gzip: args.gzip,
+        no_sources: args.no_sources,
+        source_map: args.source_map,
+    };
     let manifest =
         export_with_progress(&capture, &args.output, &options, &terminal::progress_bar())?;
 
@@ -61,7 +82,12 @@ fn print_closing_lines(manifest: &Manifest, out: &Path) -> io::Result<()> {
     let files = dispatches.iter().map(|dispatch| dispatch.files.len() as u64).sum::<u64>() + 1;
     let (dispatches, files) =
         (counted(dispatches.len() as u64, "dispatch"), counted(files, "file"));
-    write!(stdout, "Wrote {dispatches} ({files}) to {}. ", out.display())?;
+    // Whoever passes an export on should know that it holds source code.
+    let sources = match manifest.dispatches.iter().map(|d| d.sources.len()).sum() {
+        0 => String::new(),
+        copies => format!(", {copies} of them copied source code"),
+    };
+    write!(stdout, "Wrote {dispatches} ({files}{sources}) to {}. ", out.display())?;
 
     let losses = manifest.all_diagnostics().filter(|d| d.severity == Severity::Loss);
     match Vec::from_iter(losses.map(|d| d.code).collect::<BTreeSet<_>>()).join(", ") {

@@ -195,8 +195,11 @@ impl CodeObject for Binary {
     }
 
     fn kernel_metadata(&self, symbol: &str) -> Option<KernelMetadata> {
-        let file = elf::parse(self.elf.as_ref()?).ok()?;
-        let read = || metadata::read_kernels(&file, self.instruction_set());
+        let bytes = self.elf.as_ref()?;
+        let read = || match elf::parse(bytes) {
+            Ok(file) => metadata::read_kernels(&file, self.instruction_set()),
+            Err(_) => HashMap::new(),
+        };
         self.kernels.get_or_init(read).get(symbol).copied()
     }
 }

@@ -9,6 +9,9 @@ use crate::input::Bytes;
 /// What assemblers and linkers put between functions: zero, `s_nop 0` and `s_code_end`.
 const PADDING: [u32; 3] = [0, 0xbf80_0000, 0xbf9f_0000];
 
+/// A label that is followed by this many bytes of padding begins no function.
+const PADDING_SEEN: u64 = 8;
+
 pub(super) fn is_padding(bytes: &[u8]) -> bool {
     bytes.chunks(4).all(|word| PADDING.iter().any(|fill| fill.to_le_bytes().starts_with(word)))
 }
@@ -80,6 +83,9 @@ impl Layout {
         for Mark { name, address, size, kind } in marks {
             let Some(text) = layout.text_at(address) else { continue };
             let room = text.addresses.end - address;
+            let offset = (address - text.addresses.start) as usize;
+            let marks_padding =
+                is_padding(&text.bytes[offset..][..room.min(PADDING_SEEN) as usize]);
             let name = String::from_utf8_lossy(name).into_owned();
             let around = layout.symbols.last_mut().filter(|s| address - s.address < s.size);
             let in_sized_function = layout.sized.last() == Some(&true);
@@ -94,6 +100,10 @@ impl Layout {
                 if !in_sized_function {
                     around.size = address - around.address;
                 }
+            }
+            // Such as `kernel_end`, after a function that has a size.
+            if kind == MarkKind::Label && size == 0 && marks_padding {
+                continue;
             }
             layout.sized.push(size > 0);
             let size = if size > 0 { size.min(room) } else { room };

@@ -7,7 +7,7 @@ use super::{Binary, CodeObject, Function, Symbol};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::input::{CodeFormat, CodeInput};
-use crate::isa::Disassembler;
+use crate::isa::{Disassembler, Llvm};
 use crate::target::Family;
 use crate::units::Pc;
 
@@ -104,16 +104,37 @@ impl Library {
             .find_map(|(file, code)| Some((file, code.symbol_at(pc.address)?)))
     }
 
-    /// Decodes the function that holds `pc`, and tells its file.
+    /// Decodes the function that holds `pc`, and tells its file. If the only code there is for
+    /// another family, the function says so and has no instructions.
     pub fn function_at(&self, family: Family, pc: Pc) -> Option<(&CodeFile, Function)> {
         let mut objects = self.objects(pc.code_object);
-        objects.find_map(|(file, code)| Some((file, code.function_at(family, pc.address)?)))
+        let found =
+            objects.find_map(|(file, code)| Some((file, code.function_at(family, pc.address)?)));
+        found.or_else(|| {
+            let (file, code) = self.objects(pc.code_object).next()?;
+            let gpu = code.gpu().filter(|gpu| gpu.family() != Some(family))?;
+            let message = format!("this code is for {gpu}, but the trace is from a {family} GPU");
+            let mismatch =
+                Diagnostic::new(Code::GpuMismatch, message).in_file(&file.input.blob.name);
+            Some((file, Function { diagnostics: vec![mismatch], ..Function::default() }))
+        })
     }
 
     /// The object whose function [`Self::function_at`] would decode.
     pub fn object_at(&self, family: Family, pc: Pc) -> Option<&dyn CodeObject> {
         let mut objects = self.objects(pc.code_object).map(|(_, object)| object);
         objects.find(|object| object.holds(family, pc.address))
+    }
+
+    /// Fails if its code objects are to be disassembled by a libLLVM that cannot be loaded.
+    pub fn check_disassembler(&self) -> Result<()> {
+        let needs_llvm = |file: &Arc<CodeFile>| {
+            file.disassembler == Disassembler::Llvm && file.input.format != CodeFormat::Listing
+        };
+        match self.files.iter().any(needs_llvm).then(Llvm::get) {
+            Some(Err(reason)) => Err(Error::NothingToDecode { reason, diagnostics: Vec::new() }),
+            _ => Ok(()),
+        }
     }
 
     /// Why the files that may hold one of `ids` could not be read or decoded.

@@ -1,4 +1,4 @@
-//! Symbols as people read them.
+//! Symbols and paths as people read them.
 
 /// The most characters of a short name.
 const SHORT_NAME_LENGTH: usize = 80;
@@ -14,4 +14,9 @@ pub fn short_name(symbol: &str) -> String {
     let name = name.replace("(anonymous namespace)::", "");
     let name = name.split(['<', '(']).next().unwrap_or_default();
     name.trim_start_matches("void ").chars().take(SHORT_NAME_LENGTH).collect()
+}
+
+/// The last component of a source path, whichever system recorded it.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }

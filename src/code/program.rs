@@ -98,6 +98,11 @@ impl Program {
             return Some(id);
         }
         let function = function_at(pc)?;
+        for diagnostic in function.diagnostics {
+            if !self.diagnostics.contains(&diagnostic) {
+                self.diagnostics.push(diagnostic);
+            }
+        }
         let first = self.instructions.len();
         for instruction in function.instructions {
             // Symbols may overlap, and an address is listed once.
@@ -110,11 +115,6 @@ impl Program {
         let start = Pc { address: self.instructions.get(first)?.address, ..pc };
         let instructions = first..self.instructions.len();
         self.functions.push(ListedFunction { symbol: function.symbol, start, instructions });
-        for diagnostic in function.diagnostics {
-            if !self.diagnostics.contains(&diagnostic) {
-                self.diagnostics.push(diagnostic);
-            }
-        }
         self.find(pc)
     }
 

@@ -1,7 +1,10 @@
 //! `manifest.json`: what an export holds and how far it can be trusted.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
+use super::viewer::Snapshots;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::pipeline::{Outcome, Trace};
 
@@ -40,6 +43,9 @@ pub struct ExportedDispatch {
     pub gpu: String,
     /// The symbols of the kernels that launched waves, as far as their code is known.
     pub kernels: Vec<String>,
+    /// What wrote the text of its instructions: a disassembler with its version, or `listing` for
+    /// text from a `code.json`. Empty if there is no code.
+    pub disassemblers: Vec<String>,
     /// Waves that were launched on the traced shader engines.
     pub waves_launched: u64,
     /// Those among them that were traced in detail. Each has a file.
@@ -52,6 +58,8 @@ pub struct ExportedDispatch {
     pub inputs: Vec<String>,
     /// The files that were written for it, relative to the manifest.
     pub files: Vec<String>,
+    /// Those among them that are copies of source files. `snapshots.json` says where each is from.
+    pub sources: Vec<String>,
     /// Everything that was lost, repaired or assumed.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -76,6 +84,7 @@ impl ExportedDispatch {
     pub(super) fn new(
         trace: &Trace<'_>,
         outcome: Outcome,
+        snapshots: Snapshots,
         directory: String,
         files: Vec<String>,
     ) -> Self {
@@ -86,13 +95,22 @@ impl ExportedDispatch {
             dispatch: trace.dispatch.id(),
             gpu: trace.gpu_name(),
             kernels: trace.kernel_names().into_iter().map(String::from).collect(),
+            disassemblers: disassemblers(trace),
             waves_launched: trace.kernels.iter().map(|kernel| kernel.launched).sum(),
             waves: outcome.waves,
             instructions: outcome.instructions,
             stitched: outcome.stitched,
             inputs: trace.inputs(),
             files,
-            diagnostics: outcome.diagnostics,
+            sources: snapshots.copies,
+            diagnostics: outcome.diagnostics.into_iter().chain(snapshots.diagnostic).collect(),
         }
     }
+}
+
+fn disassemblers(trace: &Trace<'_>) -> Vec<String> {
+    let functions = trace.program().functions().iter();
+    let objects = functions.filter_map(|f| trace.library.object_at(trace.family(), f.start));
+    let names: BTreeSet<&str> = objects.filter_map(|object| object.disassembler().ok()).collect();
+    names.into_iter().map(String::from).collect()
 }

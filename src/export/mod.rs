@@ -4,9 +4,10 @@ mod destination;
 mod folder;
 mod json_text;
 mod manifest;
+mod sources;
 mod viewer;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use destination::Destination;
 pub use manifest::{ExportedDispatch, Manifest};
@@ -22,6 +23,11 @@ pub struct ExportOptions {
     pub selection: Selection,
     /// Compress every file but the manifest, and add `.gz` to its name.
     pub gzip: bool,
+    /// Copy no source files into the export.
+    pub no_sources: bool,
+    /// Folders or files that have moved: each as the compiler recorded it, and where it is now.
+    /// The longest that fits applies, and `.` fits every relative path.
+    pub source_map: Vec<(String, PathBuf)>,
 }
 
 /// Told how far an export has come, from any thread.
@@ -57,12 +63,13 @@ pub fn export_with_progress(
     let mut destination = Destination::new(out, options.gzip)?;
     let mut dispatches = Vec::new();
     let diagnostics = capture.for_each_selected(&options.selection, |trace, (index, count)| {
+        trace.library.check_disassembler()?;
         let bytes = trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum();
         progress.start(index, count, bytes);
         let staged = destination.stage(trace.dispatch)?;
-        let outcome = viewer::write(trace, &staged, progress)?;
+        let (outcome, snapshots) = viewer::write(trace, &staged, options, progress)?;
         let (directory, files) = staged.publish()?;
-        dispatches.push(ExportedDispatch::new(trace, outcome, directory, files));
+        dispatches.push(ExportedDispatch::new(trace, outcome, snapshots, directory, files));
         Ok::<_, Error>(())
     })?;
     let manifest = Manifest::new(dispatches, diagnostics);

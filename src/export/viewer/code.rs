@@ -8,25 +8,45 @@ use serde::Serialize;
 
 use super::VERSION;
 use crate::analysis::{Cost, Costs};
-use crate::code::{InstructionId, ListedFunction, Program, demangle, funcmap_rows};
+use crate::code::{InstructionId, Label, ListedFunction, Program, demangle, funcmap_rows};
 use crate::error::Result;
 use crate::export::destination::Staged;
 use crate::export::json_text::Snippet;
 use crate::pipeline::Trace;
 use crate::units::Pc;
 
+/// What a row of `code.json` stands for.
+enum Line<'a> {
+    Header(&'a ListedFunction),
+    Label(&'a Label),
+    Instruction(InstructionId),
+}
+
+/// A function's header, and then its instructions. Hand-written assembly has labels among them.
+fn lines_of<'a>(
+    function: &'a ListedFunction,
+    trace: &'a Trace<'_>,
+) -> impl Iterator<Item = Line<'a>> {
+    let object = trace.library.object_at(trace.family(), function.start);
+    let body = function.ids().flat_map(move |id| {
+        let labels = object.map_or(&[][..], |object| object.labels_at(trace.program()[id].address));
+        let labels = labels.iter().filter(|label| !label.in_sized_function);
+        labels.map(Line::Label).chain([Line::Instruction(id)])
+    });
+    std::iter::once(Line::Header(function)).chain(body)
+}
+
 /// The line number of each instruction, as text.
 ///
-/// Lines are the rows of `code.json`: a header for each function of the program, and then its
-/// instructions. Line 0 is thus never an instruction, and stands for an unknown one.
+/// Lines are the rows of `code.json`. Line 0 is a header, and so stands for an unknown instruction.
 pub(super) struct Lines(Vec<Snippet>);
 
 impl Lines {
-    pub fn new(program: &Program) -> Self {
-        let functions = program.functions().iter().enumerate();
-        let lines =
-            functions.flat_map(|(earlier, f)| f.instructions.clone().map(move |i| i + earlier + 1));
-        Self(std::iter::once(0).chain(lines).map(|line| Snippet::new(&line.to_string())).collect())
+    pub fn new(trace: &Trace<'_>) -> Self {
+        let lines = trace.program().functions().iter().flat_map(|f| lines_of(f, trace)).enumerate();
+        let numbers =
+            lines.filter(|line| matches!(line.1, Line::Instruction(_))).map(|line| line.0);
+        Self(std::iter::once(0).chain(numbers).map(|n| Snippet::new(&n.to_string())).collect())
     }
 
     #[inline(always)]
@@ -53,14 +73,25 @@ struct CodeJson<'a> {
     version: &'static str,
 }
 
+/// Lines were fixed before it was known what ran. Functions at the end can still be left out.
+fn listed<'a>(program: &'a Program, costs: &Costs) -> &'a [ListedFunction] {
+    let ran = |function: &ListedFunction| function.ids().any(|id| costs[id].hits > 0);
+    &program.functions()[..program.functions().iter().rposition(ran).map_or(0, |last| last + 1)]
+}
+
+/// Every path that `code.json` names.
+pub(super) fn source_paths<'a>(program: &'a Program, costs: &Costs) -> BTreeSet<&'a str> {
+    let ids = listed(program, costs).iter().flat_map(ListedFunction::ids);
+    let mut paths = BTreeSet::new();
+    // Collecting would first sort them all, though nearly all are the same few.
+    paths.extend(ids.flat_map(|id| program[id].source()).map(|frame| &*frame.path));
+    paths
+}
+
 pub(super) fn write(trace: &Trace<'_>, costs: &Costs, staged: &Staged) -> Result<()> {
     let program = trace.program();
-    // Lines were fixed before it was known what ran. Functions at the end can still be left out.
-    let ran = |function: &ListedFunction| function.ids().any(|id| costs[id].hits > 0);
-    let listed = program.functions().iter().rposition(ran).map_or(0, |last| last + 1);
-    let functions = &program.functions()[..listed];
-    let mut rows: Vec<Row<'_>> =
-        functions.iter().flat_map(|f| rows_of(f, program, costs)).collect();
+    let rows_of = |f| lines_of(f, trace).map(|line| row(line, f.start, program, costs));
+    let mut rows: Vec<Row<'_>> = listed(program, costs).iter().flat_map(rows_of).collect();
 
     let code = rows.iter().enumerate().map(|(line, Row { text, source, pc, cost })| {
         let Cost { hits, latency, stall, idle } = *cost;
@@ -78,24 +109,28 @@ pub(super) fn write(trace: &Trace<'_>, costs: &Costs, staged: &Staged) -> Result
     staged.beside.write(&staged.stats_name, |file| write_stats(&rows, file))
 }
 
-fn rows_of<'a>(
-    function: &ListedFunction,
-    program: &'a Program,
-    costs: &Costs,
-) -> impl Iterator<Item = Row<'a>> {
-    let start = function.start;
-    let header = Row {
-        text: format!("; {}", function.symbol.clone().unwrap_or_else(|| start.to_string())).into(),
-        source: function.symbol.as_deref().and_then(demangle).unwrap_or_default(),
-        pc: start,
-        cost: Cost::default(),
+fn row<'a>(line: Line<'_>, start: Pc, program: &'a Program, costs: &Costs) -> Row<'a> {
+    let (text, source, address, cost) = match line {
+        Line::Header(ListedFunction { symbol, .. }) => {
+            let text = format!("; {}", symbol.clone().unwrap_or_else(|| start.to_string()));
+            let source = symbol.as_deref().and_then(demangle).unwrap_or_default();
+            (text.into(), source, start.address, Cost::default())
+        }
+        // Readers take every row that does not begin with `;` for an instruction.
+        Line::Label(Label { name, address, .. }) => {
+            (format!("; {name}:").into(), String::new(), *address, Cost::default())
+        }
+        Line::Instruction(id) => {
+            let instruction = &program[id];
+            (
+                instruction.text().into(),
+                instruction.source.to_string(),
+                instruction.address,
+                costs[id],
+            )
+        }
     };
-    std::iter::once(header).chain(function.ids().map(move |id| Row {
-        text: program[id].text().into(),
-        source: program[id].source.to_string(),
-        pc: Pc { address: program[id].address, ..start },
-        cost: costs[id],
-    }))
+    Row { text, source, pc: Pc { address, ..start }, cost }
 }
 
 /// The markers of every object that a wave started in, traced or not.

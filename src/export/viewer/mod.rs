@@ -7,16 +7,18 @@ mod engine;
 mod index;
 mod occupancy;
 mod series;
+mod snapshots;
 mod wave_file;
 mod wave_states;
 
 use code::Lines;
 use engine::{EngineFiles, Shared};
 use occupancy::KernelIds;
+pub(super) use snapshots::Snapshots;
 use wave_states::WaveStates;
 
-use super::Progress;
 use super::destination::Staged;
+use super::{ExportOptions, Progress};
 use crate::analysis::{Costs, WaitLinker};
 use crate::error::Result;
 use crate::pipeline::{Outcome, Trace};
@@ -28,13 +30,14 @@ const VERSION: &str = "3.1.0";
 pub(super) fn write(
     trace: &Trace<'_>,
     staged: &Staged,
+    options: &ExportOptions,
     progress: &dyn Progress,
-) -> Result<Outcome> {
+) -> Result<(Outcome, Snapshots)> {
     let (folder, program) = (&staged.inside, trace.program());
     let shared = Shared {
         folder,
         program,
-        lines: Lines::new(program),
+        lines: Lines::new(trace),
         linker: WaitLinker::new(program),
         kernel_ids: KernelIds::new(trace),
         wave_states: WaveStates::new(folder),
@@ -49,8 +52,12 @@ pub(super) fn write(
         code::write(trace, &costs, staged)?;
         occupancy::write(&engines, &kernel_ids, folder)?;
         series::write_realtime(&engines, outcome.realtime_frequency, folder)?;
-        index::write(trace, &engines, folder)
+        index::write(trace, &engines, folder)?;
+        if options.no_sources {
+            return Ok(Snapshots::default());
+        }
+        snapshots::write(&code::source_paths(program, &costs), &options.source_map, folder)
     };
     let (states, rest) = rayon::join(|| wave_states.write(folder), the_rest);
-    states.and(rest).map(|()| outcome)
+    states.and(rest).map(|snapshots| (outcome, snapshots))
 }
