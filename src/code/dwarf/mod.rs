@@ -7,10 +7,14 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use addr2line::Context;
+use gimli::Dwarf;
 use sections::Section;
 
 use super::{Instruction, Source, SourceFrame, demangle, elf};
 use crate::input::Bytes;
+
+/// addr2line takes stack for each level of inlining.
+const DEEPEST_INLINING: usize = 500;
 
 /// The debug information of one code object. A unit's lines and a function's inline tree are read
 /// when an address first leads into them, and are then kept.
@@ -27,6 +31,13 @@ impl DebugInfo {
     /// `None` if the ELF file has none.
     pub fn read(bytes: &Bytes) -> Result<Option<Self>, String> {
         let Some(dwarf) = sections::load(bytes, &elf::parse(bytes)?)? else { return Ok(None) };
+        let mut units = dwarf.units();
+        while let Ok(Some(unit)) = units.next() {
+            // Damage is reported if and when an address leads into it.
+            if inlines_too_deeply(&dwarf, &unit) == Ok(true) {
+                return Err(format!("it nests more than {DEEPEST_INLINING} inlined calls"));
+            }
+        }
         let context = Context::from_dwarf(dwarf).map_err(|error| error.to_string())?;
         let reader = Reader { context, paths: HashSet::new(), functions: HashMap::new() };
         Ok(Some(Self(Mutex::new(reader))))
@@ -46,6 +57,25 @@ impl DebugInfo {
         }
         result.map_err(|error| error.to_string())
     }
+}
+
+/// Skips from entry to entry without reading what any of them says.
+fn inlines_too_deeply(
+    dwarf: &Dwarf<Section>,
+    unit: &gimli::UnitHeader<Section>,
+) -> gimli::Result<bool> {
+    let abbreviations = dwarf.abbreviations(unit)?;
+    let mut entries = unit.entries_raw(&abbreviations, None)?;
+    let mut open_calls = Vec::new();
+    while !entries.is_empty() && open_calls.len() <= DEEPEST_INLINING {
+        let depth = entries.next_depth();
+        open_calls.truncate(open_calls.partition_point(|&call| call < depth));
+        if let Some(entry) = entries.read_abbreviation()? {
+            open_calls.extend((entry.tag() == gimli::DW_TAG_inlined_subroutine).then_some(depth));
+            entries.skip_attributes(entry.attributes())?;
+        }
+    }
+    Ok(open_calls.len() > DEEPEST_INLINING)
 }
 
 impl Reader {

@@ -1,0 +1,13 @@
+//! Code objects: their functions, metadata and source lines, and what an export makes of them.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bundles;
+mod damage;
+mod disasm;
+mod lines;
+mod listing;
+mod metadata;
+mod sources;
+mod workshop;
