@@ -61,7 +61,7 @@ finish:
        8  s_endpgm
 set_up:
        c  v_mov_b32_e32 v0, 0
-      10  s_branch 65531                   ; to 4 (finish)
+      10  s_branch 65532                   ; to 4 (finish)
 
 second:
      100  v_mov_b32_e32 v2, 2

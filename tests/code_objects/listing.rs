@@ -45,7 +45,7 @@ fn handwritten_assembly_is_listed_in_address_order_with_its_labels() {
         "s_endpgm",
         "; set_up:",
         "v_mov_b32_e32 v0, 0",
-        "s_branch 65531",
+        "s_branch 65532",
     ];
     assert_eq!(column(&code["code"], 0), expected);
     let executed = wave["wave"]["instructions"].as_array().unwrap().iter();

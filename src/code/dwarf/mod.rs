@@ -7,7 +7,6 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use addr2line::Context;
-use gimli::Dwarf;
 use sections::Section;
 
 use super::{Instruction, Source, SourceFrame, demangle, elf};
@@ -22,6 +21,8 @@ pub(super) struct DebugInfo(Mutex<Reader>);
 
 struct Reader {
     context: Context<Section>,
+    /// What is wrong with the first damaged unit. addr2line passes over some without a word.
+    damage: Option<gimli::Error>,
     paths: HashSet<Arc<str>>,
     /// From the name in the file to the demangled one.
     functions: HashMap<String, Arc<str>>,
@@ -31,15 +32,16 @@ impl DebugInfo {
     /// `None` if the ELF file has none.
     pub fn read(bytes: &Bytes) -> Result<Option<Self>, String> {
         let Some(dwarf) = sections::load(bytes, &elf::parse(bytes)?)? else { return Ok(None) };
-        let mut units = dwarf.units();
-        while let Ok(Some(unit)) = units.next() {
-            // Damage is reported if and when an address leads into it.
-            if inlines_too_deeply(&dwarf, &unit) == Ok(true) {
-                return Err(format!("it nests more than {DEEPEST_INLINING} inlined calls"));
+        let (mut units, mut damage) = (dwarf.units(), None);
+        while let Ok(Some(header)) = units.next() {
+            match dwarf.unit(header).and_then(|unit| inlines_too_deeply(&unit)) {
+                Ok(true) => return Err(format!("it nests over {DEEPEST_INLINING} inlined calls")),
+                Ok(false) => {}
+                Err(error) => damage = damage.or(Some(error)),
             }
         }
         let context = Context::from_dwarf(dwarf).map_err(|error| error.to_string())?;
-        let reader = Reader { context, paths: HashSet::new(), functions: HashMap::new() };
+        let reader = Reader { context, damage, paths: HashSet::new(), functions: HashMap::new() };
         Ok(Some(Self(Mutex::new(reader))))
     }
 
@@ -60,12 +62,8 @@ impl DebugInfo {
 }
 
 /// Skips from entry to entry without reading what any of them says.
-fn inlines_too_deeply(
-    dwarf: &Dwarf<Section>,
-    unit: &gimli::UnitHeader<Section>,
-) -> gimli::Result<bool> {
-    let abbreviations = dwarf.abbreviations(unit)?;
-    let mut entries = unit.entries_raw(&abbreviations, None)?;
+fn inlines_too_deeply(unit: &gimli::Unit<Section>) -> gimli::Result<bool> {
+    let mut entries = unit.entries_raw(None)?;
     let mut open_calls = Vec::new();
     while !entries.is_empty() && open_calls.len() <= DEEPEST_INLINING {
         let depth = entries.next_depth();
@@ -101,7 +99,7 @@ impl Reader {
             });
             frames.push(SourceFrame { path, line: line.filter(|&line| line != 0), function });
         }
-        Ok(())
+        self.damage.filter(|_| frames.is_empty()).map_or(Ok(()), Err)
     }
 }
 
