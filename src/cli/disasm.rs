@@ -197,7 +197,10 @@ fn describe_needs(kernel: &KernelMetadata) -> String {
         some(kernel.scratch_bytes, "byte").map(|bytes| bytes + " of scratch"),
         kernel.spilled_vgprs.and_then(|count| some(count, "spilled VGPR")),
         kernel.spilled_sgprs.and_then(|count| some(count, "spilled SGPR")),
-        kernel.max_workgroup_size.map(|size| format!("workgroups of up to {size}")),
+        kernel
+            .max_workgroup_size
+            .and_then(|n| some(n, "lane"))
+            .map(|n| format!("workgroups of up to {n}")),
     ];
     Vec::from_iter(parts.into_iter().flatten()).join(", ")
 }

@@ -13,6 +13,10 @@ pub(super) type File<'a> = ElfFile64<'a, LE>;
 
 pub(super) const MAGIC: &[u8] = b"\x7fELF";
 
+/// Linkers let names share their endings. Without a bound on how often bytes are used, a small file
+/// could stand for any amount of names and code.
+const MOST_SHARING: u64 = 8;
+
 /// What the low byte of `e_flags` stands for. `*` marks a generic target, which runs on several
 /// GPUs and is decoded as the one named.
 const MACHINES: &str = "20 gfx600,21 gfx601,22 gfx700,23 gfx701,24 gfx702,25 gfx703,26 gfx704,\
@@ -127,6 +131,12 @@ pub(super) fn layout(whole: &Bytes, file: &File<'_>) -> Result<Layout, String> {
 
     // A stripped object still has its kernels among the dynamic symbols.
     let symbols = || file.symbols().chain(file.dynamic_symbols());
+    let names = symbols().map(|symbol| symbol.name_bytes().map_or(0, |name| name.len() as u64));
+    let sections = file.sections().filter(|s| s.kind() == SectionKind::Text).map(|s| s.size());
+    let room = MOST_SHARING * whole.len() as u64;
+    if names.chain(sections).try_fold(room, u64::checked_sub).is_none() {
+        return Err("the ELF file is damaged (its symbols' names or its sections overlap)".into());
+    }
     let kernels: HashSet<&[u8]> =
         symbols().filter_map(|symbol| symbol.name_bytes().ok()?.strip_suffix(b".kd")).collect();
     let marks = symbols().filter_map(|symbol| {

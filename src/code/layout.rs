@@ -70,8 +70,8 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// A function without a size reaches to the next one. A label begins a function only where
-    /// there is none to belong to.
+    /// A function without a size reaches to the next one, and none reaches further. A label begins
+    /// a function only where there is none to belong to.
     pub fn new(mut texts: Vec<Text>, mut marks: Vec<Mark<'_>>) -> Self {
         texts.retain(|text| !text.addresses.is_empty());
         texts.sort_by_key(|text| text.addresses.start);
@@ -97,9 +97,7 @@ impl Layout {
                     layout.labels.push(Label { name, address, in_sized_function });
                     continue;
                 }
-                if !in_sized_function {
-                    around.size = address - around.address;
-                }
+                around.size = address - around.address;
             }
             // Such as `kernel_end`, after a function that has a size.
             if kind == MarkKind::Label && size == 0 && marks_padding {

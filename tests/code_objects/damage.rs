@@ -117,3 +117,16 @@ fn asking_for_an_llvm_that_is_not_there_fails() {
         assert_eq!(run("").exits(0).stderr, "");
     }
 }
+
+#[test]
+fn a_small_file_cannot_stand_for_endless_names() {
+    let Some(shop) = Workshop::with_llvm() else { return };
+    let labels: String = (0..100).map(|index| format!("l{index}: s_nop 1\n")).collect();
+    shop.assemble("gfx1100", &format!("{}: s_nop 1\n{labels}", "k".repeat(10_000)));
+    let mut bytes = shop.read("k.o");
+    assert!(objects(bytes.clone()).is_ok());
+    let symbols = section_range(&bytes, ".symtab");
+    let long_name = symbols.start + 24..symbols.start + 28;
+    symbols.step_by(24).skip(1).for_each(|at| bytes.copy_within(long_name.clone(), at));
+    assert!(objects(bytes).unwrap_err().contains("names or its sections overlap"));
+}
