@@ -53,7 +53,7 @@ pub enum Error {
     },
     /// Writing would replace something that this crate did not write.
     #[error(
-        "{} was not written by sqtt and is left as it is; choose another output folder",
+        "{} was not written by sqtt and is left as it is; move it, or choose another output folder",
         path.display()
     )]
     #[non_exhaustive]
@@ -76,7 +76,10 @@ impl Error {
     pub(crate) fn reason(&self) -> String {
         match self {
             Self::Read { cause, .. } => format!("cannot be read: {cause}"),
-            Self::Write { cause, .. } => format!("cannot be unpacked: {cause}"),
+            // The cause of a temporary file's failure quotes its path.
+            Self::Write { cause, .. } => {
+                format!("cannot be unpacked ({}); point TMPDIR at a folder with room", cause.kind())
+            }
             Self::InvalidInput { reason, .. } => reason.clone(),
             other => other.to_string(),
         }

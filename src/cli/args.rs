@@ -11,7 +11,7 @@ use crate::target::Gpu;
 /// Names a capture and says how to read it.
 #[derive(Debug, clap::Args)]
 pub(super) struct CaptureArgs {
-    /// A folder, searched recursively, or files; plain or gzipped
+    /// A folder, searched recursively, or files: .att, .rgp, tinygrad's profile.pkl, .tar, .zip
     #[arg(required = true, value_name = "CAPTURE")]
     paths: Vec<PathBuf>,
 
@@ -40,7 +40,7 @@ pub(super) struct ReadingArgs {
     #[arg(long, value_name = "NAME", default_value = "builtin")]
     disassembler: Disassembler,
 
-    /// Decode a gfx9 stream that does not open as a whole trace does
+    /// Decode all of a stream, even if it looks like old GPU memory, garbage or zeros
     #[arg(long)]
     assume_trace: bool,
 

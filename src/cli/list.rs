@@ -1,10 +1,203 @@
 //! `sqtt list`.
 
+use std::collections::BTreeSet;
+use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-#[derive(Debug, clap::Args)]
-pub(super) struct Args {}
+use serde::Serialize;
 
-pub(super) fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("`list` is not built yet")
+use super::args::{CaptureArgs, SelectionArgs};
+use super::terminal;
+use crate::code::short_name;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::error::{Error, Result};
+use crate::pipeline::{Dispatch, Trace};
+use crate::wave::rgp_markers::CommandKind;
+
+/// A frame has thousands of commands. The table counts the rest, and the JSON has them all.
+const SHOWN_COMMANDS: usize = 20;
+
+/// List a capture's dispatches, with their kernels, waves and problems
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// Print JSON, as schemas/list.schema.json describes it
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    capture: CaptureArgs,
+
+    #[command(flatten)]
+    selection: SelectionArgs,
+}
+
+#[derive(Serialize)]
+struct List<'a> {
+    schema_version: u32,
+    dispatches: &'a [Row],
+    diagnostics: &'a [Diagnostic],
+}
+
+#[derive(Default, Serialize)]
+struct Row {
+    process: String,
+    agent: u64,
+    dispatch: u64,
+    gpu: Option<String>,
+    kernels: Vec<String>,
+    grid: Option<[u32; 3]>,
+    workgroup_size: Option<[u32; 3]>,
+    engines: Vec<u32>,
+    waves_launched: u64,
+    waves: u64,
+    bytes: u64,
+    commands: Vec<CommandRow>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Serialize)]
+struct CommandRow {
+    kind: &'static str,
+    pipeline: Option<String>,
+    workgroups: Option<[u32; 3]>,
+    label: Option<std::sync::Arc<str>>,
+}
+
+impl Row {
+    /// What is known without a trace.
+    fn of_dispatch(dispatch: Dispatch<'_>, diagnostics: Vec<Diagnostic>) -> Self {
+        Self {
+            process: dispatch.process().into(),
+            agent: dispatch.agent(),
+            dispatch: dispatch.id(),
+            kernels: dispatch.input.kernel.iter().cloned().collect(),
+            grid: dispatch.input.grid,
+            workgroup_size: dispatch.input.workgroup_size,
+            diagnostics,
+            ..Self::default()
+        }
+    }
+
+    fn of_trace(trace: &Trace<'_>) -> Result<Self> {
+        let census = trace.census()?;
+        let commands = trace.commands().into_iter().map(|(command, pipeline)| CommandRow {
+            kind: match command.kind {
+                CommandKind::Dispatch => "dispatch",
+                CommandKind::Draw => "draw",
+                CommandKind::Other => "other",
+            },
+            pipeline: pipeline.map(String::from),
+            workgroups: command.workgroups,
+            label: command.label,
+        });
+        Ok(Self {
+            gpu: Some(trace.gpu_name()),
+            kernels: trace.kernel_names().into_iter().map(String::from).collect(),
+            engines: trace.engines.iter().map(|engine| engine.input.engine).collect(),
+            waves_launched: trace.kernels.iter().map(|kernel| kernel.launched).sum(),
+            waves: census.waves,
+            bytes: trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum(),
+            commands: commands.collect(),
+            ..Self::of_dispatch(trace.dispatch, census.diagnostics)
+        })
+    }
+
+    fn cells(&self) -> [String; COLUMNS.len()] {
+        let kernel = match &self.kernels[..] {
+            [] => "-".into(),
+            [only] => short_name(only),
+            [first, rest @ ..] => format!("{} and {} more", short_name(first), rest.len()),
+        };
+        let problems = self.diagnostics.iter().filter(|d| d.severity != Severity::Note);
+        let problems = Vec::from_iter(problems.map(|d| d.code).collect::<BTreeSet<_>>());
+        [
+            self.process.clone(),
+            self.agent.to_string(),
+            self.dispatch.to_string(),
+            self.gpu.clone().unwrap_or("-".into()),
+            self.engines.len().to_string(),
+            self.waves_launched.to_string(),
+            self.waves.to_string(),
+            self.bytes.to_string(),
+            terminal::printable(&kernel),
+            if problems.is_empty() { "-".into() } else { problems.join(",") },
+        ]
+    }
+}
+
+/// Each with whether it holds numbers.
+const COLUMNS: [(&str, bool); 10] = [
+    ("process", false),
+    ("agent", true),
+    ("dispatch", true),
+    ("gpu", false),
+    ("engines", true),
+    ("launched", true),
+    ("traced", true),
+    ("bytes", true),
+    ("kernel", false),
+    ("problems", false),
+];
+
+pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let capture = args.capture.open()?;
+    let mut rows = Vec::new();
+    let undecodable = capture.visit_selected(&args.selection.selection(), |trace, _| {
+        rows.push(Row::of_trace(trace)?);
+        Ok::<_, Error>(())
+    })?;
+    rows.extend(undecodable.into_iter().map(|(dispatch, why)| Row::of_dispatch(dispatch, why)));
+    rows.sort_by(|a, b| (&a.process, a.agent, a.dispatch).cmp(&(&b.process, b.agent, b.dispatch)));
+
+    let mut out = BufWriter::new(io::stdout().lock());
+    if args.json {
+        let list =
+            List { schema_version: 1, dispatches: &rows, diagnostics: capture.diagnostics() };
+        serde_json::to_writer_pretty(&mut out, &list).map_err(io::Error::from)?;
+        writeln!(out)?;
+    } else {
+        let own = rows.iter().flat_map(|row| &row.diagnostics);
+        terminal::print_diagnostics(capture.diagnostics().iter().chain(own));
+        print_table(&rows, &mut out)?;
+    }
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_table(rows: &[Row], out: &mut impl Write) -> io::Result<()> {
+    let header = (COLUMNS.map(|column| column.0.to_owned()), &[][..]);
+    let body = rows.iter().map(|row| (row.cells(), &row.commands[..]));
+    let lines: Vec<_> = std::iter::once(header).chain(body).collect();
+    let widths: [usize; COLUMNS.len()] = std::array::from_fn(|column| {
+        lines.iter().map(|line| line.0[column].chars().count()).max().unwrap_or(0)
+    });
+    for (cells, commands) in &lines {
+        let padded =
+            cells.iter().zip(widths).zip(COLUMNS).map(|((cell, width), (_, is_number))| {
+                if is_number { format!("{cell:>width$}") } else { format!("{cell:<width$}") }
+            });
+        writeln!(out, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
+        // A single command says no more than its line does.
+        if commands.len() > 1 {
+            print_commands(commands, out)?;
+        }
+    }
+    Ok(())
+}
+
+fn print_commands(commands: &[CommandRow], out: &mut impl Write) -> io::Result<()> {
+    for command in commands.iter().take(SHOWN_COMMANDS) {
+        let parts = [
+            Some(command.kind.to_owned()),
+            command.pipeline.clone(),
+            command.workgroups.map(|[x, y, z]| format!("{x}x{y}x{z} workgroups")),
+            command.label.as_ref().map(|label| format!("in \"{label}\"")),
+        ];
+        let line = parts.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        writeln!(out, "    {}", terminal::printable(&line))?;
+    }
+    match commands.len().saturating_sub(SHOWN_COMMANDS) {
+        0 => Ok(()),
+        more => writeln!(out, "    and {more} more, which --json lists"),
+    }
 }

@@ -11,10 +11,13 @@ use crate::export::Progress;
 /// The same fault often strikes every engine. More diagnostics of one code are only counted.
 const SHOWN_PER_CODE: u64 = 3;
 
-/// Text from a capture must not move the cursor or recolour the terminal.
+/// Text from a capture must not move the cursor, recolour the terminal or reverse a line.
 pub(super) fn printable(text: &str) -> String {
-    let escape =
-        |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    let escape = |c: char| match c {
+        '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => c.escape_default().to_string(),
+        _ if c.is_control() => c.escape_default().to_string(),
+        _ => c.to_string(),
+    };
     text.chars().map(escape).collect()
 }
 

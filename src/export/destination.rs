@@ -1,6 +1,6 @@
 //! The output folder: what may be replaced in it, and how a directory appears whole.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -16,6 +16,9 @@ use crate::pipeline::Dispatch;
 const MANIFEST: &str = "manifest.json";
 /// Holds what is being written. It is hidden, so that no reader takes it for output.
 const STAGING: &str = ".sqtt-partial";
+/// Names our directories, one on each line, while there is no manifest. An export that is cut short
+/// leaves it for the next.
+const JOURNAL: &str = ".sqtt-directories";
 
 /// The part of a manifest or a `filenames.json` that tells who wrote it.
 #[derive(Default, Deserialize)]
@@ -28,10 +31,12 @@ struct Signed {
 #[derive(Deserialize)]
 struct Listed {
     directory: String,
+    files: Option<HashSet<String>>,
 }
 
 fn read_if_ours(path: &Path) -> Option<Signed> {
-    let signed: Signed = serde_json::from_slice(&Blob::given(path).open().ok()?).ok()?;
+    let signed: Signed =
+        serde_json::from_slice(Blob::given(path).open().ok()?.without_bom()).ok()?;
     (signed.writer == WRITER).then_some(signed)
 }
 
@@ -51,59 +56,137 @@ fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).map_err(Error::writing(to))
 }
 
+/// A dispatch's directory, relative to the output folder.
+fn directory_of(dispatch: Dispatch<'_>) -> String {
+    let folder = dispatch.process_folder().map(|name| format!("{name}/")).unwrap_or_default();
+    folder + &dispatch.input.directory_name()
+}
+
+/// The statistics that lie beside a directory, plain and gzipped.
+fn stats_of(directory: &Path) -> [PathBuf; 2] {
+    let name = directory.file_name().unwrap_or_default().to_string_lossy();
+    ["csv", "csv.gz"].map(|extension| directory.with_file_name(format!("stats_{name}.{extension}")))
+}
+
+/// Whether a directory's name from a manifest is one that an export gives, and so stays inside it.
+fn is_export_directory(directory: &str) -> bool {
+    let plain = |part: &str| {
+        !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
+    };
+    let (folder, name) = directory.split_once('/').unwrap_or(("process", directory));
+    plain(folder) && plain(name) && name.starts_with("ui_output_")
+}
+
 pub(super) struct Destination {
     out: PathBuf,
     gzip: bool,
-    /// The directories that the manifest of an earlier export lists.
-    earlier: HashSet<String>,
+    /// The directories that earlier exports wrote, each with its files if a manifest lists them.
+    earlier: BTreeMap<String, Option<HashSet<String>>>,
+    /// The real paths of the listings that the capture's code comes from.
+    listings: Vec<PathBuf>,
     started: bool,
 }
 
 impl Destination {
     /// Changes nothing yet, so that an export of nothing leaves an earlier one whole.
     pub fn new(out: &Path, gzip: bool) -> Result<Self> {
+        let journal = fs::read_to_string(out.join(JOURNAL)).unwrap_or_default();
+        let mut earlier: BTreeMap<_, _> = journal.lines().map(|line| (line.into(), None)).collect();
         let path = out.join(MANIFEST);
-        let earlier = match read_if_ours(&path) {
-            Some(manifest) => manifest.dispatches.into_iter().map(|d| d.directory).collect(),
+        match read_if_ours(&path) {
+            Some(manifest) => {
+                earlier.extend(manifest.dispatches.into_iter().map(|d| (d.directory, d.files)));
+            }
             None if exists(&path) => return Err(Error::ForeignOutput { path }),
-            None => HashSet::new(),
+            None => {}
+        }
+        earlier.retain(|directory, _| is_export_directory(directory));
+        Ok(Self { out: out.to_owned(), gzip, earlier, listings: Vec::new(), started: false })
+    }
+
+    /// What replacing a directory and its statistics would destroy, although we did not write it.
+    fn foreign_file(&self, name: &str) -> Option<PathBuf> {
+        let directory = self.out.join(name);
+        if !exists(&directory) {
+            let stats = stats_of(&directory).into_iter().find(|path| exists(path));
+            return stats.filter(|_| !self.earlier.contains_key(name));
+        }
+        let signed = |index: &str| read_if_ours(&directory.join(index)).is_some();
+        if !signed("filenames.json") && !signed("filenames.json.gz") {
+            return Some(directory);
+        }
+        let files = self.earlier.get(name)?.as_ref()?;
+        // File managers leave hidden files, and `gzip` or `gunzip` makes no file someone else's.
+        let is_ours = |file: &str| {
+            let plain = format!("{name}/{}", file.strip_suffix(".gz").unwrap_or(file));
+            file.starts_with('.') || files.contains(&plain) || files.contains(&(plain + ".gz"))
         };
-        Ok(Self { out: out.to_owned(), gzip, earlier, started: false })
+        let entries = fs::read_dir(&directory).ok()?.flatten();
+        entries
+            .filter(|entry| !is_ours(&entry.file_name().to_string_lossy()))
+            .map(|e| e.path())
+            .min()
+    }
+
+    /// Refuses to start if any selected dispatch could not be written.
+    fn start(&mut self, first: Dispatch<'_>) -> Result<()> {
+        if let Some(path) = first.find_among_selected(|d| self.foreign_file(&directory_of(d))) {
+            return Err(Error::ForeignOutput { path });
+        }
+        let listings = first.listings_of_capture();
+        self.listings = listings.filter_map(|path| path.canonicalize().ok()).collect();
+        self.started = true;
+        remove(&self.out.join(STAGING))
     }
 
     /// Makes room to write a dispatch's files out of sight.
     pub fn stage(&mut self, dispatch: Dispatch<'_>) -> Result<Staged> {
-        let name = dispatch.input.directory_name();
-        let prefix = dispatch.process_folder().map(|name| format!("{name}/")).unwrap_or_default();
-        let parent = self.out.join(&prefix);
-        let (directory, stats_name) = (parent.join(&name), format!("stats_{name}.csv"));
-        let old_stats = [parent.join(&stats_name), parent.join(format!("{stats_name}.gz"))];
-
-        let signed = |index: &str| read_if_ours(&directory.join(index)).is_some();
-        if exists(&directory) {
-            if !signed("filenames.json") && !signed("filenames.json.gz") {
-                return Err(Error::ForeignOutput { path: directory });
-            }
-        } else if let Some(path) = old_stats.iter().find(|path| exists(path))
-            && !self.earlier.contains(&format!("{prefix}{name}"))
-        {
-            return Err(Error::ForeignOutput { path: path.clone() });
+        let is_first = !self.started;
+        if is_first {
+            self.start(dispatch)?;
         }
+        let (relative, name) = (directory_of(dispatch), dispatch.input.directory_name());
+        let prefix = relative.strip_suffix(&name).unwrap_or_default().to_owned();
+        let earlier = self.earlier.keys().filter(|_| is_first);
+        let journal_lines = earlier.chain([&relative]).flat_map(|line| [line, "\n"]).collect();
+        self.earlier.remove(&relative);
 
         let staging = self.out.join(STAGING);
-        if !std::mem::replace(&mut self.started, true) {
-            remove(&staging)?;
-        }
         let inside = staging.join(&name);
         fs::create_dir_all(&inside).map_err(Error::writing(&self.out))?;
         Ok(Staged {
-            inside: Folder::new(inside, format!("{prefix}{name}/"), self.gzip),
+            inside: Folder::new(inside, format!("{relative}/"), self.gzip),
             beside: Folder::new(staging, prefix, self.gzip),
-            stats_name,
-            directory,
-            old_stats,
-            manifest: self.out.join(MANIFEST),
+            stats_name: format!("stats_{name}.csv"),
+            directory: self.out.join(relative),
+            out: self.out.clone(),
+            journal_lines,
         })
+    }
+
+    /// Removes the directories of earlier exports that this one has not replaced, unless one holds
+    /// the capture's code or a file of someone else's.
+    fn remove_stale(&self) -> Result<()> {
+        let discarded = self.out.join(STAGING).join("replaced");
+        for name in self.earlier.keys() {
+            let directory = self.out.join(name);
+            let real = directory.canonicalize().ok();
+            let is_input =
+                real.is_some_and(|real| self.listings.iter().any(|l| l.starts_with(&real)));
+            if is_input || self.foreign_file(name).is_some() {
+                continue;
+            }
+            stats_of(&directory).iter().try_for_each(|path| remove(path))?;
+            if exists(&directory) {
+                rename(&directory, &discarded)?;
+                remove(&discarded)?;
+            }
+            if let Some((process, _)) = name.split_once('/') {
+                // This fails, as it should, unless the folder is empty now.
+                _ = fs::remove_dir(self.out.join(process));
+            }
+        }
+        Ok(())
     }
 
     pub fn finish(self, manifest: &Manifest) -> Result<()> {
@@ -112,7 +195,9 @@ impl Destination {
             serde_json::to_writer_pretty(&mut *file, manifest)?;
             file.write_all(b"\n")
         })?;
-        rename(&staging.path().join(MANIFEST), &self.out.join(MANIFEST))
+        self.remove_stale()?;
+        rename(&staging.path().join(MANIFEST), &self.out.join(MANIFEST))?;
+        remove(&self.out.join(JOURNAL))
     }
 }
 
@@ -134,8 +219,8 @@ pub(super) struct Staged {
     /// The name of its statistics, which go beside the directory.
     pub stats_name: String,
     directory: PathBuf,
-    old_stats: [PathBuf; 2],
-    manifest: PathBuf,
+    out: PathBuf,
+    journal_lines: String,
 }
 
 impl Staged {
@@ -144,8 +229,12 @@ impl Staged {
     pub fn publish(self) -> Result<(String, Vec<String>)> {
         let parent = self.directory.parent().unwrap_or(&self.directory);
         fs::create_dir_all(parent).map_err(Error::writing(parent))?;
-        self.old_stats.iter().try_for_each(|path| remove(path))?;
-        remove(&self.manifest)?;
+        let journal = self.out.join(JOURNAL);
+        (fs::File::options().create(true).append(true).open(&journal))
+            .and_then(|mut file| file.write_all(self.journal_lines.as_bytes()))
+            .map_err(Error::writing(&journal))?;
+        remove(&self.out.join(MANIFEST))?;
+        stats_of(&self.directory).iter().try_for_each(|path| remove(path))?;
         let replaced = self.beside.path().join("replaced");
         if exists(&self.directory) {
             rename(&self.directory, &replaced)?;

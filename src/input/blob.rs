@@ -2,19 +2,23 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read, Write};
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use flate2::read::MultiGzDecoder;
 use memmap2::Mmap;
+use zip::ZipArchive;
 
+use super::names;
 use super::spool::Spool;
 use crate::error::{Error, Result};
-use crate::limits::INFLATED_BYTES;
+use crate::limits::{INFLATED_BYTES, INFLATION_RATIO};
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 0x08];
+/// Enough for a tar's first header.
+const HEAD_BYTES: u64 = 512;
 
 /// Shared, immutable bytes: a mapping, a buffer, or a part of either.
 #[derive(Clone)]
@@ -44,6 +48,13 @@ impl Bytes {
         Some(Self { owner: Arc::clone(&self.owner), range })
     }
 
+    /// As much of `length` bytes from `offset` as there is.
+    pub(super) fn up_to(&self, offset: u64, length: u64) -> Self {
+        let clamp = |position: u64| self.range.start + position.min(self.len() as u64) as usize;
+        let range = clamp(offset)..clamp(offset.saturating_add(length));
+        Self { owner: Arc::clone(&self.owner), range }
+    }
+
     /// Without the byte order mark that Windows editors put in front of text.
     pub fn without_bom(&self) -> &[u8] {
         self.strip_prefix("\u{feff}".as_bytes()).unwrap_or(self)
@@ -55,6 +66,12 @@ impl Deref for Bytes {
 
     fn deref(&self) -> &[u8] {
         &(*self.owner).as_ref()[self.range.clone()]
+    }
+}
+
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        self
     }
 }
 
@@ -72,11 +89,16 @@ pub struct Blob {
     origin: Origin,
 }
 
+/// All but a `Part` may be gzipped.
 #[derive(Clone, Debug)]
 enum Origin {
     File(PathBuf),
-    Bytes(Bytes),
+    TarMember(Bytes),
+    ZipMember(Arc<Zip>, usize),
+    Part(Bytes),
 }
+
+pub(super) type Zip = ZipArchive<Cursor<Bytes>>;
 
 impl Blob {
     /// A file, plain or gzipped.
@@ -86,13 +108,29 @@ impl Blob {
 
     /// A file that the user named, and that goes by its last component.
     pub fn given(path: &Path) -> Self {
-        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
-        Self::file(name.into_owned(), path.to_owned())
+        let name = path.file_name().unwrap_or(path.as_os_str());
+        Self::file(names::as_text(name.as_encoded_bytes()), path.to_owned())
     }
 
     /// Bytes that a container has already found.
     pub fn bytes(name: String, bytes: Bytes) -> Self {
-        Self { name, origin: Origin::Bytes(bytes) }
+        Self { name, origin: Origin::Part(bytes) }
+    }
+
+    pub(super) fn in_tar(name: String, bytes: Bytes) -> Self {
+        Self { name, origin: Origin::TarMember(bytes) }
+    }
+
+    pub(super) fn in_zip(name: String, archive: Arc<Zip>, index: usize) -> Self {
+        Self { name, origin: Origin::ZipMember(archive, index) }
+    }
+
+    /// Where it is, if it is a file of its own.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::File(path) => Some(path),
+            _ => None,
+        }
     }
 
     /// All its bytes.
@@ -103,56 +141,100 @@ impl Blob {
 
     /// Its bytes as far as they can be inflated, and why the rest cannot.
     pub fn salvage(&self) -> Result<(Bytes, Option<String>)> {
-        match &self.origin {
-            Origin::Bytes(bytes) => Ok((bytes.clone(), None)),
+        let (stored, damage) = match &self.origin {
+            Origin::Part(bytes) => return Ok((bytes.clone(), None)),
+            Origin::TarMember(bytes) => (bytes.clone(), None),
             Origin::File(path) => {
-                let bytes = read(path).map_err(Error::reading(path))?;
-                if !bytes.starts_with(GZIP_MAGIC) {
-                    return Ok((bytes, None));
-                }
-                inflate(&bytes).map_err(Error::writing(&std::env::temp_dir()))
+                let mapped = open_regular(path).and_then(|file| Bytes::map(&file));
+                (mapped.map_err(Error::reading(path))?, None)
             }
+            Origin::ZipMember(archive, index) => {
+                let mut archive = Zip::clone(archive);
+                let whole = archive.central_directory_start();
+                let member = archive.by_index(*index).map_err(|error| self.invalid(error))?;
+                let packed = member.compressed_size().min(whole);
+                inflate(member, packed)?
+            }
+        };
+        if !stored.starts_with(GZIP_MAGIC) {
+            return Ok((stored, damage));
         }
+        let (bytes, gzip_damage) = inflate(MultiGzDecoder::new(&*stored), stored.len() as u64)?;
+        Ok((bytes, damage.or(gzip_damage)))
     }
 
     /// Its first bytes, for telling what it is, without inflating the rest.
     pub fn head(&self) -> Result<Vec<u8>> {
-        const LENGTH: usize = 64;
-        let (bytes, may_be_gzipped) = match &self.origin {
-            Origin::Bytes(bytes) => (bytes.clone(), false),
-            Origin::File(path) => (read(path).map_err(Error::reading(path))?, true),
-        };
-        if !(may_be_gzipped && bytes.starts_with(GZIP_MAGIC)) {
-            return Ok(bytes[..bytes.len().min(LENGTH)].to_vec());
+        match &self.origin {
+            Origin::Part(bytes) => Ok(bytes.up_to(0, HEAD_BYTES).to_vec()),
+            Origin::TarMember(bytes) => Ok(head_of(&**bytes)),
+            Origin::File(path) => Ok(head_of(open_regular(path).map_err(Error::reading(path))?)),
+            Origin::ZipMember(archive, index) => {
+                Zip::clone(archive).by_index(*index).map(head_of).map_err(|e| self.invalid(e))
+            }
         }
-        let mut head = Vec::new();
-        // Damage is reported when the file is opened. What could be read is enough here.
-        _ = MultiGzDecoder::new(&*bytes).take(LENGTH as u64).read_to_end(&mut head);
-        Ok(head)
+    }
+
+    pub(super) fn invalid(&self, reason: impl ToString) -> Error {
+        Error::invalid(&self.name, reason)
     }
 }
 
-fn read(path: &Path) -> io::Result<Bytes> {
+fn open_regular(path: &Path) -> io::Result<File> {
     // Opening a pipe would wait for its writer, and a device may never end.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
-    Bytes::map(&File::open(path)?)
+    File::open(path)
 }
 
-fn inflate(gzipped: &[u8]) -> io::Result<(Bytes, Option<String>)> {
-    let mut decoder = MultiGzDecoder::new(gzipped);
-    let mut spool = Spool::in_folder(&std::env::temp_dir());
+fn head_of(mut stored: impl Read) -> Vec<u8> {
+    let first_bytes = |reader: &mut dyn Read| {
+        let mut head = Vec::with_capacity(HEAD_BYTES as usize);
+        // Damage is reported when the file is opened. What could be read is enough here.
+        _ = reader.take(HEAD_BYTES).read_to_end(&mut head);
+        head
+    };
+    let head = first_bytes(&mut stored);
+    match head.starts_with(GZIP_MAGIC) {
+        true => first_bytes(&mut MultiGzDecoder::new(head.chain(stored))),
+        false => head,
+    }
+}
+
+/// What `decoder` makes of `packed` bytes, and why it stopped early if it did.
+pub(super) fn inflate(decoder: impl Read, packed: u64) -> Result<(Bytes, Option<String>)> {
+    inflate_within(decoder, inflation_limit(packed))
+}
+
+pub(super) fn inflation_limit(packed: u64) -> u64 {
+    packed.saturating_mul(INFLATION_RATIO).max(INFLATED_BYTES)
+}
+
+pub(super) fn inflate_within(
+    mut decoder: impl Read,
+    limit: u64,
+) -> Result<(Bytes, Option<String>)> {
+    let folder = std::env::temp_dir();
+    let mut spool = Spool::in_folder(&folder);
     let mut chunk = vec![0; 1 << 16];
     let damage = loop {
         match decoder.read(&mut chunk) {
             Ok(0) => break None,
-            Ok(_) if spool.len() >= INFLATED_BYTES => {
-                break Some(format!("it inflates to more than {} GiB", INFLATED_BYTES >> 30));
+            Ok(length) if spool.len() + length as u64 > limit => {
+                break Some(format!(
+                    "it inflates past the limit of {} MiB and {INFLATION_RATIO} times its own \
+                     size; if it is genuine, unpack it first",
+                    INFLATED_BYTES >> 20
+                ));
             }
-            Ok(length) => io::Write::write_all(&mut spool, &chunk[..length])?,
-            Err(error) => break Some(format!("the gzip stream is damaged: {error}")),
+            Ok(length) => spool.write_all(&chunk[..length]).map_err(Error::writing(&folder))?,
+            Err(error) => {
+                break Some(format!(
+                    "its compressed data is cut or damaged ({error}); copy it again"
+                ));
+            }
         }
     };
-    Ok((spool.finish()?, damage))
+    Ok((spool.finish().map_err(Error::writing(&folder))?, damage))
 }

@@ -78,8 +78,9 @@ impl RawBuffer {
                 let message = "the engine is disabled or wrote nothing".into();
                 report(Code::EngineDisabled, message, INFO_BYTES * u64::from(engine));
             } else if length < wanted {
-                let message =
-                    format!("the file holds only {length} of the engine's {wanted} bytes");
+                let message = format!(
+                    "the file holds only {length} of the engine's {wanted} bytes; copy it again"
+                );
                 report(Code::UnreadableFile, message, bytes.len() as u64);
             } else if let Some(needed) = info.size_needed(family, area_size, self.engines) {
                 let message = format!(
@@ -97,13 +98,8 @@ impl RawBuffer {
                     Family::Gfx9 => Framing::Gfx9 { target_cu: self.target_cu },
                     _ => Framing::Header,
                 };
-                let blob = Blob::bytes(blob.name.clone(), part);
-                dispatch.streams.push(StreamInput {
-                    engine,
-                    blob,
-                    file_offset: start as usize,
-                    framing,
-                });
+                let stream = StreamInput::within(blob, start as usize, part, engine, framing);
+                dispatch.streams.push(stream);
             }
         }
         let process = ProcessInput { name: "mesa".into(), ..ProcessInput::default() };

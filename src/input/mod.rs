@@ -3,12 +3,20 @@
 //! Every container ends up as the same [`Inventory`]. Nothing here looks at a token or an
 //! instruction.
 
+mod archive;
 mod blob;
+mod companions;
+mod elf;
+mod facts;
+mod files;
 mod folder;
 mod mesa;
 mod names;
-mod results;
+mod pickle;
+mod rgp;
+mod role;
 mod spool;
+mod tinygrad;
 
 use std::collections::BTreeMap;
 
@@ -17,8 +25,9 @@ pub use folder::{given_code, scan};
 pub use mesa::RawBuffer;
 pub use spool::Spool;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::target::Gpu;
+use crate::units::Pc;
 
 /// What a capture holds.
 #[derive(Debug, Default)]
@@ -29,6 +38,21 @@ pub struct Inventory {
     pub dispatches: Vec<DispatchInput>,
     /// What is wrong with files that belong to no dispatch.
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Inventory {
+    /// Adds a process with its dispatches.
+    fn push(&mut self, process: ProcessInput, dispatches: impl IntoIterator<Item = DispatchInput>) {
+        let index = self.processes.len();
+        self.processes.push(process);
+        let dispatches = dispatches.into_iter();
+        self.dispatches.extend(dispatches.map(|input| DispatchInput { process: index, ..input }));
+    }
+}
+
+/// Says that a file is damaged, or cannot be read at all.
+fn unreadable(blob: &Blob, message: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(Code::UnreadableFile, message).in_file(&blob.name)
 }
 
 /// What the dispatches of one process share. Code object ids mean nothing outside it.
@@ -42,8 +66,21 @@ pub struct ProcessInput {
     pub loads: Vec<Load>,
     /// The GPU of each agent, as far as a file says.
     pub gpus: BTreeMap<u64, Gpu>,
+    /// The symbols at the entries of kernels whose code objects are not at hand.
+    pub kernel_names: BTreeMap<Pc, String>,
+    /// Its Vulkan or Direct3D pipelines, by the hash with which RGP markers bind them.
+    pub pipelines: BTreeMap<u64, Pipeline>,
     /// The files that these facts come from.
     pub fact_files: Vec<String>,
+}
+
+/// The shaders that a graphics API binds as one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pipeline {
+    /// What the application called it, or else a name made from its hash.
+    pub name: String,
+    /// The ids of its code objects.
+    pub code_objects: Vec<u64>,
 }
 
 /// Where a code object was loaded.
@@ -70,6 +107,10 @@ pub struct DispatchInput {
     pub streams: Vec<StreamInput>,
     /// The `code.json` of an earlier export, for when there are no code objects.
     pub listing: Option<CodeInput>,
+    /// What was loaded while it ran, if its container says. Later ones replace earlier ones.
+    pub loads: Vec<Load>,
+    /// Its kernel's name, if its container says.
+    pub kernel: Option<String>,
     /// Its size in work-items, if its container says.
     pub grid: Option<[u32; 3]>,
     /// The work-items of each workgroup, if its container says.
@@ -101,6 +142,17 @@ pub struct StreamInput {
 }
 
 impl StreamInput {
+    /// A stream that lies at `file_offset` within a container.
+    fn within(
+        file: &Blob,
+        file_offset: usize,
+        bytes: Bytes,
+        engine: u32,
+        framing: Framing,
+    ) -> Self {
+        Self { engine, blob: Blob::bytes(file.name.clone(), bytes), file_offset, framing }
+    }
+
     /// Says which file and engine a diagnostic is about, and makes its offset the file's.
     pub fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
         let offset = diagnostic.offset.map(|offset| offset + self.file_offset as u64);

@@ -1,11 +1,13 @@
 //! A capture and its dispatches.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use super::engines::EngineTrace;
 use super::inference::Inference;
 use super::options::OpenOptions;
+use super::selection::Selection;
 use super::trace::Trace;
 use crate::code::{CodeFile, Library};
 use crate::diagnostic::Diagnostic;
@@ -13,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::input::ProcessInput;
 use crate::input::{self, Blob, CodeFormat, CodeInput, DispatchInput, Inventory, Load};
 use crate::wave::AddressMap;
+use crate::wave::rgp_markers::Markers;
 
 /// The files that a profiler wrote, sorted into dispatches. Opening one reads no trace.
 #[derive(Debug)]
@@ -20,7 +23,8 @@ pub struct Capture {
     pub(super) options: OpenOptions,
     given_code: Vec<Arc<CodeFile>>,
     processes: Vec<Process>,
-    dispatches: Vec<DispatchInput>,
+    /// Each with the load addresses that hold for it alone, once they are needed.
+    dispatches: Vec<(DispatchInput, OnceLock<AddressMap>)>,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -30,6 +34,8 @@ pub(super) struct Process {
     code: Vec<Arc<CodeFile>>,
     /// The load addresses that its files give.
     pub loads: AddressMap,
+    /// Its files give others too, for memory that was used twice.
+    reuses_memory: bool,
     /// Made when a dispatch first needs it.
     pub inference: OnceLock<Inference>,
     /// One of its directories would have the name of another process's.
@@ -41,7 +47,7 @@ fn code_file(input: &CodeInput, options: &OpenOptions) -> Arc<CodeFile> {
 }
 
 impl Capture {
-    /// Opens files, or folders with all that is below them.
+    /// Opens files and archives, or folders with all that is below them.
     ///
     /// Files are mapped, so they must not be truncated while the capture is in use.
     pub fn open(paths: &[impl AsRef<Path>], options: &OpenOptions) -> Result<Self> {
@@ -58,7 +64,8 @@ impl Capture {
         if inventory.dispatches.is_empty() {
             let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
             let reason = format!(
-                "no thread trace (*.att) in {}; rocprofv3 writes them with --att",
+                "no thread trace in {}; sqtt reads .att files (rocprofv3 --att), .rgp files and \
+                 tinygrad's profiles",
                 paths.join(", ")
             );
             return Err(Error::NothingToDecode { reason, diagnostics: inventory.diagnostics });
@@ -74,12 +81,17 @@ impl Capture {
         };
         let given_code = options.code.iter().map(|path| given(path)).collect::<Result<_>>()?;
 
-        let process = |input: ProcessInput| Process {
-            code: input.code.iter().map(|code| code_file(code, options)).collect(),
-            loads: unambiguous(&input.loads),
-            inference: OnceLock::new(),
-            collides: false,
-            input,
+        let process = |input: ProcessInput| {
+            let (loads, reuses_memory) = unambiguous(input.loads.clone());
+            let code = input.code.iter().map(|code| code_file(code, options)).collect();
+            Process {
+                input,
+                code,
+                loads,
+                reuses_memory,
+                inference: OnceLock::new(),
+                collides: false,
+            }
         };
         let mut processes: Vec<Process> = processes.into_iter().map(process).collect();
         let mut users = HashMap::new();
@@ -89,12 +101,19 @@ impl Capture {
                 processes[dispatch.process].collides = true;
             }
         }
+        let dispatches = dispatches.into_iter().map(|input| (input, OnceLock::new())).collect();
         Ok(Self { options: options.clone(), given_code, processes, dispatches, diagnostics })
     }
 
     /// Its dispatches, by process, agent and id.
     pub fn dispatches(&self) -> impl ExactSizeIterator<Item = Dispatch<'_>> {
-        self.dispatches.iter().map(|input| Dispatch { capture: self, input })
+        let selection = None;
+        self.dispatches.iter().map(move |(input, own_loads)| Dispatch {
+            capture: self,
+            input,
+            own_loads,
+            selection,
+        })
     }
 
     /// What is wrong with files that belong to no dispatch.
@@ -103,23 +122,24 @@ impl Capture {
     }
 }
 
-/// Memory is reused after an unload, and a results file does not say when. Such loads are left to
-/// inference.
-fn unambiguous(loads: &[Load]) -> AddressMap {
-    let mut loads = loads.to_vec();
-    loads.sort_by_key(|load| load.address);
+/// Memory is reused after an unload, and a file does not say when. Such loads are left out, and
+/// the flag tells whether there were any.
+fn unambiguous(mut loads: Vec<Load>) -> (AddressMap, bool) {
+    loads.sort_by_key(|load| (load.address, load.id, load.size));
     loads.dedup();
-    let mut map = AddressMap::default();
+    let (mut map, mut reused) = (AddressMap::default(), false);
     let mut used_until = 0;
     for (index, load) in loads.iter().enumerate() {
         let end = load.address.saturating_add(load.size);
         if load.address >= used_until && loads.get(index + 1).is_none_or(|next| next.address >= end)
         {
             map.insert(load.id, load.address, load.size);
+        } else {
+            reused = true;
         }
         used_until = used_until.max(end);
     }
-    map
+    (map, reused)
 }
 
 /// One traced kernel launch of a [`Capture`], or several consecutive ones in a single trace.
@@ -127,6 +147,9 @@ fn unambiguous(loads: &[Load]) -> AddressMap {
 pub struct Dispatch<'c> {
     pub(super) capture: &'c Capture,
     pub(crate) input: &'c DispatchInput,
+    own_loads: &'c OnceLock<AddressMap>,
+    /// What picked it, if it is being worked on among others.
+    pub(super) selection: Option<&'c Selection>,
 }
 
 impl<'c> Dispatch<'c> {
@@ -167,13 +190,48 @@ impl<'c> Dispatch<'c> {
         self.capture.dispatches().filter(move |other| other.input.process == process)
     }
 
+    /// The load addresses that files give for it, most trusted first.
+    pub(super) fn stated_loads(&self, engines: &[EngineTrace<'_>]) -> Vec<&'c AddressMap> {
+        let process = self.owner();
+        if !process.reuses_memory {
+            return vec![&process.loads];
+        }
+        let own = self.own_loads.get_or_init(|| {
+            // Of the pipelines that shared an address, the trace may bind only one.
+            let hashes = self.markers(engines).pipelines;
+            let bound = hashes.iter().filter_map(|hash| process.input.pipelines.get(hash));
+            let ids: HashSet<u64> = bound.flat_map(|p| p.code_objects.iter().copied()).collect();
+            let loads = process.input.loads.iter().filter(|load| ids.contains(&load.id));
+            let mut own = unambiguous(loads.copied().collect()).0;
+            self.input.loads.iter().for_each(|load| own.insert(load.id, load.address, load.size));
+            own
+        });
+        vec![own, &process.loads]
+    }
+
+    /// The RGP markers, which drivers write to every engine. Only an `.rgp` file is searched.
+    pub(super) fn markers(&self, engines: &[EngineTrace<'_>]) -> Markers {
+        let searched = engines.iter().filter(|_| !self.owner().input.pipelines.is_empty());
+        let mut markers = searched.map(|engine| Markers::of(&engine.buffer()));
+        markers.find(|markers| !markers.pipelines.is_empty()).unwrap_or_default()
+    }
+
+    /// The files that any dispatch of its capture takes code from, and that an export may hold.
+    pub(crate) fn listings_of_capture(&self) -> impl Iterator<Item = &'c Path> + use<'c> {
+        let earlier = self.capture.dispatches().filter_map(|d| d.listing()?.blob.path());
+        self.capture.options.code.iter().map(|path| path.as_path()).chain(earlier)
+    }
+
+    /// The listing of an earlier export, if there are no code objects.
+    fn listing(&self) -> Option<&'c CodeInput> {
+        let mut files = self.capture.given_code.iter().chain(&self.owner().code);
+        let listing = self.input.listing.as_ref()?;
+        files.all(|file| file.input().format == CodeFormat::Listing).then_some(listing)
+    }
+
     pub(super) fn library(&self) -> Library {
         let mut files = [&self.capture.given_code[..], &self.owner().code].concat();
-        if files.iter().all(|file| file.input().format == CodeFormat::Listing) {
-            files.extend(
-                self.input.listing.as_ref().map(|code| code_file(code, &self.capture.options)),
-            );
-        }
+        files.extend(self.listing().map(|code| code_file(code, &self.capture.options)));
         Library { files, adopted: Vec::new() }
     }
 }

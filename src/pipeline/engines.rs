@@ -1,5 +1,7 @@
 //! Opening and surveying the traces of one dispatch.
 
+mod soundness;
+
 use rayon::prelude::*;
 
 use super::capture::Dispatch;
@@ -11,7 +13,7 @@ use crate::units::Pc;
 use crate::wave::{AddressMap, Survey};
 
 /// One shader engine's trace, mapped and surveyed.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct EngineTrace<'c> {
     /// Where it comes from.
     pub input: &'c StreamInput,
@@ -37,7 +39,16 @@ impl<'c> EngineTrace<'c> {
                 unreadable(format!("{reason}; the trace is decoded up to there")).at(bytes.len()),
             );
         }
-        let header = Header::read(&bytes, input.framing, assume_trace).map_err(report).ok()?;
+        let header = Header::read(&bytes, input.framing, assume_trace).map_err(&mut report).ok()?;
+        let damage =
+            (!assume_trace).then(|| soundness::find_damage(&Buffer { header, bytes: &bytes }));
+        let bytes = match damage.flatten() {
+            Some(damage) => {
+                report(damage.diagnostic);
+                bytes.part(0..damage.sound_bytes).filter(|sound| !sound.is_empty())?
+            }
+            None => bytes,
+        };
         let survey = Survey::of(&Buffer { header, bytes: &bytes });
         Some(Self { input, survey, header, bytes })
     }
@@ -71,8 +82,10 @@ pub(super) fn open_all(dispatch: Dispatch<'_>) -> (Vec<EngineTrace<'_>>, Vec<Dia
     let families = || engines.iter().map(EngineTrace::family);
     let family = families().rev().max_by_key(|&family| families().filter(|&f| f == family).count());
     for odd in engines.extract_if(.., |engine| Some(engine.family()) != family) {
-        let message =
-            format!("the header says {}, unlike those of the other engines", odd.family());
+        let message = format!(
+            "the header says {}, unlike those of the other engines, so it is left out",
+            odd.family()
+        );
         diagnostics.push(odd.input.locate(Diagnostic::new(Code::InvalidHeader, message).at(0)));
     }
     (engines, diagnostics)

@@ -18,7 +18,7 @@ use crate::wave::{AddressMap, Decoder, Ending, Track};
 
 const PAGE_BYTES: u64 = 4096;
 /// With preloaded arguments, a gfx9 wave starts after a prologue of this size.
-const PRELOAD_BYTES: u64 = 256;
+pub(super) const PRELOAD_BYTES: u64 = 256;
 
 /// What was found out for one process.
 #[derive(Debug, Default)]
@@ -83,12 +83,12 @@ impl Inference {
     }
 
     fn new(dispatch: Dispatch<'_>) -> Self {
-        let loads = [&dispatch.owner().loads];
-        let mut placed: BTreeSet<u64> = loads[0].code_objects().collect();
+        let mut placed: BTreeSet<u64> = dispatch.owner().loads.code_objects().collect();
         let mut questions: BTreeMap<Pc, Question> = BTreeMap::new();
         let mut highest_id = 0;
         for sibling in dispatch.siblings() {
             let (engines, library) = (engines::open_all(sibling).0, sibling.library());
+            let loads = sibling.stated_loads(&engines);
             for survey in engines.iter().map(|engine| &engine.survey) {
                 placed.extend(survey.from_start.code_objects());
                 placed

@@ -16,7 +16,7 @@ pub struct OpenOptions {
     pub gpu: Option<Gpu>,
     /// Read the one file given as Mesa's whole buffer. This needs `gpu`.
     pub raw_buffer: Option<RawBuffer>,
-    /// Decode a gfx9 stream even though it does not open as a whole trace does.
+    /// Decode all of a stream, even if it looks like old GPU memory, garbage or zeros.
     pub assume_trace: bool,
     /// What writes the text of instructions. No other result depends on it.
     pub disassembler: Disassembler,

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::capture::Capture;
+use super::capture::{Capture, Dispatch};
 use super::trace::Trace;
 use crate::code::demangle;
 use crate::diagnostic::Diagnostic;
@@ -19,6 +19,43 @@ pub struct Selection {
     pub kernel: Option<String>,
 }
 
+impl Selection {
+    fn pattern(&self) -> Result<Option<Regex>> {
+        let pattern = self.kernel.as_deref().map(Regex::new).transpose();
+        pattern.map_err(|error| Error::InvalidOption(error.to_string()))
+    }
+
+    fn has_id_of(&self, dispatch: &Dispatch<'_>) -> bool {
+        self.dispatches.is_empty() || self.dispatches.contains(&dispatch.id())
+    }
+}
+
+fn readable(symbol: &str) -> String {
+    demangle(symbol).unwrap_or_else(|| symbol.to_owned())
+}
+
+fn matches(pattern: Option<&Regex>, symbols: &[&str]) -> bool {
+    pattern.is_none_or(|pattern| {
+        symbols.iter().any(|symbol| pattern.is_match(symbol) || pattern.is_match(&readable(symbol)))
+    })
+}
+
+impl Dispatch<'_> {
+    /// The first thing that `inspect` finds about a dispatch that was selected together with this.
+    pub(crate) fn find_among_selected<T>(
+        &self,
+        inspect: impl Fn(Dispatch<'_>) -> Option<T>,
+    ) -> Option<T> {
+        let Some(selection) = self.selection else { return inspect(*self) };
+        let pattern = selection.pattern().ok()?;
+        self.capture.dispatches().filter(|other| selection.has_id_of(other)).find_map(|other| {
+            // Only a finding is worth opening the trace for.
+            let found = inspect(other)?;
+            matches(pattern.as_ref(), &other.trace().ok()?.kernel_names()).then_some(found)
+        })
+    }
+}
+
 impl Capture {
     /// Calls `work` for each selected dispatch that has a trace, one after the other, with its
     /// position among those that may be selected and their number.
@@ -27,10 +64,21 @@ impl Capture {
     pub(crate) fn for_each_selected<E: From<Error>>(
         &self,
         selection: &Selection,
-        mut work: impl FnMut(&Trace<'_>, (usize, usize)) -> Result<(), E>,
+        work: impl FnMut(&Trace<'_>, (usize, usize)) -> Result<(), E>,
     ) -> Result<Vec<Diagnostic>, E> {
-        let pattern = selection.kernel.as_deref().map(Regex::new).transpose();
-        let pattern = pattern.map_err(|error| Error::InvalidOption(error.to_string()))?;
+        let mut diagnostics = self.diagnostics().to_vec();
+        let undecodable = self.visit_selected(selection, work)?;
+        diagnostics.extend(undecodable.into_iter().flat_map(|(_, reasons)| reasons));
+        Ok(diagnostics)
+    }
+
+    /// As [`Self::for_each_selected`], but returns the dispatches without a trace, and why.
+    pub(crate) fn visit_selected<E: From<Error>>(
+        &self,
+        selection: &Selection,
+        mut work: impl FnMut(&Trace<'_>, (usize, usize)) -> Result<(), E>,
+    ) -> Result<Vec<(Dispatch<'_>, Vec<Diagnostic>)>, E> {
+        let pattern = selection.pattern()?;
         let nothing =
             |reason, diagnostics| Err(Error::NothingToDecode { reason, diagnostics }.into());
 
@@ -39,34 +87,35 @@ impl Capture {
             let ids = some_of(self.dispatches().map(|dispatch| dispatch.id().to_string()));
             return nothing(format!("the capture has no dispatch {id}, only {ids}"), Vec::new());
         }
-        let dispatches: Vec<_> =
-            self.dispatches().filter(|d| wanted.is_empty() || wanted.contains(&d.id())).collect();
+        let dispatches: Vec<_> = self.dispatches().filter(|d| selection.has_id_of(d)).collect();
 
-        let mut diagnostics = self.diagnostics().to_vec();
+        let mut undecodable = Vec::new();
         let (mut selected, mut decodable, mut passed_over) = (false, false, Vec::new());
         for (index, dispatch) in dispatches.iter().enumerate() {
-            let trace = match dispatch.trace() {
-                Err(Error::NothingToDecode { diagnostics: reasons, .. }) => {
-                    diagnostics.extend(reasons);
+            let mut among_others = *dispatch;
+            among_others.selection = Some(selection);
+            let trace = match among_others.trace() {
+                Err(Error::NothingToDecode { diagnostics, .. }) => {
+                    // Another kernel's damage is no loss to this selection.
+                    let stated = dispatch.input.kernel.as_deref();
+                    if stated.is_none_or(|kernel| matches(pattern.as_ref(), &[kernel])) {
+                        undecodable.push((*dispatch, diagnostics));
+                    }
                     continue;
                 }
                 other => other?,
             };
             decodable = true;
             let symbols = trace.kernel_names();
-            let names = || symbols.iter().map(|&s| demangle(s).unwrap_or_else(|| s.to_owned()));
-            let matches = |pattern: &Regex| {
-                symbols.iter().any(|s| pattern.is_match(s)) || names().any(|n| pattern.is_match(&n))
-            };
-            if pattern.as_ref().is_none_or(matches) {
+            if matches(pattern.as_ref(), &symbols) {
                 selected = true;
                 work(&trace, (index, dispatches.len()))?;
             } else {
-                passed_over.extend(names());
+                passed_over.extend(symbols.into_iter().map(readable));
             }
         }
         let reason = match &selection.kernel {
-            _ if selected => return Ok(diagnostics),
+            _ if selected => return Ok(undecodable),
             Some(_) if decodable && passed_over.is_empty() => {
                 "no kernel can be selected by name, since the capture has no code to name it".into()
             }
@@ -75,7 +124,8 @@ impl Capture {
             }
             _ => "the capture holds no trace that can be decoded".into(),
         };
-        nothing(reason, diagnostics)
+        let reasons = undecodable.into_iter().flat_map(|(_, reasons)| reasons);
+        nothing(reason, self.diagnostics().iter().cloned().chain(reasons).collect())
     }
 }
 

@@ -5,21 +5,23 @@ use std::sync::OnceLock;
 
 use super::capture::Dispatch;
 use super::engines::{self, EngineTrace};
-use super::inference::Inference;
+use super::inference::{Inference, PRELOAD_BYTES};
+use super::stream::Outcome;
 use crate::code::{Library, Program};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
 use crate::isa::telltale_gpu;
 use crate::target::{Family, Gpu};
 use crate::units::Pc;
 use crate::wave::AddressMap;
+use crate::wave::rgp_markers::Command;
 
 /// A kernel's entry, and how many of a dispatch's waves started there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Kernel {
     /// `None` for waves whose program address is not in the trace.
     pub entry: Option<Pc>,
-    /// The symbol that holds the entry, if its code is known.
+    /// The symbol that holds the entry, or else the name that the container gives.
     pub symbol: Option<String>,
     /// Waves on the traced shader engines.
     pub launched: u64,
@@ -59,10 +61,10 @@ impl<'c> Trace<'c> {
         }
         let mut trace = Self {
             dispatch,
+            loads: dispatch.stated_loads(&engines),
             engines,
             kernels: Vec::new(),
             library: dispatch.library(),
-            loads: vec![&dispatch.owner().loads],
             diagnostics,
             code: OnceLock::new(),
         };
@@ -84,8 +86,7 @@ impl<'c> Trace<'c> {
             for found in &engine.survey.entries {
                 let entry = found.pc.map(|pc| engine.place(pc, &self.loads));
                 let index = *indices.entry(entry).or_insert_with(|| {
-                    let symbol =
-                        entry.and_then(|pc| Some(self.library.symbol_at(pc)?.1.name.clone()));
+                    let symbol = entry.and_then(|pc| self.name_at(pc));
                     kernels.push(Kernel { entry, symbol, launched: 0, traced: 0 });
                     kernels.len() - 1
                 });
@@ -93,7 +94,69 @@ impl<'c> Trace<'c> {
                 kernels[index].traced += found.traced;
             }
         }
+        // A name without an address can be placed only if there is no choice.
+        let mut launched = kernels.iter_mut().filter(|k| k.launched > 0 && k.entry.is_some());
+        if let (Some(only), None) = (launched.next(), launched.next()) {
+            only.symbol = only.symbol.take().or_else(|| self.dispatch.input.kernel.clone());
+        }
         kernels
+    }
+
+    fn name_at(&self, entry: Pc) -> Option<String> {
+        let process = &self.dispatch.owner().input;
+        let stated = |skipped| process.kernel_names.get(&entry.offset_by(-(skipped as i64)));
+        let in_code = self.library.symbol_at(entry).map(|(_, symbol)| &symbol.name);
+        let symbol = in_code.or_else(|| stated(0).or(stated(PRELOAD_BYTES)));
+        let mut pipelines = process.pipelines.values();
+        let mut pipeline = || pipelines.find(|p| p.code_objects.contains(&entry.code_object));
+        match symbol {
+            // Every compute pipeline has the symbol `_amdgpu_cs_main`.
+            Some(stage) if stage.starts_with("_amdgpu_") => {
+                Some(pipeline().map_or_else(|| stage.clone(), |p| format!("{}/{stage}", p.name)))
+            }
+            Some(symbol) => Some(symbol.clone()),
+            None => pipeline().map(|pipeline| pipeline.name.clone()),
+        }
+    }
+
+    /// The commands that its RGP markers announce, each with the name of its pipeline.
+    pub(crate) fn commands(&self) -> Vec<(Command, Option<&str>)> {
+        let pipelines = &self.dispatch.owner().input.pipelines;
+        let named = |command: Command| {
+            let pipeline = command.pipeline.and_then(|hash| pipelines.get(&hash));
+            (command, pipeline.map(|pipeline| pipeline.name.as_str()))
+        };
+        self.dispatch.markers(&self.engines).commands.into_iter().map(named).collect()
+    }
+
+    /// Decodes the waves to count them and to find what is wrong, but matches none to code.
+    pub(crate) fn census(&self) -> Result<Outcome> {
+        let program = Program::reachable_from(self.family(), &[], |_| None);
+        let without_code = Self {
+            dispatch: self.dispatch,
+            engines: self.engines.clone(),
+            kernels: self.kernels.clone(),
+            library: self.library.clone(),
+            loads: self.loads.clone(),
+            diagnostics: self.diagnostics.clone(),
+            code: LoadedCode { program, files: BTreeSet::new() }.into(),
+        };
+        let mut outcome = without_code.for_each_wave(|_| {})?;
+
+        let has_code = |pc| self.library.object_at(self.family(), pc).is_some();
+        let lacking =
+            self.kernels.iter().filter(|k| k.traced > 0 && !k.entry.is_some_and(has_code));
+        let message = |kernels| {
+            format!(
+                "there is no code for {}. Put the code object beside the trace, or name it or a \
+                 code.json with --code",
+                counted(kernels as u64, "traced kernel")
+            )
+        };
+        let no_code = Diagnostic::new(Code::NoCode, message(lacking.clone().count()));
+        outcome.diagnostics.retain(|diagnostic| diagnostic.code != no_code.code);
+        outcome.diagnostics.extend((outcome.waves > 0 && lacking.count() > 0).then_some(no_code));
+        Ok(outcome)
     }
 
     /// The family that wrote the trace.
@@ -105,9 +168,13 @@ impl<'c> Trace<'c> {
     pub fn gpu(&self) -> Option<Gpu> {
         let fits = |gpu: &Gpu| gpu.family() == Some(self.family());
         let objects = self.entries().flat_map(|pc| self.library.objects(pc.code_object));
+        // A renamed trace has lost its agent, which does not matter if all GPUs are alike.
+        let gpus = &self.dispatch.owner().input.gpus;
+        let only_gpu = gpus.values().find(|gpu| fits(gpu));
+        let only_gpu = only_gpu.filter(|&only| gpus.values().all(|gpu| !fits(gpu) || gpu == only));
         let stated = (self.dispatch.capture.options.gpu.into_iter())
             .chain(objects.filter_map(|(_, object)| object.gpu()))
-            .chain(self.dispatch.owner().input.gpus.get(&self.dispatch.agent()).copied());
+            .chain(gpus.get(&self.dispatch.agent()).or(only_gpu).copied());
         { stated }.find(fits).or_else(|| {
             let instructions = self.program().instructions().iter();
             instructions.filter_map(|i| telltale_gpu(self.family(), i.mnemonic())).max()
@@ -119,14 +186,17 @@ impl<'c> Trace<'c> {
         self.gpu().map_or_else(|| self.family().to_string(), |gpu| gpu.to_string())
     }
 
-    /// The symbols of the kernels that launched waves, as far as their code is known.
+    /// The symbols of the kernels that launched waves, as far as their code or the capture's
+    /// other files name them.
     pub fn kernel_names(&self) -> Vec<&str> {
         let mut seen = BTreeSet::new();
         let launched = self.kernels.iter().filter(|kernel| kernel.launched > 0);
-        launched
-            .filter_map(|kernel| kernel.symbol.as_deref())
-            .filter(|&name| seen.insert(name))
-            .collect()
+        let names = launched.filter_map(|kernel| kernel.symbol.as_deref());
+        let names: Vec<_> = names.filter(|&name| seen.insert(name)).collect();
+        match &self.dispatch.input.kernel {
+            Some(stated) if names.is_empty() => vec![stated],
+            _ => names,
+        }
     }
 
     /// The functions that its traced waves can reach. They are decoded on the first call.

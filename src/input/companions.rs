@@ -1,0 +1,188 @@
+//! Giving code objects, results files and earlier exports to the traces that they belong to.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::facts::{self, FactFormat, Wanted};
+use super::files::Found;
+use super::role::Role;
+use super::{CodeFormat, CodeInput, DispatchInput, Inventory, ProcessInput};
+use crate::diagnostic::Diagnostic;
+
+/// The files of one process lie in one folder and share a prefix.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Owner<'a> {
+    pub folder: &'a Path,
+    pub prefix: &'a str,
+}
+
+/// Files of one kind, by the process that their names point to.
+#[derive(Default)]
+struct Groups<'a> {
+    owned: BTreeMap<Owner<'a>, Vec<&'a Found>>,
+    /// No traces have their folder and prefix: one or the other was moved or renamed, or their
+    /// process traced nothing.
+    strays: BTreeMap<Owner<'a>, Vec<&'a Found>>,
+}
+
+impl<'a> Groups<'a> {
+    /// The files of `owner`. Strays stand in only where nothing else can be meant.
+    fn of(&self, owner: Owner<'a>, is_renamed: bool) -> Option<&[&'a Found]> {
+        let only = |test: &dyn Fn(&Owner<'_>, &[&Found]) -> bool| {
+            let mut found = self.strays.iter().filter(|(stray, files)| test(stray, files));
+            found.next().filter(|_| found.next().is_none()).map(|(_, files)| files)
+        };
+        let found = (self.owned.get(&owner))
+            .or_else(|| only(&|stray, _| stray.prefix == owner.prefix))
+            .or_else(|| only(&|_, files| files.iter().all(|file| file.given)))
+            .or_else(|| only(&|stray, _| is_renamed && stray.folder == owner.folder));
+        found.map(Vec::as_slice)
+    }
+}
+
+pub(super) struct Companions<'a> {
+    files: &'a [Found],
+    code: Groups<'a>,
+    facts: Groups<'a>,
+    /// Code objects whose names give no id.
+    nameless: Vec<&'a Found>,
+}
+
+fn code_input(file: &Found, id: Option<u64>) -> CodeInput {
+    let format = if file.role == Role::Listing { CodeFormat::Listing } else { CodeFormat::Elf };
+    CodeInput { blob: file.blob.clone(), format, id }
+}
+
+impl<'a> Companions<'a> {
+    /// `owners` are the processes that have traces.
+    pub fn new(files: &'a [Found], owners: &BTreeSet<Owner<'a>>) -> Self {
+        let nameless = files.iter().filter(|file| file.role == Role::Code).collect();
+        let mut all = Self { files, code: Groups::default(), facts: Groups::default(), nameless };
+        for file in files {
+            let (groups, prefix) = match &file.role {
+                Role::NumberedCode { prefix, .. } => (&mut all.code, prefix),
+                Role::Facts { prefix, .. } => (&mut all.facts, prefix),
+                _ => continue,
+            };
+            let owner = Owner { folder: file.folder(), prefix };
+            let group =
+                if owners.contains(&owner) { &mut groups.owned } else { &mut groups.strays };
+            group.entry(owner).or_default().push(file);
+        }
+        all
+    }
+
+    /// Gathers what `owner`'s dispatches share, and adds to each what is known of it.
+    ///
+    /// The traces of a process that `is_renamed` do not have rocprofv3's names.
+    pub fn process(
+        &self,
+        owner: Owner<'a>,
+        is_renamed: bool,
+        dispatches: &mut [DispatchInput],
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> ProcessInput {
+        let mut process = ProcessInput { name: owner.prefix.into(), ..ProcessInput::default() };
+        let numbered = self.code.of(owner, is_renamed).unwrap_or_default();
+        for file in numbered {
+            if let Role::NumberedCode { id, .. } = file.role {
+                process.code.push(code_input(file, Some(id)));
+            }
+        }
+        let wanted = Wanted {
+            pid: owner.prefix.parse().ok(),
+            dispatches: dispatches.iter().filter(|_| !is_renamed).map(|d| d.id).collect(),
+            code_at_hand: process.code.iter().filter_map(|code| code.id).collect(),
+        };
+        let mut ids_by_name = HashMap::new();
+        for (format, file) in self.fact_files(owner, is_renamed) {
+            match facts::read(format, &file.blob, &wanted) {
+                Ok(mut facts) => {
+                    process.fact_files.push(file.blob.name.clone());
+                    ids_by_name.extend(facts.code_files.drain(..));
+                    facts.apply(&mut process, dispatches, is_renamed);
+                    break;
+                }
+                // Other programs write a `results.json` too.
+                Err(_) if !file.given && !self.facts.owned.contains_key(&owner) => {}
+                Err(error) => diagnostics.push(file.ignored(format!(
+                    "{}. Kernel names and load addresses may be missing; copy it again",
+                    error.reason()
+                ))),
+            }
+        }
+
+        // Whose the rest is and where it was loaded is left to inference.
+        let is_taken = |file: &Found| numbered.first().is_some_and(|f| f.path == file.path);
+        let strays = self.code.strays.values().filter(|files| !is_taken(files[0])).flatten();
+        for file in strays.filter(|file| file.given || numbered.is_empty()).chain(&self.nameless) {
+            process.code.push(code_input(file, ids_by_name.get(file.file_name()).copied()));
+        }
+        process
+    }
+
+    /// The most informative first.
+    fn fact_files(&self, owner: Owner<'a>, is_renamed: bool) -> Vec<(FactFormat, &'a Found)> {
+        let files = self.facts.of(owner, is_renamed).unwrap_or_default().iter();
+        let format = |&file: &&'a Found| match file.role {
+            Role::Facts { format, .. } => Some((format, file)),
+            _ => None,
+        };
+        let mut files: Vec<_> = files.filter_map(format).collect();
+        files.sort_by_key(|file| file.0);
+        files
+    }
+
+    /// Adds the listings: those that the user named to every process, and those of earlier exports
+    /// to their dispatches. `folders` are those of the processes.
+    pub fn add_unowned(&self, inventory: &mut Inventory, folders: &[&Path]) {
+        let mut namesakes: HashMap<String, Vec<usize>> = HashMap::new();
+        for (index, dispatch) in inventory.dispatches.iter().enumerate() {
+            namesakes.entry(dispatch.directory_name()).or_default().push(index);
+        }
+        for file in self.files {
+            if file.given && file.role == Role::Listing {
+                inventory.processes.iter_mut().for_each(|p| p.code.push(code_input(file, None)));
+                continue;
+            }
+            if !matches!(file.role, Role::Listing | Role::ExportIndex) {
+                continue;
+            }
+            let directory = file.folder().file_name().and_then(|name| name.to_str());
+            let Some(namesakes) = directory.and_then(|name| namesakes.get(name)) else { continue };
+            let nearness = |&index: &usize| {
+                let process = inventory.dispatches[index].process;
+                let shared = folders[process].iter().zip(file.folder()).take_while(|(a, b)| a == b);
+                // Our own export keeps processes apart in folders of their names.
+                let parent = file.folder().parent().and_then(Path::file_name);
+                (
+                    shared.count(),
+                    parent.is_some_and(|name| *name == *inventory.processes[process].name),
+                )
+            };
+            let best = namesakes.iter().map(nearness).max();
+            let mut nearest = namesakes.iter().filter(|index| Some(nearness(index)) == best);
+            if let (Some(&index), None) = (nearest.next(), nearest.next()) {
+                add_from_earlier_export(file, &mut inventory.dispatches[index]);
+            }
+        }
+    }
+}
+
+fn add_from_earlier_export(file: &Found, dispatch: &mut DispatchInput) {
+    #[derive(Deserialize)]
+    struct Index {
+        counter_names: Vec<String>,
+    }
+
+    if file.role == Role::Listing {
+        dispatch.listing.get_or_insert_with(|| code_input(file, None));
+    } else if dispatch.counter_names.is_empty()
+        && let Ok(bytes) = file.blob.open()
+        && let Ok(index) = serde_json::from_slice::<Index>(bytes.without_bom())
+    {
+        dispatch.counter_names = index.counter_names;
+    }
+}

@@ -1,0 +1,165 @@
+//! What profilers write beside their traces: kernel names, grids, load addresses and GPUs.
+
+mod database;
+mod json;
+mod kernel_csv;
+mod kernel_text;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+
+use super::role::Number;
+use super::{Blob, DispatchInput, Load, ProcessInput};
+use crate::error::Result;
+use crate::target::Gpu;
+use crate::units::Pc;
+
+/// The most informative first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum FactFormat {
+    Json,
+    Database,
+    KernelCsv,
+    KernelText,
+}
+
+/// A file can describe several processes and a million dispatches. These are the ones that matter.
+pub(super) struct Wanted {
+    pub pid: Option<u64>,
+    pub dispatches: BTreeSet<u64>,
+    /// Code objects that name their own kernels.
+    pub code_at_hand: BTreeSet<u64>,
+}
+
+/// What a file says of one process.
+#[derive(Default)]
+pub(super) struct Facts {
+    /// The ids of code objects whose file names do not give them.
+    pub code_files: Vec<(String, u64)>,
+    gpus: Vec<(u64, Gpu)>,
+    loads: Vec<Load>,
+    /// Each kernel's code object, GPU address and name.
+    kernels: Vec<(u64, u64, String)>,
+    launches: BTreeMap<u64, Launch>,
+    /// The identity of the one dispatch that the file is about.
+    number: Option<Number>,
+    counter_names: Vec<String>,
+}
+
+#[derive(Default)]
+struct Launch {
+    kernel: Option<String>,
+    grid: Option<[u32; 3]>,
+    workgroup_size: Option<[u32; 3]>,
+}
+
+pub(super) fn read(format: FactFormat, blob: &Blob, wanted: &Wanted) -> Result<Facts> {
+    let bytes = blob.open()?;
+    let facts = match format {
+        FactFormat::Json => json::read(bytes.without_bom(), wanted),
+        FactFormat::Database => database::read(&bytes, wanted),
+        FactFormat::KernelCsv => kernel_csv::read(bytes.without_bom(), wanted),
+        FactFormat::KernelText => kernel_text::read(bytes.without_bom()),
+    };
+    facts.map_err(|reason| blob.invalid(reason))
+}
+
+impl Facts {
+    /// The ids of dispatches that are `renamed` were made up, and so select nothing.
+    pub fn apply(
+        mut self,
+        process: &mut ProcessInput,
+        dispatches: &mut [DispatchInput],
+        renamed: bool,
+    ) {
+        let addresses: BTreeMap<_, _> = self.loads.iter().map(|l| (l.id, l.address)).collect();
+        for (code_object, entry, name) in self.kernels {
+            if let Some(address) = addresses.get(&code_object).and_then(|&a| entry.checked_sub(a)) {
+                process.kernel_names.insert(Pc { code_object, address }, name);
+            }
+        }
+        process.loads = self.loads;
+        process.gpus.extend(self.gpus);
+        for dispatch in dispatches {
+            if let Some(number) = self.number.filter(|_| renamed) {
+                (dispatch.agent, dispatch.id) = (number.agent, number.dispatch);
+            }
+            let launch = self.launches.remove(&dispatch.id).unwrap_or_default();
+            dispatch.kernel = launch.kernel;
+            dispatch.grid = launch.grid;
+            dispatch.workgroup_size = launch.workgroup_size;
+            dispatch.counter_names.clone_from(&self.counter_names);
+        }
+    }
+
+    /// `delta` is the GPU address of ELF address 0, and `base` that of the first loaded byte.
+    fn add_load(&mut self, id: u64, base: u64, size: u64, delta: Option<u64>) {
+        // A list of code objects is indexed by id, and its gaps are zero.
+        if id != 0 && size != 0 {
+            let address = delta.unwrap_or(base);
+            let size = base.saturating_sub(address).saturating_add(size);
+            self.loads.push(Load { id, address, size });
+        }
+    }
+
+    fn add_agent(&mut self, agent: &Agent) {
+        let gpu = Gpu::from_target_version(agent.gfx_target_version).or(agent.name.parse().ok());
+        self.gpus.extend(gpu.map(|gpu| (agent.id.handle, gpu)));
+    }
+
+    fn add_kernel(&mut self, kernel: &KernelSymbol) {
+        let entry = match kernel.kernel_code_entry_byte_offset {
+            Some(offset) => Some(kernel.kernel_object.wrapping_add_signed(offset)),
+            None => kernel.kernel_address.as_ref().map(|address| address.handle),
+        };
+        let name = function_name(&kernel.kernel_name);
+        self.kernels
+            .extend(entry.zip(name).map(|(entry, name)| (kernel.code_object_id, entry, name)));
+    }
+}
+
+/// The position of the wanted process among those of a file.
+fn choose_process(pids: &[Option<u64>], wanted: &Wanted) -> Result<usize, String> {
+    let by_pid = pids.iter().position(|&pid| pid.is_some() && pid == wanted.pid);
+    by_pid.or((pids.len() == 1).then_some(0)).ok_or_else(|| {
+        format!("it describes {} processes, and the traces are named after none", pids.len())
+    })
+}
+
+/// Profilers name a kernel by its descriptor, which is the function's symbol and `.kd`.
+fn function_name(descriptor: &str) -> Option<String> {
+    let name = descriptor.strip_suffix(".kd").unwrap_or(descriptor);
+    (!name.is_empty()).then(|| name.to_owned())
+}
+
+/// Sizes that are known: none is 0.
+fn dimensions(sizes: [u32; 3]) -> Option<[u32; 3]> {
+    (!sizes.contains(&0)).then_some(sizes)
+}
+
+// The database holds the following as JSON too.
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Agent {
+    id: Handle,
+    name: String,
+    gfx_target_version: u64,
+}
+
+#[derive(Default, Deserialize)]
+struct Handle {
+    handle: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct KernelSymbol {
+    kernel_id: u64,
+    code_object_id: u64,
+    kernel_name: String,
+    kernel_object: u64,
+    kernel_code_entry_byte_offset: Option<i64>,
+    kernel_address: Option<Handle>,
+}

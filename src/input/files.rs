@@ -1,0 +1,183 @@
+//! Finding the files of a capture, in folders and in archives.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::role::Role;
+use super::{Blob, archive, names, unreadable};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::error::{Error, Result};
+
+/// A file of the capture.
+pub(super) struct Found {
+    pub blob: Blob,
+    pub role: Role,
+    /// Only tells which files lie together. An archive counts as a folder.
+    pub path: PathBuf,
+    /// The user named it, so it is not ignored silently.
+    pub given: bool,
+}
+
+impl Found {
+    pub fn file_name(&self) -> &str {
+        self.blob.name.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    pub fn ignored(&self, why: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(Code::IgnoredFile, why).in_file(&self.blob.name)
+    }
+}
+
+#[derive(Default)]
+struct Finder {
+    files: Vec<Found>,
+    diagnostics: Vec<Diagnostic>,
+    /// By their real paths, so that a link to a folder does not double its dispatches.
+    folders: HashSet<PathBuf>,
+}
+
+/// The files that play a part, sorted by path, and what is wrong with the others.
+pub(super) fn find(paths: &[&Path]) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
+    let mut finder = Finder::default();
+    for &given in paths {
+        let root = given.canonicalize().map_err(Error::reading(given))?;
+        if root.is_dir() {
+            root.read_dir().map_err(Error::reading(given))?;
+            // With several roots, each one's own name tells its files apart.
+            finder.walk(&root, root.parent().filter(|_| paths.len() > 1).unwrap_or(&root));
+            continue;
+        }
+        // A link keeps its own name and neighbours.
+        let folder = std::path::absolute(given).ok().and_then(|p| p.parent()?.canonicalize().ok());
+        let path = folder.zip(given.file_name()).map_or(root, |(folder, name)| folder.join(name));
+        finder.add(Blob::given(given), path, true);
+    }
+    finder.sort();
+
+    // Archives and unnamed traces beside a capture are most likely copies of it.
+    finder.unpack(|archive| archive.given, paths.len() > 1);
+    if !finder.has_traces() {
+        finder.unpack(|_| true, true);
+    }
+    let has_traces = finder.has_traces();
+    for file in finder.files.iter_mut().filter(|file| file.given || !has_traces) {
+        if let Role::UnnamedTrace { engine } = file.role {
+            file.role = Role::Trace { prefix: file.file_name().into(), number: None, engine };
+        }
+    }
+    finder.sort();
+    finder.explain_unused();
+    Ok((finder.files, finder.diagnostics))
+}
+
+/// Hidden files are unfinished exports, or the `._` twins that macOS puts in archives.
+fn is_hidden(entry: &DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+impl Finder {
+    fn walk(&mut self, root: &Path, base: &Path) {
+        let name_of = |path: &Path| {
+            let parts = path.strip_prefix(base).unwrap_or(path).iter();
+            parts.map(|part| names::as_text(part.as_encoded_bytes())).collect::<Vec<_>>().join("/")
+        };
+        let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next() {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() => {
+                    let real = || entry.path().canonicalize().unwrap_or(entry.path().into());
+                    if is_hidden(&entry) || !self.folders.insert(real()) {
+                        entries.skip_current_dir();
+                    }
+                }
+                Ok(entry) if entry.file_type().is_file() && !is_hidden(&entry) => {
+                    let blob = Blob::file(name_of(entry.path()), entry.path().to_owned());
+                    self.add(blob, entry.into_path(), false);
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    let (Some(path), Some(cause)) = (error.path(), error.io_error()) else {
+                        continue;
+                    };
+                    let blob = Blob::file(name_of(path), path.to_owned());
+                    // A dangling link matters only if it is named as a part of a capture.
+                    if path.is_dir() || names::role(&blob.name).is_some() {
+                        self.diagnostics
+                            .push(unreadable(&blob, format!("cannot be read: {cause}")));
+                    }
+                }
+            }
+        }
+    }
+
+    fn add(&mut self, blob: Blob, path: PathBuf, given: bool) {
+        let mut file = Found { blob, role: Role::Unknown, path, given };
+        let folder = file.folder().file_name().unwrap_or_default();
+        // An export has a file for each wave, and none of those is worth opening.
+        if !given
+            && folder.as_encoded_bytes().starts_with(b"ui_output_")
+            && names::role(file.file_name()).is_none()
+        {
+            return;
+        }
+        match Role::of(&file.blob, file.file_name(), given) {
+            Ok(Role::Unknown) if !given => {}
+            Ok(role) => {
+                file.role = role;
+                self.files.push(file);
+            }
+            Err(error) if given => self.diagnostics.push(unreadable(&file.blob, error.reason())),
+            Err(_) => {}
+        }
+    }
+
+    /// Replaces archives by their members. Archives among those stay closed.
+    fn unpack(&mut self, wanted: impl Fn(&Found) -> bool, named_after_archive: bool) {
+        let is_archive = |file: &mut Found| matches!(file.role, Role::Tar | Role::Zip);
+        let on_disk = |file: &Found| file.blob.path().is_some();
+        let archives = self.files.extract_if(.., |f| is_archive(f) && on_disk(f) && wanted(f));
+        for file in archives.collect::<Vec<_>>() {
+            let prefix = if named_after_archive { file.blob.name.clone() + "/" } else { "".into() };
+            let (members, damage) = archive::members(&file.blob, file.role == Role::Zip, &prefix);
+            self.diagnostics.extend(damage);
+            for (name, blob) in members {
+                self.add(blob, file.path.join(name), false);
+            }
+        }
+    }
+
+    fn has_traces(&self) -> bool {
+        self.files.iter().any(|file| file.role.holds_traces())
+    }
+
+    fn sort(&mut self) {
+        self.files.sort_by(|a, b| a.path.cmp(&b.path).then(b.given.cmp(&a.given)));
+        self.files.dedup_by(|a, b| a.path == b.path);
+    }
+
+    fn explain_unused(&mut self) {
+        let has_traces = self.has_traces();
+        for file in self.files.iter().filter(|file| file.given || !has_traces) {
+            self.diagnostics.push(
+                file.ignored(match file.role {
+                    Role::Unknown => {
+                        "not a trace, code object or results file. If it is Mesa's whole \
+                    buffer, pass --raw-buffer"
+                            .into()
+                    }
+                    Role::Packed(packing) => format!("compressed with {packing}; unpack it first"),
+                    Role::Tar | Role::Zip => {
+                        "an archive within an archive; unpack the outer one".into()
+                    }
+                    _ => continue,
+                }),
+            );
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The classic layout, which Mesa, tinygrad and AMD's older drivers write: a chain of chunks.
+
+use std::collections::HashMap;
+
+use nom::Parser;
+use nom::bytes::complete::take;
+use nom::number::complete::{le_u8, le_u32, le_u64};
+
+use super::{Damage, Tables, framing, hash, padded_text, records};
+use crate::input::elf::Image;
+use crate::input::{Blob, Bytes, Framing, StreamInput};
+use crate::limits::CONTAINER_ENTRIES;
+use crate::target::Gpu;
+
+pub(super) const MAGIC: &[u8] = b"B00P";
+
+const CHUNK_HEADER_BYTES: usize = 16;
+/// The records of the three code tables start here.
+const TABLE_HEADER_BYTES: usize = 32;
+
+const ASIC_INFO: u8 = 0;
+const SQTT_DESCRIPTION: u8 = 1;
+const SQTT_DATA: u8 = 2;
+const API_INFO: u8 = 3;
+const CODE_OBJECTS: u8 = 9;
+const LOADER_EVENTS: u8 = 10;
+const PSO_CORRELATION: u8 = 11;
+
+/// The API that tinygrad's exporter names.
+const API_HIP: u32 = 5;
+
+struct Reader<'a> {
+    file: &'a Blob,
+    bytes: &'a Bytes,
+    tables: &'a mut Tables,
+    /// The engine and framing for the data chunk of each index.
+    descriptions: HashMap<u8, (u32, Framing)>,
+}
+
+fn word(bytes: &[u8], offset: usize) -> Result<u32, String> {
+    let parsed = (take::<_, _, ()>(offset), le_u32).parse(bytes);
+    parsed.map(|(_, (_, word))| word).map_err(|_| "a chunk is too short for its fields".into())
+}
+
+pub(super) fn read(file: &Blob, bytes: &Bytes, tables: &mut Tables) -> Result<(), Damage> {
+    let cut = |offset: usize| {
+        let message = "the file is cut or damaged, and what follows is lost; copy it again";
+        (message.to_owned(), offset.min(bytes.len()))
+    };
+    let version = word(bytes, 4).map_err(|_| cut(4))?;
+    if version != 1 {
+        return Err((format!("version {version} of the RGP format is not known, only 1"), 4));
+    }
+    let mut offset = word(bytes, 16).map_err(|_| cut(16))? as usize;
+    let mut reader = Reader { file, bytes, tables, descriptions: HashMap::new() };
+    for _ in 0..CONTAINER_ENTRIES {
+        if offset == bytes.len() {
+            return Ok(());
+        }
+        let rest = bytes.get(offset..).unwrap_or_default();
+        let header = (le_u8::<_, ()>, le_u8, take(6_usize), le_u32).parse(rest);
+        let (_, (kind, index, _, size)) = header.map_err(|_| cut(offset))?;
+        if (size as usize) < CHUNK_HEADER_BYTES {
+            return Err(cut(offset));
+        }
+        // What is left of a cut chunk is still read: it may be most of a trace.
+        let chunk = bytes.up_to(offset as u64, size.into());
+        let result = reader.chunk(kind, index, &chunk);
+        if chunk.len() < size as usize {
+            return Err(cut(bytes.len()));
+        }
+        reader.tables.skip_on_failure(result, offset);
+        reader.tables.check_size().map_err(|problem| (problem, offset))?;
+        offset += chunk.len();
+    }
+    Err((format!("the file has more than {CONTAINER_ENTRIES} chunks"), offset))
+}
+
+impl Reader<'_> {
+    fn chunk(&mut self, kind: u8, index: u8, chunk: &Bytes) -> Result<(), String> {
+        let table = chunk.get(TABLE_HEADER_BYTES..).unwrap_or_default();
+        match kind {
+            ASIC_INFO => self.tables.generation = generation(word(chunk, 96)?),
+            API_INFO => self.tables.concatenated = word(chunk, 16)? == API_HIP,
+            SQTT_DESCRIPTION => {
+                let framing = framing(word(chunk, 20)?, word(chunk, 28)?)?;
+                self.descriptions.insert(index, (word(chunk, 16)?, framing));
+            }
+            SQTT_DATA => {
+                let described = self.descriptions.remove(&index);
+                let (engine, framing) = described.ok_or("a trace has no usable description")?;
+                let (offset, size) = (word(chunk, 16)?, word(chunk, 20)?);
+                let data = self.bytes.up_to(offset.into(), size.into());
+                let is_whole = data.len() == size as usize;
+                let stream = StreamInput::within(self.file, offset as usize, data, engine, framing);
+                self.tables.add_stream(0, stream)?;
+                if !is_whole {
+                    return Err("a trace reaches past the end of the file".into());
+                }
+            }
+            CODE_OBJECTS => self.code_objects(chunk)?,
+            LOADER_EVENTS => {
+                let event = (le_u32, le_u32, le_u64, hash);
+                let events = records(table, word(chunk, 28)?, word(chunk, 24)? as usize, event)?;
+                let loads = events.into_iter().filter(|event| event.0 == 0);
+                self.tables.loads.extend(loads.map(|(_, _, address, hash)| (hash, address)));
+            }
+            PSO_CORRELATION => {
+                let pipeline = (le_u64, hash, take(64_usize).map(padded_text));
+                let size = word(chunk, 24)? as usize;
+                self.tables.pipelines.extend(records(table, word(chunk, 28)?, size, pipeline)?);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The records carry no hash, so it has to come from the code object itself.
+    fn code_objects(&mut self, chunk: &Bytes) -> Result<(), String> {
+        let mut offset = TABLE_HEADER_BYTES;
+        for _ in 0..word(chunk, 28)? {
+            let end = offset + 4 + word(chunk, offset)? as usize;
+            let bytes =
+                chunk.part(offset + 4..end).ok_or("a code object is longer than its chunk")?;
+            let image = Image::new(bytes);
+            let stated = image.pipeline_hash().map(|hash| vec![hash]);
+            let hashes = stated.unwrap_or_else(|| image.content_hashes().collect());
+            self.tables.code.push((image, hashes));
+            self.tables.check_size()?;
+            offset = end;
+        }
+        Ok(())
+    }
+}
+
+/// The first GPU of a "gfx level".
+fn generation(level: u32) -> Option<Gpu> {
+    let (major, minor) = match level {
+        5 => (9, 0),
+        7 => (10, 1),
+        9 => (10, 3),
+        12 => (11, 0),
+        13 => (11, 5),
+        16 => (12, 0),
+        17 => (11, 7),
+        _ => return None,
+    };
+    Some(Gpu::new(major, minor, 0))
+}

@@ -1,0 +1,127 @@
+//! What part a file plays in a capture, by its content and its name.
+
+use super::facts::FactFormat;
+use super::{Blob, names, rgp};
+use crate::error::Result;
+
+/// rocprofv3's identity of a dispatch within its process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Number {
+    pub agent: u64,
+    pub dispatch: u64,
+}
+
+/// A `prefix` is the front of the file's name, which the files of one process share.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Trace {
+        prefix: String,
+        number: Option<Number>,
+        engine: Option<u32>,
+    },
+    /// It starts as a trace does, but is not named as one.
+    UnnamedTrace {
+        engine: Option<u32>,
+    },
+    NumberedCode {
+        prefix: String,
+        id: u64,
+    },
+    Code,
+    Facts {
+        prefix: String,
+        format: FactFormat,
+    },
+    /// A `code.json`.
+    Listing,
+    /// A `filenames.json`.
+    ExportIndex,
+    Rgp,
+    Pickle,
+    Tar,
+    Zip,
+    /// Compressed in a way that we do not read.
+    Packed(&'static str),
+    Unknown,
+}
+
+const OTHER_PACKINGS: [(&[u8], &str); 4] = [
+    (b"\xfd7zXZ\0", "xz"),
+    (b"\x28\xb5\x2f\xfd", "Zstandard"),
+    (b"BZh", "bzip2"),
+    (b"7z\xbc\xaf\x27\x1c", "7-Zip"),
+];
+
+impl Role {
+    /// A file that the user named is `given`, and gets the benefit of the doubt.
+    pub fn of(blob: &Blob, file_name: &str, given: bool) -> Result<Self> {
+        let named = match names::role(file_name) {
+            None => None,
+            Some(Self::Trace { prefix, number: None, engine }) => Some((prefix, engine)),
+            // There can be thousands of these, so they are not opened here.
+            Some(role) => return Ok(role),
+        };
+        let content = match blob.head() {
+            Ok(head) => Self::of_content(&head, names::stem(file_name), given),
+            // A trace's failure is reported with its dispatch.
+            Err(_) if named.is_some() => Self::Unknown,
+            Err(error) => return Err(error),
+        };
+        let trace = |prefix, engine| Self::Trace { prefix, number: None, engine };
+        Ok(match (named, content) {
+            (Some((prefix, named)), Self::UnnamedTrace { engine }) => {
+                trace(prefix, named.or(engine))
+            }
+            (Some((prefix, engine)), Self::Unknown) => trace(prefix, engine),
+            (_, content) => content,
+        })
+    }
+
+    pub fn of_content(head: &[u8], stem: &str, given: bool) -> Self {
+        const EM_AMDGPU: [u8; 2] = 224_u16.to_le_bytes();
+        let holds = |word: &[u8]| head.windows(word.len()).any(|window| window == word);
+        let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start();
+        let facts = |format| Self::Facts { prefix: stem.into(), format };
+        match head {
+            _ if head.get(257..262) == Some(b"ustar") => Self::Tar,
+            [b'P', b'K', 3, 4, ..] => Self::Zip,
+            _ if rgp::is_rgp(head) => Self::Rgp,
+            [0x80, 2..=5, ..] if given || holds(b"tinygrad") => Self::Pickle,
+            [0x7f, b'E', b'L', b'F', ..] if given || head.get(18..20) == Some(&EM_AMDGPU) => {
+                Self::Code
+            }
+            _ if head.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") || head.starts_with(b"CCOB") => {
+                Self::Code
+            }
+            _ if given && head.starts_with(b"SQLite format 3\0") => facts(FactFormat::Database),
+            _ if text.starts_with(b"{") && holds(b"\"rocprofiler-sdk-tool\"") => {
+                facts(FactFormat::Json)
+            }
+            _ if given && text.starts_with(b"{") && holds(b"\"code\"") => Self::Listing,
+            _ if gfx9_engine(head).is_some() => Self::UnnamedTrace { engine: gfx9_engine(head) },
+            // A HEADER token of version 1 to 5.
+            [0x91, a, _, _, _, _, _, _, ..] if matches!(a & 0x1f, 0..=2) => {
+                Self::UnnamedTrace { engine: None }
+            }
+            [0x11, a, _, _, _, _, _, _, ..] if matches!(a & 0x1f, 1..=2) => {
+                Self::UnnamedTrace { engine: None }
+            }
+            _ => {
+                let packing = OTHER_PACKINGS.iter().find(|packing| head.starts_with(packing.0));
+                packing.map_or(Self::Unknown, |packing| Self::Packed(packing.1))
+            }
+        }
+    }
+
+    pub fn holds_traces(&self) -> bool {
+        matches!(self, Self::Trace { .. } | Self::Rgp | Self::Pickle)
+    }
+}
+
+/// The shader engine in the header that ROCm puts in front of a gfx9 stream, if there is one.
+pub(super) fn gfx9_engine(stream: &[u8]) -> Option<u32> {
+    match stream {
+        [0x11, 0x80 | 0xa0 | 0xc0, _, high, _, _, _, _, ..] => Some(u32::from(high >> 2)),
+        _ => None,
+    }
+}

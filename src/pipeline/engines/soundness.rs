@@ -1,0 +1,173 @@
+//! Finding where a stream stops being a trace, before waves are made of what follows.
+//!
+//! Almost any bytes parse as tokens, so one odd token proves little. Garbage gives itself away by
+//! a cluster of tokens that hardware never writes. A large stream is only sampled for those, and
+//! is walked in full once a sample is suspect.
+
+use std::collections::HashSet;
+
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::target::Family;
+use crate::token::{Buffer, Field, Kind, Token};
+
+/// A run of this many 0x00 or 0xff bytes is no trace. The longest in a real one is 35.
+const FILL_BYTES: usize = 256;
+/// Odd tokens belong to one cluster if they are this near. Random bytes have one in about 25.
+/// Garbage is also taken to begin this far before its first odd token.
+const GAP_BYTES: usize = 256;
+/// Fewer odd tokens than this are a flipped bit, after which framing recovers.
+const CLUSTER_TOKENS: u32 = 12;
+/// At the end of a stream there is nothing to recover, so fewer do.
+const LAST_CLUSTER_TOKENS: u32 = 3;
+
+const SAMPLE_BYTES: usize = 128;
+const SAMPLE_EVERY_BYTES: usize = 16 << 10;
+/// Shorter streams are walked in full.
+const SAMPLED_FROM_BYTES: usize = 256 << 10;
+
+/// Where a stream goes bad.
+pub(super) struct Damage {
+    /// What to decode. It is 0 if no wave comes before the damage.
+    pub sound_bytes: usize,
+    pub diagnostic: Diagnostic,
+}
+
+pub(super) fn find_damage(buffer: &Buffer<'_>) -> Option<Damage> {
+    let fill = first_fill(buffer.bytes);
+    let unfilled = Buffer { bytes: &buffer.bytes[..fill.unwrap_or(buffer.bytes.len())], ..*buffer };
+    let (code, start, finding) = match (first_garbage(&unfilled), fill) {
+        (Some(odd), _) => {
+            let finding = "turns into bytes that no GPU writes".into();
+            (Code::Garbage, odd.saturating_sub(GAP_BYTES)..odd, finding)
+        }
+        (None, Some(fill)) => {
+            (Code::ZeroFilled, fill..fill, format!("is filled with {:#04x}", buffer.bytes[fill]))
+        }
+        (None, None) => return None,
+    };
+    let sound_bytes = sound_front(buffer, start.start, start.end);
+    let lost = counted((buffer.bytes.len() - sound_bytes) as u64, "byte");
+    let kept = match sound_bytes {
+        0 => format!("before any wave, so its {lost} are left out"),
+        _ => format!("here; it is decoded up to there, and its last {lost} are left out"),
+    };
+    let message = format!("the trace {finding} {kept}. Copy the file again, or capture again");
+    let offset = if sound_bytes == 0 { start.end } else { sound_bytes };
+    Some(Damage { sound_bytes, diagnostic: Diagnostic::new(code, message).at(offset) })
+}
+
+fn first_fill(bytes: &[u8]) -> Option<usize> {
+    const HEADER_BYTES: usize = 8;
+    let body = bytes.get(HEADER_BYTES..)?;
+    // Every long enough run holds the start of one of these blocks.
+    body.chunks_exact(FILL_BYTES / 2).enumerate().find_map(|(index, block)| {
+        let fill @ (0 | u64::MAX) = u64::from_le_bytes(*block.first_chunk()?) else { return None };
+        let (before, after) = body.split_at(index * block.len());
+        let is_fill = |byte: &&u8| **byte == fill as u8;
+        let behind = before.iter().rev().take_while(is_fill).count();
+        let ahead = after.iter().take(FILL_BYTES).take_while(is_fill).count();
+        (behind + ahead >= FILL_BYTES).then_some(HEADER_BYTES + before.len() - behind)
+    })
+}
+
+/// The offset of the first odd token of the first cluster.
+fn first_garbage(buffer: &Buffer<'_>) -> Option<usize> {
+    let length = buffer.bytes.len();
+    let mut samples = (0..length)
+        .step_by(SAMPLE_EVERY_BYTES)
+        .map(|start| (start, start + SAMPLE_BYTES))
+        .chain([(length.saturating_sub(4 * GAP_BYTES) & !7, length)]);
+    let is_suspect = length < SAMPLED_FROM_BYTES
+        || samples.any(|(start, end)| first_cluster(buffer, start, end).is_some());
+    is_suspect.then(|| first_cluster(buffer, 0, length)).flatten()
+}
+
+/// Odd tokens that lie close together.
+#[derive(Default)]
+struct Cluster {
+    first: usize,
+    last: usize,
+    tokens: u32,
+    /// Those among them that are no token at all, rather than one with an odd field.
+    unreadable: u32,
+}
+
+impl Cluster {
+    fn reaches(&self, offset: usize) -> bool {
+        self.tokens > 0 && offset <= self.last + GAP_BYTES
+    }
+
+    fn add(&mut self, offset: usize, is_unreadable: bool) {
+        if !self.reaches(offset) {
+            *self = Self { first: offset, ..Self::default() };
+        }
+        self.last = offset;
+        self.tokens = self.tokens.saturating_add(1);
+        self.unreadable += u32::from(is_unreadable);
+    }
+}
+
+/// Looks for a cluster that begins between two even offsets.
+fn first_cluster(buffer: &Buffer<'_>, start: usize, end: usize) -> Option<usize> {
+    const LONGEST_TOKEN_BYTES: usize = 9;
+    let (family, length) = (buffer.header.family, buffer.bytes.len());
+    let header_bytes = buffer.tokens().offset();
+    let mut cluster = Cluster::default();
+    let mut origin = start.saturating_sub(header_bytes);
+    'restart: while origin + header_bytes < length {
+        let mut tokens = Buffer { bytes: &buffer.bytes[origin..], ..*buffer }.tokens();
+        loop {
+            let offset = origin + tokens.offset();
+            if cluster.tokens >= CLUSTER_TOKENS && cluster.unreadable >= 2 {
+                return Some(cluster.first);
+            } else if offset >= end && end < length && !cluster.reaches(offset) {
+                return None;
+            }
+            match tokens.next() {
+                Some(token) if token.kind() == Kind::Unassigned => cluster.add(offset, true),
+                Some(token) if is_odd(family, &token) => cluster.add(offset, false),
+                Some(_) => {}
+                None if offset + LONGEST_TOKEN_BYTES > length => break 'restart,
+                // gfx9's reader stops at an impossible slot. Its tokens are whole 16-bit words.
+                None => {
+                    cluster.add(offset, true);
+                    origin = offset + 2 - header_bytes;
+                    continue 'restart;
+                }
+            }
+        }
+    }
+    let is_last = cluster.reaches(length) && cluster.unreadable > 0;
+    (is_last && cluster.tokens >= LAST_CLUSTER_TOKENS).then_some(cluster.first)
+}
+
+/// Whether a token names a slot that the family does not have.
+fn is_odd(family: Family, token: &Token) -> bool {
+    let slots = if family == Family::Gfx10 { 20 } else { 16 };
+    token.get(Field::Slot) >= slots
+}
+
+/// How much to keep of a stream whose damage begins between two offsets.
+///
+/// All that comes before the earlier is trusted. What follows is trusted only up to the end of
+/// the last running wave, which chance is most unlikely to produce.
+fn sound_front(buffer: &Buffer<'_>, earliest: usize, latest: usize) -> usize {
+    let place =
+        |token: &Token| [Field::Array, Field::Cu, Field::Simd, Field::Slot].map(|f| token.byte(f));
+    let mut running = HashSet::new();
+    let (mut kept, mut has_waves) = (earliest, false);
+    let mut tokens = buffer.tokens();
+    while let Some(token) = tokens.next().filter(|token| token.offset() < latest) {
+        match token.kind() {
+            Kind::WaveStart | Kind::WaveStartExt => _ = running.insert(place(&token)),
+            Kind::WaveEnd if running.remove(&place(&token)) && running.is_empty() => {
+                let half_byte = tokens.clone().next().map_or(0, |next| next.position % 2);
+                kept = kept.max(tokens.offset() + half_byte);
+            }
+            Kind::WaveEnd | Kind::Inst => {}
+            _ => continue,
+        }
+        has_waves |= token.offset() < kept;
+    }
+    if has_waves { kept.min(buffer.bytes.len()) } else { 0 }
+}
