@@ -102,9 +102,12 @@ fn check(case: &Path) {
 /// AMD's decoder ignores markers without their signature, and so lacks PCs that we find. The test
 /// of the export checks those against what rocprofv3 wrote on the GPU machine.
 fn only_adds_a_code_object(ours: &str, theirs: &str) -> bool {
-    let split =
-        |line| -> [&str; 3] { str::rsplitn(line, 3, ' ').collect::<Vec<_>>().try_into().unwrap() };
-    let ([_, our_object, our_rest], [_, their_object, their_rest]) = (split(ours), split(theirs));
-    (ours.starts_with("inst") || ours.starts_with("occupancy"))
-        && (our_rest, our_object, their_object) == (their_rest, "3", "0")
+    let (ours, theirs): (Vec<_>, Vec<_>) = (ours.split(' ').collect(), theirs.split(' ').collect());
+    match (&ours[..], &theirs[..]) {
+        (
+            [kind @ ("inst" | "occupancy"), our_rest @ .., "3", _],
+            [their_kind, their_rest @ .., "0", _],
+        ) => (kind, our_rest) == (their_kind, their_rest),
+        _ => false,
+    }
 }

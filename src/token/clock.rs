@@ -1,7 +1,7 @@
 //! Giving each token its time.
 
 use super::gfx9_misc::TIME_RESET;
-use super::layout::{Field, Kind, Token};
+use super::layout::{Field, Format, Kind, Token};
 use super::reader::{Reader, Stop};
 use crate::limits::LATEST_CYCLE;
 use crate::target::Family;
@@ -16,11 +16,20 @@ pub struct Clock<'a> {
     /// The tokens still to come.
     pub reader: Reader<'a>,
     now: Cycle,
-    cycles_per_step: Cycle,
     /// gfx9: the absolute time at which the clock stood at 0, or 0 until that is known.
     origin: Cycle,
     /// gfx9: the position of the token that the last reset used up.
     claimed: Option<usize>,
+    /// gfx9: how far corrections have turned the clock back in all. Timelines count that twice.
+    rewound: Cycle,
+}
+
+impl Format {
+    /// How far a token's delta moves the clock.
+    #[inline(always)]
+    pub(super) fn cycles_of(&self, token: &Token) -> Cycle {
+        token.delta() as Cycle * if self.family == Family::Gfx9 { GFX9_CYCLES_PER_STEP } else { 1 }
+    }
 }
 
 impl Token {
@@ -45,9 +54,7 @@ impl Token {
 impl<'a> Clock<'a> {
     /// Starts at time 0.
     pub fn new(reader: Reader<'a>) -> Self {
-        let gfx9 = reader.family() == Family::Gfx9;
-        let cycles_per_step = if gfx9 { GFX9_CYCLES_PER_STEP } else { 1 };
-        Self { reader, now: 0, cycles_per_step, origin: 0, claimed: None }
+        Self { reader, now: 0, origin: 0, claimed: None, rewound: 0 }
     }
 
     /// The time of the last token.
@@ -55,9 +62,25 @@ impl<'a> Clock<'a> {
         self.now
     }
 
+    /// Moves on to a token boundary that was found some other way, at the given time.
+    pub(super) fn skip_to(&mut self, position: usize, now: Cycle) {
+        self.reader.seek(position);
+        self.now = now;
+    }
+
+    /// Reads the token at `position`, up to which the deltas add up to `time`.
+    #[inline(never)]
+    pub(super) fn revisit(&mut self, position: usize, time: Cycle) -> Option<(Cycle, Token)> {
+        self.skip_to(position, time);
+        let token = self.reader.next()?;
+        self.correct(&token).map(|()| (self.now, token))
+    }
+
     /// Applies a TIMESTAMP or a reset, whose step has been taken. Fails on an impossible time.
-    #[cold]
     fn correct(&mut self, token: &Token) -> Option<()> {
+        if token.kind() != Kind::Timestamp && !token.is_reset() {
+            return Some(());
+        }
         if self.reader.family() != Family::Gfx9 {
             let delta = if token.is_long_delta() { token.get(Field::Value) as Cycle } else { 0 };
             if self.now + delta > LATEST_CYCLE {
@@ -66,9 +89,15 @@ impl<'a> Clock<'a> {
             }
             self.now += delta;
         } else if self.claimed == Some(token.position) {
-            self.now -= token.delta() as Cycle * self.cycles_per_step;
+            self.now -= self.reader.format().cycles_of(token);
         } else if token.is_reset() {
+            let before = self.now;
             self.reset();
+            self.rewound += (before - self.now).max(0);
+            if self.rewound > LATEST_CYCLE {
+                self.reader.stop_at(token.position, Stop::ImpossibleTime);
+                return None;
+            }
         }
         Some(())
     }
@@ -94,10 +123,8 @@ impl Iterator for Clock<'_> {
     #[inline(always)]
     fn next(&mut self) -> Option<(Cycle, Token)> {
         let token = self.reader.next()?;
-        self.now += token.delta() as Cycle * self.cycles_per_step;
-        if token.kind() == Kind::Timestamp || token.is_reset() {
-            self.correct(&token)?;
-        }
+        self.now += self.reader.format().cycles_of(&token);
+        self.correct(&token)?;
         Some((self.now, token))
     }
 }

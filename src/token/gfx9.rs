@@ -1,6 +1,6 @@
 //! The tokens of gfx9.
 
-use super::layout::{Field, Field::*, Format, Kind, Layout, token};
+use super::layout::{Field, Field::*, Format, Kind, Layout, Token, token};
 use crate::target::Family;
 
 /// Values of a MISC token's event field.
@@ -23,6 +23,25 @@ const TRACED_WAVE: &[(Field, u32, u32)] = &[STEP, (Slot, 8, 5), (Simd, 10, 9)];
 const QUEUE: &[(Field, u32, u32)] = &[STEP, (Pipe, 6, 5), (Me, 8, 7)];
 const COMPUTE_WRITE: &[(Field, u32, u32)] = &[(Register, 15, 9), (Value, 47, 16)];
 
+const INST: Layout = token("INST", Kind::Inst, "1010", 16, TRACED_WAVE).with(&[(Opcode, 15, 11)]);
+const ISSUE: Layout =
+    token("ISSUE", Kind::Issue, "1101", 32, &[STEP, (Simd, 6, 5), (Status, 27, 8)]);
+
+/// These two are most of a trace. With a layout that the compiler knows, a field costs no load.
+impl Token {
+    /// The same token, which is a gfx9 INST.
+    #[inline(always)]
+    pub fn as_gfx9_inst(&self) -> Self {
+        Self { layout: &INST, ..*self }
+    }
+
+    /// The same token, which is a gfx9 ISSUE.
+    #[inline(always)]
+    pub fn as_gfx9_issue(&self) -> Self {
+        Self { layout: &ISSUE, ..*self }
+    }
+}
+
 #[rustfmt::skip]
 static TOKENS: &[Layout] = &[
     token("MISC", Kind::Misc, "0000", 16, &[(Delta, 11, 4), (Array, 12, 12), (Event, 15, 13)]),
@@ -37,10 +56,10 @@ static TOKENS: &[Layout] = &[
     token("EVENT", Kind::Time, "0111", 16, &[STEP]),
     token("EVENT_CS", Kind::Time, "1000", 16, &[STEP]),
     token("EVENT_GFX1", Kind::Time, "1001", 16, &[STEP]),
-    token("INST", Kind::Inst, "1010", 16, TRACED_WAVE).with(&[(Opcode, 15, 11)]),
+    INST,
     token("INST_PC", Kind::NewPc, "1011", 64, TRACED_WAVE).with(&[(Address, 63, 16)]),
     token("SHADER_DATA", Kind::ShaderData, "1100", 48, ANY_WAVE).with(&[(Value, 47, 16)]),
-    token("ISSUE", Kind::Issue, "1101", 32, &[STEP, (Simd, 6, 5), (Status, 27, 8)]),
+    ISSUE,
     token("PERF", Kind::Perf, "1110", 64, &[STEP, (Array, 5, 5), (Cu, 9, 6), (Bank, 11, 10)])
         .with(&[(Count0, 24, 12), (Count1, 37, 25), (Count2, 50, 38), (Count3, 63, 51)]),
     token("REG_CS_PRIV", Kind::RegCs, "1111", 48, QUEUE).with(COMPUTE_WRITE),

@@ -4,34 +4,46 @@ use std::fmt;
 
 use crate::target::Family;
 
-/// What a token means, whichever family's bits carry it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Kind {
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $variant:ident,)*) => {
+        /// What a token means, whichever family's bits carry it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(missing_docs)]
+        pub enum Kind { $($(#[$doc])* $variant,)* }
+
+        impl Kind {
+            /// The reverse of `as u8`. It compiles to a range check.
+            #[inline(always)]
+            pub(super) fn from_code(code: u8) -> Self {
+                match code {
+                    $(_ if code == Self::$variant as u8 => Self::$variant,)*
+                    _ => Self::Unassigned,
+                }
+            }
+        }
+    };
+}
+
+kinds! {
     /// Moves the clock and does nothing else.
     Time,
-    Inst,
-    Valu,
-    Issue,
-    ImmOne,
-    ImmMask,
-    WaveReady,
-    Misc,
-    Timestamp,
-    Header,
-    Reg,
-    RegCs,
-    RegInit,
-    WaveStart,
-    WaveEnd,
-    NewPc,
-    ShaderData,
-    ShaderDataShort,
-    Perf,
-    Event,
+    Inst, Valu, Issue, ImmOne, ImmMask, WaveReady, NewPc,
+    WaveStart, WaveEnd, ShaderData, ShaderDataShort, Perf,
+    Misc, Timestamp, Header, Reg, RegCs, RegInit, Event,
+    /// gfx12's, which extension bytes may follow.
     WaveStartExt,
     /// A pattern that no token has, which suggests lost framing.
     Unassigned,
+}
+
+impl Kind {
+    /// Whether it reports on an instruction of a traced wave.
+    pub fn is_instruction(self) -> bool {
+        matches!(
+            self,
+            Self::Inst | Self::Valu | Self::Issue | Self::ImmOne | Self::ImmMask | Self::WaveReady
+        )
+    }
 }
 
 macro_rules! fields {
@@ -170,6 +182,7 @@ impl Format {
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
     pub(super) layout: &'static Layout,
+    pub(super) kind: Kind,
     pub(super) bits: u64,
     /// Bits 64 to 71, which only the address of a NEW_PC reaches.
     pub(super) ninth_byte: u8,
@@ -181,7 +194,7 @@ impl Token {
     /// What it means.
     #[inline(always)]
     pub fn kind(&self) -> Kind {
-        self.layout.kind
+        self.kind
     }
 
     /// A field other than [`Field::Address`].

@@ -7,9 +7,12 @@ mod clock;
 mod encoder;
 mod gfx9;
 mod header;
+mod lanes;
 mod layout;
 mod rdna;
 mod reader;
+mod sieve;
+mod steps;
 
 pub use clock::Clock;
 #[cfg(any(test, feature = "internals"))]
@@ -17,6 +20,8 @@ pub use encoder::Encoder;
 pub use gfx9::misc as gfx9_misc;
 pub use header::{Buffer, Header};
 pub use layout::{Field, Format, Kind, Token};
+pub use sieve::{Sieve, Visitor};
+pub use steps::Wanted;
 
 use crate::target::Family;
 

@@ -15,16 +15,58 @@ impl Format {
     #[inline(always)]
     fn token<'a>(&self, input: Nibbles<'a>) -> IResult<Nibbles<'a>, Token, ()> {
         let (bytes, position) = input;
-        let window = window(input);
-        let first_byte = usize::from(window as u8);
-        let end = position + usize::from(self.nibbles[first_byte]);
+        let token = self.token_of(window(input), position);
+        let end = position + usize::from(self.nibbles[usize::from(token.bits as u8)]);
         if end > bytes.len() * 2 {
             return Err(nom::Err::Incomplete(Needed::new(end.div_ceil(2) - bytes.len())));
         }
-        let layout = self.layouts[first_byte];
-        let token =
-            Token { layout, bits: window as u64, ninth_byte: (window >> 64) as u8, position };
         Ok(((bytes, end), token))
+    }
+
+    #[inline(always)]
+    fn token_of(&self, window: u128, position: usize) -> Token {
+        let layout = self.layouts[usize::from(window as u8)];
+        Token {
+            layout,
+            kind: layout.kind,
+            bits: window as u64,
+            ninth_byte: (window >> 64) as u8,
+            position,
+        }
+    }
+
+    /// The instruction token at `position`. These are short, so one load will do.
+    #[inline(always)]
+    pub(super) fn instruction_in(&self, block: &[u8], position: usize, kind: u8) -> Token {
+        let word = block[position / 2..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
+        Token {
+            kind: Kind::from_code(kind),
+            ..self.token_of((word >> (position % 2 * 4)).into(), 0)
+        }
+    }
+
+    /// The token that starts `skipped` nibbles into `window`, if what is left of that tells its
+    /// kind and its delta.
+    pub(super) fn token_known_from(&self, window: u16, skipped: usize) -> Option<Token> {
+        let known_bits = 16_usize.checked_sub(4 * skipped)?;
+        let token = self.token_of(u128::from(window) >> (4 * skipped), 0);
+        let delta = token.layout.spans[Field::Delta as usize];
+        let needed = delta.mask << delta.low | u64::from(token.layout.pattern_mask);
+        // A row can be overridden by a longer pattern, so only a NOP is known from one nibble.
+        let identified = known_bits >= 8 || (known_bits == 4 && token.bits == 0);
+        (identified && needed >> known_bits == 0).then_some(token)
+    }
+
+    /// Whether a token is more than its fields and its delta. Its first 16 bits decide.
+    pub(super) fn needs_reader(&self, token: &Token) -> bool {
+        matches!(token.kind(), Kind::Timestamp | Kind::WaveStartExt | Kind::Unassigned)
+            || token.is_reset()
+            || self.is_impossible(token)
+    }
+
+    #[inline(always)]
+    fn is_impossible(&self, token: &Token) -> bool {
+        self.family == Family::Gfx9 && token.get(Field::Slot) >= gfx9::SLOTS
     }
 }
 
@@ -46,7 +88,6 @@ pub struct Reader<'a> {
     format: &'static Format,
     bytes: &'a [u8],
     position: usize,
-    slots: u64,
     /// The first token that was not read, and why.
     stop: Option<(usize, Stop)>,
     /// The first unassigned pattern's position, and how many there were.
@@ -62,12 +103,29 @@ pub(super) enum Stop {
 
 impl<'a> Reader<'a> {
     pub(super) fn new(format: &'static Format, bytes: &'a [u8], offset: usize) -> Self {
-        let slots = if format.family == Family::Gfx9 { gfx9::SLOTS } else { u64::MAX };
-        Self { format, bytes, position: offset * 2, slots, stop: None, unassigned: None }
+        Self { format, bytes, position: offset * 2, stop: None, unassigned: None }
     }
 
     pub(super) fn family(&self) -> Family {
         self.format.family
+    }
+
+    pub(super) fn format(&self) -> &'static Format {
+        self.format
+    }
+
+    /// The bytes from the one in which the next token starts.
+    pub(super) fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.offset()..]
+    }
+
+    pub(super) fn position(&self) -> usize {
+        self.position
+    }
+
+    /// `position` must be the start of a token.
+    pub(super) fn seek(&mut self, position: usize) {
+        self.position = position;
     }
 
     /// How many bytes have been read.
@@ -122,7 +180,7 @@ impl<'a> Reader<'a> {
             let diagnostic = match why {
                 Stop::Cut => Diagnostic::new(Code::CutToken, "the trace ends inside a token"),
                 Stop::ImpossibleSlot => impossible("names a wave slot that gfx9 does not have"),
-                Stop::ImpossibleTime => impossible("moves the clock on by weeks"),
+                Stop::ImpossibleTime => impossible("moves the clock by weeks"),
             };
             diagnostic.at(position / 2)
         });
@@ -139,7 +197,7 @@ impl Iterator for Reader<'_> {
             self.stop_at(self.position, Stop::Cut);
             return None;
         };
-        if token.get(Field::Slot) >= self.slots {
+        if self.format.is_impossible(&token) {
             self.stop_at(self.position, Stop::ImpossibleSlot);
             return None;
         }

@@ -12,7 +12,7 @@ use super::track::{Ending, Track, TrackPool};
 use super::{gfx9, rdna};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::target::Family;
-use crate::token::{Buffer, Clock, Token};
+use crate::token::{Buffer, Sieve, Token, Wanted};
 use crate::units::{Cycle, Pc};
 
 /// A batch is cut once its waves have this many records: enough to share among threads, and few
@@ -21,8 +21,6 @@ const BATCH_RECORDS: usize = 1 << 16;
 /// It is also cut at this many waves, and after this many bytes, which bounds the other records.
 const BATCH_WAVES: usize = 1 << 10;
 const BATCH_BYTES: usize = 1 << 20;
-/// How many bytes are decoded between checks of those bounds.
-const STRIDE_BYTES: usize = 1 << 13;
 
 /// The results of one stretch of a trace.
 #[derive(Debug, Default)]
@@ -97,8 +95,8 @@ impl Engine<'_> {
 
 /// One family's rules for turning tokens into waves.
 pub(super) trait Rules: Send {
-    /// Applies tokens until the reader has passed `offset`. Returns whether any are left.
-    fn run(&mut self, engine: &mut Engine<'_>, clock: &mut Clock<'_>, offset: usize) -> bool;
+    /// Applies the next block of tokens. Returns whether any are left.
+    fn run(&mut self, engine: &mut Engine<'_>, tokens: &mut Sieve<'_>) -> bool;
 
     /// Hands over what is due at the end of a batch, and with `last` everything.
     fn end_batch(&mut self, engine: &mut Engine<'_>, last: bool);
@@ -109,7 +107,7 @@ pub(super) trait Rules: Send {
 
 /// Decodes one shader engine's trace. It holds only the waves that are in flight.
 pub struct Decoder<'a> {
-    clock: Clock<'a>,
+    tokens: Sieve<'a>,
     engine: Engine<'a>,
     rules: Box<dyn Rules>,
     delivered_bytes: usize,
@@ -138,7 +136,20 @@ impl<'a> Decoder<'a> {
             Family::Gfx9 => Box::new(gfx9::Gfx9::new(survey.last_interval)),
             _ => Box::new(rdna::Rdna::new(family)),
         };
-        Self { clock: Clock::new(buffer.tokens()), engine, rules, delivered_bytes: 0, done: false }
+        Self {
+            tokens: Sieve::new(buffer.tokens(), Wanted::Records),
+            engine,
+            rules,
+            delivered_bytes: 0,
+            done: false,
+        }
+    }
+
+    /// Leaves the waves' timelines out, which saves a sixth of the time. Records stay the same.
+    pub fn without_timelines(mut self) -> Self {
+        // gfx1250's replays take their times from the timeline.
+        self.engine.pool.skips_timelines = self.engine.family != Family::Gfx1250;
+        self
     }
 
     /// Takes a wave's memory back for reuse.
@@ -171,7 +182,7 @@ impl<'a> Decoder<'a> {
                  full, raise --att-buffer-size",
                 counted(engine.cut_waves, "traced wave")
             );
-            Diagnostic::new(Code::UnfinishedWaves, message).at(self.clock.reader.offset())
+            Diagnostic::new(Code::UnfinishedWaves, message).at(self.tokens.clock.reader.offset())
         });
         let markers = &engine.registers.markers;
         let repaired = markers.repaired.then(|| {
@@ -179,7 +190,7 @@ impl<'a> Decoder<'a> {
             Diagnostic::new(Code::MarkerSignatureMissing, message)
         });
 
-        let mut diagnostics = self.clock.reader.diagnostics();
+        let mut diagnostics = self.tokens.clock.reader.diagnostics();
         diagnostics.extend([losses, saves, wide_wgp, cut, repaired].into_iter().flatten());
         EngineTotals {
             realtime_frequency: Some(markers.frequency).filter(|&hertz| hertz != 0),
@@ -195,24 +206,24 @@ impl Iterator for Decoder<'_> {
         if self.done {
             return None;
         }
-        let Self { clock, engine, rules, .. } = self;
+        let Self { tokens, engine, rules, .. } = self;
         while !self.done
             && engine.batch_records < BATCH_RECORDS
             && engine.tracks.len() < BATCH_WAVES
-            && clock.reader.offset() < self.delivered_bytes + BATCH_BYTES
+            && tokens.clock.reader.offset() < self.delivered_bytes + BATCH_BYTES
         {
-            self.done = !rules.run(engine, clock, clock.reader.offset() + STRIDE_BYTES);
+            self.done = !rules.run(engine, tokens);
         }
         rules.end_batch(engine, self.done);
         engine.batch_records = 0;
-        let offset = clock.reader.offset();
+        let offset = tokens.clock.reader.offset();
         Some(Decoded {
             tracks: mem::take(&mut engine.tracks),
             records: mem::take(&mut engine.records),
             horizon: if self.done {
                 Cycle::MAX
             } else {
-                rules.oldest_begin().unwrap_or(clock.now())
+                rules.oldest_begin().unwrap_or(tokens.clock.now())
             },
             bytes: offset - mem::replace(&mut self.delivered_bytes, offset),
         })

@@ -14,6 +14,7 @@ mod records;
 mod registers;
 pub mod rgp_markers;
 mod survey;
+mod timeline;
 mod track;
 
 pub use address_map::AddressMap;
@@ -21,4 +22,5 @@ pub use decoder::{Decoded, Decoder};
 pub use location::Location;
 pub use records::*;
 pub use survey::Survey;
-pub use track::{Ending, Record, Segment, Track};
+pub use timeline::Segment;
+pub use track::{Ending, Record, Track};

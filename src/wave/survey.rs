@@ -6,8 +6,9 @@ use super::address_map::AddressMap;
 use super::location::{Location, Start, TracedUnit};
 use super::markers::Marker;
 use super::registers::{Registers, Written};
-use crate::token::{Buffer, Kind};
-use crate::units::Pc;
+use crate::target::Family;
+use crate::token::{Buffer, Kind, Sieve, Token, Visitor, Wanted};
+use crate::units::{Cycle, Pc};
 
 /// A kernel's entry, and how many waves started there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,47 +40,67 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Walks the tokens without a clock, and looks only at registers, launches and jumps.
+    /// Looks only at registers, launches and jumps.
     pub fn of(buffer: &Buffer<'_>) -> Self {
-        let family = buffer.header.family;
-        let mut survey = Self::default();
-        let mut registers = Registers::new(family, Vec::new());
-        let mut unit = TracedUnit::at_start_of(buffer);
-        let mut indices = HashMap::new();
-        let mut count = |entries: &mut Vec<Entry>, pc, launched, traced| {
-            let index = *indices.entry(pc).or_insert_with(|| {
-                entries.push(Entry { pc, launched: 0, traced: 0 });
-                entries.len() - 1
-            });
-            entries[index].launched += launched;
-            entries[index].traced += traced;
+        let mut surveyor = Surveyor {
+            survey: Self::default(),
+            family: buffer.header.family,
+            registers: Registers::new(buffer.header.family, Vec::new()),
+            unit: TracedUnit::at_start_of(buffer),
+            entry_indices: HashMap::new(),
         };
-
-        for token in buffer.tokens() {
-            match token.kind() {
-                Kind::Reg | Kind::RegCs => {
-                    if let Some(Written::Marker(Marker::CounterInterval(_))) =
-                        registers.write(&token)
-                    {
-                        survey.last_interval = Some(token.position);
-                    }
-                }
-                Kind::WaveStart | Kind::WaveStartExt => {
-                    let traced = unit.holds(&token);
-                    if Start::of(family, &token, traced) == Start::Launch {
-                        count(&mut survey.entries, registers.entry(&token), 1, traced.into());
-                        let cu = Location::of(family, &token).cu;
-                        *survey.launches_by_cu.entry(cu).or_default() += 1;
-                    }
-                }
-                Kind::RegInit if token.starts_dispatch() => {
-                    count(&mut survey.entries, registers.entry(&token), 0, 0);
-                }
-                Kind::NewPc => survey.destinations.extend(registers.place(token.address())),
-                Kind::Header => unit = TracedUnit::named_by(&token),
-                _ => {}
-            }
-        }
+        let mut sieve = Sieve::new(buffer.tokens(), Wanted::Addresses);
+        while sieve.visit_block(&mut surveyor) {}
+        let Surveyor { survey, registers, unit, .. } = surveyor;
         Self { from_start: registers.markers.from_start, traced_cu: unit.cu, ..survey }
+    }
+}
+
+struct Surveyor {
+    survey: Survey,
+    family: Family,
+    registers: Registers<'static>,
+    unit: TracedUnit,
+    entry_indices: HashMap<Option<Pc>, usize>,
+}
+
+impl Surveyor {
+    fn entry_of(&mut self, token: &Token) -> &mut Entry {
+        let (pc, entries) = (self.registers.entry(token), &mut self.survey.entries);
+        let index = *self.entry_indices.entry(pc).or_insert_with(|| {
+            entries.push(Entry { pc, launched: 0, traced: 0 });
+            entries.len() - 1
+        });
+        &mut entries[index]
+    }
+}
+
+impl Visitor for Surveyor {
+    fn instruction(&mut self, _: Cycle, _: Token) {}
+
+    fn other(&mut self, _: Cycle, token: &Token) {
+        match token.kind() {
+            Kind::Reg | Kind::RegCs => {
+                if let Some(Written::Marker(Marker::CounterInterval(_))) =
+                    self.registers.write(token)
+                {
+                    self.survey.last_interval = Some(token.position);
+                }
+            }
+            Kind::WaveStart | Kind::WaveStartExt => {
+                let traced = self.unit.holds(token);
+                if Start::of(self.family, token, traced) == Start::Launch {
+                    let entry = self.entry_of(token);
+                    entry.launched += 1;
+                    entry.traced += u64::from(traced);
+                    let cu = Location::of(self.family, token).cu;
+                    *self.survey.launches_by_cu.entry(cu).or_default() += 1;
+                }
+            }
+            Kind::RegInit if token.starts_dispatch() => _ = self.entry_of(token),
+            Kind::NewPc => self.survey.destinations.extend(self.registers.place(token.address())),
+            Kind::Header => self.unit = TracedUnit::named_by(token),
+            _ => {}
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use super::location::Location;
 use super::records::Launcher;
-use crate::units::{Category, Cycle, Pc, WaveState};
+use super::timeline::Segment;
+use crate::units::{Category, Cycle, Pc};
 
 /// One executed instruction. Waves hold millions, so it is kept to 24 bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,35 +70,6 @@ impl Record {
     }
 }
 
-/// A stretch of a wave's timeline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Segment(i64);
-
-impl Segment {
-    /// A negative length, which only a clock that steps back can give, counts as 0.
-    #[inline(always)]
-    pub(crate) fn new(state: WaveState, cycles: Cycle) -> Self {
-        Self(cycles.max(0) << 2 | (state as i64 - 1))
-    }
-
-    /// What the wave was doing.
-    #[inline(always)]
-    pub fn state(self) -> WaveState {
-        match self.0 & 3 {
-            0 => WaveState::Idle,
-            1 => WaveState::Exec,
-            2 => WaveState::Wait,
-            _ => WaveState::Stall,
-        }
-    }
-
-    /// For how long.
-    #[inline(always)]
-    pub fn cycles(self) -> Cycle {
-        self.0 >> 2
-    }
-}
-
 /// Says that the record with this index is at this PC. The trace has no other addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Anchor {
@@ -140,6 +112,8 @@ pub struct Track {
     pub barrier_waits_untraced: bool,
     /// Its instructions, in the order of their issue.
     pub records: Vec<Record>,
+    /// Whether `timeline` was asked for. If not, it means nothing.
+    pub has_timeline: bool,
     /// Its states, end to end from `begin`.
     pub timeline: Vec<Segment>,
     /// In order of creation.
@@ -149,21 +123,7 @@ pub struct Track {
 impl Track {
     #[inline(always)]
     pub(super) fn push_record(&mut self, record: Record) {
-        push(&mut self.records, record);
-    }
-
-    #[inline(always)]
-    pub(super) fn push_segment(&mut self, state: WaveState, cycles: Cycle) {
-        push(&mut self.timeline, Segment::new(state, cycles));
-    }
-
-    /// Lengthens the last segment if it has this state, and adds one if not.
-    #[inline(always)]
-    pub(super) fn extend_timeline(&mut self, state: WaveState, cycles: Cycle) {
-        match self.timeline.last_mut() {
-            Some(last) if last.state() == state => last.0 += cycles << 2,
-            _ => self.push_segment(state, cycles),
-        }
+        push_if(&mut self.records, record, true);
     }
 
     /// Notes that the next record follows an indirect jump.
@@ -187,9 +147,11 @@ impl Track {
     }
 }
 
-/// As `Vec::push`, but long waves grow by an eighth, since doubling could waste 200 MB on one.
+/// Pushes without a branch on `keep`, which hot callers cannot predict.
+///
+/// Long waves grow by an eighth, since doubling could waste 200 MB on one.
 #[inline(always)]
-fn push<T>(column: &mut Vec<T>, value: T) {
+pub(super) fn push_if<T: Copy>(column: &mut Vec<T>, value: T, keep: bool) {
     #[cold]
     fn grow<T>(column: &mut Vec<T>) {
         let length = column.len();
@@ -198,7 +160,9 @@ fn push<T>(column: &mut Vec<T>, value: T) {
     if column.len() == column.capacity() {
         grow(column);
     }
+    let length = column.len();
     column.push(value);
+    column.truncate(length + usize::from(keep));
 }
 
 /// The columns of waves that have been consumed. Reusing them spares the page faults of new memory.
@@ -206,6 +170,7 @@ fn push<T>(column: &mut Vec<T>, value: T) {
 pub(super) struct TrackPool {
     spare: Vec<(Vec<Record>, Vec<Segment>)>,
     spare_records: usize,
+    pub skips_timelines: bool,
 }
 
 impl TrackPool {
@@ -215,7 +180,18 @@ impl TrackPool {
         let (records, timeline) = self.spare.pop().unwrap_or_default();
         self.spare_records -= records.capacity();
         let anchors = entry.iter().map(|&pc| Anchor { index: 0, pc: Some(pc) }).collect();
-        Track { location, entry, begin, end: begin, records, timeline, anchors, ..Track::default() }
+        let has_timeline = !self.skips_timelines;
+        Track {
+            location,
+            entry,
+            begin,
+            end: begin,
+            has_timeline,
+            records,
+            timeline,
+            anchors,
+            ..Track::default()
+        }
     }
 
     pub fn recycle(&mut self, Track { mut records, mut timeline, .. }: Track) {

@@ -10,15 +10,19 @@ use super::location::{Location, Start};
 use super::markers::Marker;
 use super::records::{Launcher, RealtimeSample, ShaderData};
 use super::registers::Written;
-use crate::token::{Clock, Field, Kind, Token, gfx9_misc};
+use crate::token::{Field, Kind, Sieve, Token, Visitor, gfx9_misc};
 use crate::units::Cycle;
 
 /// Room for every value of a slot field, so that indexing needs no check. Only 10 are possible.
 const SLOTS: usize = 16;
 
+/// A slot's statuses in an ISSUE token. The third is "ready but refused".
+const ISSUED: u64 = 2;
+const IMMEDIATE_FINISHED: u64 = 3;
+
 pub(super) struct Gfx9 {
     /// The target CU's waves, by SIMD and then by slot.
-    waves: Box<[Option<OpenWave>; 4 * SLOTS]>,
+    waves: [Option<OpenWave>; 4 * SLOTS],
     /// Tracks which SIMD the sequencer serves in which cycle.
     phase: u8,
     counters: Counters,
@@ -36,7 +40,7 @@ fn index_of(token: &Token) -> usize {
 
 impl Gfx9 {
     pub fn new(last_interval: Option<usize>) -> Self {
-        let waves = Box::new([const { None }; 4 * SLOTS]);
+        let waves = [const { None }; 4 * SLOTS];
         Self { waves, phase: 15, counters: Counters::default(), last_interval }
     }
 
@@ -50,25 +54,25 @@ impl Gfx9 {
             statuses &= !(3 << low);
             match &mut self.waves[index(simd, low as u8 / 2)] {
                 Some(wave) if wave.mode == Mode::Running => match status {
-                    2 => wave.issue(time),
-                    1 => wave.refuse(time),
-                    _ => wave.finish_immediate(time),
+                    IMMEDIATE_FINISHED => wave.finish_immediate(time),
+                    _ => wave.try_to_issue(time, status == ISSUED),
                 },
                 _ => {}
             }
         }
     }
 
-    /// Everything but ISSUE and the INST tokens of open waves.
+    /// Opens a wave that was launched before the trace began.
+    #[cold]
+    fn adopt(&mut self, engine: &mut Engine<'_>, time: Cycle, simd: u8, slot: u8) {
+        let track = engine.pool.open(Location { cu: engine.unit.cu, simd, slot }, time, None);
+        self.waves[index(simd, slot)] = Some(OpenWave::new(track));
+    }
+
     #[inline(never)]
-    fn rare(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
+    fn other(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
         let location = Location::of(engine.family, token);
         match token.kind() {
-            Kind::Inst => {
-                let track =
-                    engine.pool.open(Location { cu: engine.unit.cu, ..location }, time, None);
-                self.waves[index_of(token)] = Some(OpenWave::new(track));
-            }
             Kind::Misc => match token.get(Field::Event) {
                 gfx9_misc::PACKET_LOSS => engine.losses.add(time, token),
                 gfx9_misc::CONTEXT_SAVE => {
@@ -147,21 +151,29 @@ impl Gfx9 {
     }
 }
 
-impl Rules for Gfx9 {
-    fn run(&mut self, engine: &mut Engine<'_>, clock: &mut Clock<'_>, offset: usize) -> bool {
-        while clock.reader.offset() < offset {
-            let Some((time, token)) = clock.next() else { return false };
-            match token.kind() {
-                Kind::Issue => self.issue(time, &token),
-                Kind::Inst => match &mut self.waves[index_of(&token)] {
-                    Some(wave) => wave.settle(time, token.byte(Field::Opcode), &mut self.phase),
-                    None => self.rare(engine, time, &token),
-                },
-                Kind::Misc if !token.is(Field::Event) => {}
-                _ => self.rare(engine, time, &token),
-            }
+impl Visitor for (&mut Gfx9, &mut Engine<'_>) {
+    #[inline(always)]
+    fn instruction(&mut self, time: Cycle, token: Token) {
+        let (rules, engine) = self;
+        if token.kind() == Kind::Issue {
+            return rules.issue(time, &token.as_gfx9_issue());
         }
-        true
+        let inst = token.as_gfx9_inst();
+        let (simd, slot) = (inst.byte(Field::Simd), inst.byte(Field::Slot));
+        match &mut rules.waves[index(simd, slot)] {
+            Some(wave) => wave.settle(time, inst.byte(Field::Opcode), &mut rules.phase),
+            None => rules.adopt(engine, time, simd, slot),
+        }
+    }
+
+    fn other(&mut self, time: Cycle, token: &Token) {
+        self.0.other(self.1, time, token);
+    }
+}
+
+impl Rules for Gfx9 {
+    fn run(&mut self, engine: &mut Engine<'_>, tokens: &mut Sieve<'_>) -> bool {
+        tokens.visit_block(&mut (self, engine))
     }
 
     fn end_batch(&mut self, engine: &mut Engine<'_>, last: bool) {
@@ -170,7 +182,7 @@ impl Rules for Gfx9 {
             self.waves
                 .iter_mut()
                 .filter_map(Option::take)
-                .for_each(|wave| engine.deliver(wave.track));
+                .for_each(|wave| engine.deliver(wave.cut()));
         }
         if last || self.last_interval.is_none() {
             engine.records.counters.append(&mut self.counters.samples);

@@ -3,11 +3,11 @@
 //! An ordinary instruction shows up twice: ISSUE says when it went out, and an INST token says,
 //! a little later, what it was. An immediate shows up once, when it finishes.
 
-use std::collections::VecDeque;
+use std::hint::select_unpredictable;
 
-use crate::limits::PENDING_RECORDS;
 use crate::units::{Category, Cycle, WaveState};
-use crate::wave::track::{Anchor, Ending, Record, Segment, Track};
+use crate::wave::timeline::{Pen, Segment};
+use crate::wave::track::{Anchor, Ending, Record, Track, push_if};
 
 /// The shortest record: one turn of the sequencer.
 const TURN: Cycle = 4;
@@ -20,7 +20,7 @@ const REPLAYED: [u8; 6] = [0, 16, 2, 3, 4, 14];
 
 /// By opcode: its category, and the delay of its INST token that is normal in each phase and is
 /// not charged to the instruction. Opcodes that leave no record have no category.
-const OPCODES: [(Category, [u8; 4]); 32] = {
+static OPCODES: [(Category, [u8; 4]); 32] = {
     use Category::*;
     const SCALAR: [u8; 4] = [4, 4, 4, 8];
     const VECTOR: [u8; 4] = [0, 0, 4, 4];
@@ -53,18 +53,25 @@ pub(super) enum Mode {
 pub(super) struct OpenWave {
     pub track: Track,
     pub mode: Mode,
-    state: WaveState,
-    /// The time up to which the timeline is written.
-    mark: Cycle,
-    /// The indices of records that await their INST token.
-    pending: VecDeque<usize>,
-    /// When it was ready but refused.
-    refusals: VecDeque<Cycle>,
+    pen: Pen,
+    /// A bit for each record that awaits its INST token, the newest record's lowest. Hardware is
+    /// at most three behind, so one that falls off the top has lost its token.
+    pending: u64,
+    /// When it was last refused since its last issue, and the last time before that.
+    refusals: [Cycle; 2],
     /// By opcode, the index of its latest record, which a replay lengthens.
     latest: [usize; 32],
 }
 
 const NO_RECORD: usize = usize::MAX;
+const NEVER: Cycle = Cycle::MAX;
+
+/// A record that awaits its INST token. Until then it keeps, in place of its issue time, the time
+/// of its last refusal.
+#[inline(always)]
+fn pending_record(issued: Cycle, refused: Cycle) -> Record {
+    Record::new(Category::None, issued, refused.min(issued) - issued, 0)
+}
 
 #[inline(always)]
 fn clip(record: &mut Record, end: Cycle) {
@@ -76,47 +83,36 @@ fn clip(record: &mut Record, end: Cycle) {
     }
 }
 
+// Which token comes next is close to random, so the hot methods select where they could branch.
 impl OpenWave {
     pub fn new(track: Track) -> Self {
+        let pen = Pen::new(&track);
         Self {
-            mode: Mode::Running,
-            state: WaveState::Idle,
-            mark: track.begin,
-            pending: VecDeque::new(),
-            refusals: VecDeque::new(),
-            latest: [NO_RECORD; 32],
             track,
+            mode: Mode::Running,
+            pen,
+            pending: 0,
+            refusals: [NEVER; 2],
+            latest: [NO_RECORD; 32],
         }
     }
 
+    /// The wave was ready, and its instruction was issued or refused.
     #[inline(always)]
-    fn catch_up(&mut self, time: Cycle) {
-        if time > self.mark {
-            self.track.extend_timeline(self.state, time - self.mark);
-            self.mark = time;
-        }
-    }
+    pub fn try_to_issue(&mut self, time: Cycle, issued: bool) {
+        let state = select_unpredictable(issued, WaveState::Exec, WaveState::Stall);
+        self.pen.enter(state, time, &mut self.track.timeline);
 
-    #[inline(always)]
-    pub fn refuse(&mut self, time: Cycle) {
-        self.catch_up(time);
-        self.state = WaveState::Stall;
-        // Only the last refusal before an issue counts, so a long stall need not be kept whole.
-        if self.refusals.len() > 2 && self.pending.is_empty() {
-            self.refusals.pop_front();
-        }
-        self.refusals.push_back(time);
-    }
-
-    #[inline(always)]
-    pub fn issue(&mut self, time: Cycle) {
-        self.catch_up(time);
-        self.state = WaveState::Exec;
-        if self.pending.len() == PENDING_RECORDS {
-            self.pending.pop_front();
-        }
-        self.pending.push_back(self.track.records.len());
-        self.track.push_record(Record::new(Category::None, time, 0, 0));
+        // A refusal in this very cycle counts for the next instruction.
+        let [last, before_last] = self.refusals;
+        let refused = select_unpredictable(last < time, last, before_last);
+        let left_over = select_unpredictable(last < time, NEVER, last);
+        self.refusals = [
+            select_unpredictable(issued, left_over, time),
+            select_unpredictable(issued, NEVER, refused),
+        ];
+        push_if(&mut self.track.records, pending_record(time, refused), issued);
+        self.pending = select_unpredictable(issued, self.pending << 1 | 1, self.pending);
     }
 
     /// An immediate is charged with all the time since the instruction before it.
@@ -131,11 +127,16 @@ impl OpenWave {
             _ => (time, time),
         };
         let end = time + TURN;
-        self.track.push_record(Record::new(Category::Immed, start, end - start, end - start));
-        self.catch_up(waiting_since);
-        self.track.push_segment(WaveState::Wait, end - waiting_since);
-        self.mark = end;
-        self.state = WaveState::Exec;
+        self.push_settled(Record::new(Category::Immed, start, end - start, end - start));
+        self.pen.enter(WaveState::Exec, waiting_since, &mut self.track.timeline);
+        self.pen.push(Segment::new(WaveState::Wait, end - waiting_since), &mut self.track.timeline);
+        self.pen.mark = end;
+    }
+
+    #[inline(always)]
+    fn push_settled(&mut self, record: Record) {
+        self.track.push_record(record);
+        self.pending <<= 1;
     }
 
     /// Applies an INST token to the oldest record that awaits one.
@@ -144,9 +145,11 @@ impl OpenWave {
         if self.mode != Mode::Running {
             return self.resume(time, opcode);
         }
-        let Some(index) = self.pending.pop_front() else { return };
+        let Some(age) = self.pending.checked_ilog2() else { return };
+        self.pending ^= 1 << age;
         let records = &mut self.track.records[..];
-        let issued = records[index].time;
+        let index = records.len() - 1 - age as usize;
+        let (issued, refused) = (records[index].time, records[index].issue_time());
         if let [.., last_but_one, _] = records {
             *phase = phase.wrapping_add((issued < last_but_one.end()).into());
         }
@@ -155,18 +158,14 @@ impl OpenWave {
             records[previous].end()
         });
 
-        let (category, lags) = OPCODES[usize::from(opcode % 32)];
-        if category == Category::None {
+        let (category, lags) = &OPCODES[usize::from(opcode % 32)];
+        if *category == Category::None {
             return self.withdraw(index, time, opcode);
         }
         let lag = lags[usize::from(phase.wrapping_add(self.track.location.simd) % 4)];
         let end = issued + TURN + (time - issued - Cycle::from(lag)).max(0);
-        let mut start = issued;
-        while let Some(&refused) = self.refusals.front().filter(|&&refused| refused < issued) {
-            start = refused.max(previous_end);
-            self.refusals.pop_front();
-        }
-        records[index] = Record::new(category, start, issued - start, (end - start).max(TURN));
+        let start = select_unpredictable(refused < issued, refused.max(previous_end), issued);
+        records[index] = Record::new(*category, start, issued - start, (end - start).max(TURN));
         self.latest[usize::from(opcode % 32)] = index;
         if opcode == PC_WRITTEN || opcode == TRAP_ENTERED {
             self.leave(index, opcode);
@@ -188,7 +187,7 @@ impl OpenWave {
 
     /// The anchors that can point at the record `index` or beyond. They are the newest ones.
     fn anchors_from(&mut self, index: usize) -> impl Iterator<Item = &mut Anchor> {
-        let newest = self.track.anchors.iter_mut().rev().take(PENDING_RECORDS);
+        let newest = self.track.anchors.iter_mut().rev().take(2 * u64::BITS as usize);
         newest.filter(move |anchor| anchor.index >= index)
     }
 
@@ -204,8 +203,19 @@ impl OpenWave {
                 record.set_stall(record.stall() + growth);
             }
         }
-        self.track.records.remove(index);
-        self.pending.iter_mut().for_each(|later| *later -= 1);
+        // Its refusal passes to the next instruction that has none of its own.
+        let removed = self.track.records.remove(index);
+        let refused =
+            Some(removed.issue_time()).filter(|&refused| refused < removed.time).unwrap_or(NEVER);
+        match self.track.records[index..].iter_mut().find(|next| next.is(Category::None)) {
+            Some(next) if next.issue_time() == next.time => {
+                *next = pending_record(next.time, refused)
+            }
+            Some(_) => {}
+            None if self.refusals[0] == NEVER => self.refusals[0] = refused,
+            None if self.refusals[1] == NEVER => self.refusals[1] = refused,
+            None => {}
+        }
         self.anchors_from(index + 1).for_each(|anchor| anchor.index -= 1);
     }
 
@@ -226,15 +236,22 @@ impl OpenWave {
                 self.mode = Mode::Saved;
                 self.track.contexts = self.track.contexts.saturating_add(1);
                 self.track.ending = Ending::Interrupted;
-                self.track.push_record(Record::new(Category::Context, time, 0, TURN));
+                self.push_settled(Record::new(Category::Context, time, 0, TURN));
             }
             Mode::Saved => self.mode = Mode::AwaitingPc,
             Mode::Running | Mode::AwaitingPc => {}
         }
     }
 
+    /// The wave as it stands, for when the trace ends before it does.
+    pub fn cut(mut self) -> Track {
+        self.pen.lift(&mut self.track.timeline);
+        self.track
+    }
+
     /// A last MESSAGE is `s_endpgm`. It absorbs the gap before it, unless it stalled.
     pub fn close(mut self, time: Cycle) -> Track {
+        self.pen.lift(&mut self.track.timeline);
         if let [earlier @ .., last] = &mut self.track.records[..]
             && last.is(Category::Message)
         {
@@ -247,13 +264,14 @@ impl OpenWave {
             let duration = (issued + TURN - start).max(0);
             *last = Record::new(Category::Message, start, stall, duration);
             if let Some(segment) = self.track.timeline.last_mut() {
-                *segment = Segment::new(segment.state(), segment.cycles() - (self.mark - start));
+                *segment =
+                    Segment::new(segment.state(), segment.cycles() - (self.pen.mark - start));
             }
-            self.track.push_segment(state, duration);
-            (self.mark, self.state) = (issued + TURN, WaveState::Idle);
+            self.track.timeline.push(Segment::new(state, duration));
+            (self.pen.mark, self.pen.state) = (issued + TURN, WaveState::Idle);
         }
-        if time > self.mark {
-            self.track.push_segment(self.state, time - self.mark);
+        if time > self.pen.mark {
+            self.track.timeline.push(Segment::new(self.pen.state, time - self.pen.mark));
         }
         Track { end: time.max(self.track.begin), ending: Ending::Finished, ..self.track }
     }

@@ -16,7 +16,7 @@ const SLOTS: usize = 32;
 /// The waves of the traced SIMD that have not been delivered, and the saved waves of all SIMDs.
 pub(super) struct Waves {
     pub barrier_waits_untraced: bool,
-    open: Box<[Option<OpenWave>; SLOTS]>,
+    open: [Option<OpenWave>; SLOTS],
     /// Waves that have ended, but whose last jump still lacks its NEW_PC.
     held: Box<[Option<Track>; SLOTS]>,
     /// Waves whose slot was launched into before their end was seen.
@@ -30,7 +30,7 @@ impl Waves {
     pub fn new() -> Self {
         Self {
             barrier_waits_untraced: false,
-            open: Box::new([const { None }; SLOTS]),
+            open: [const { None }; SLOTS],
             held: Box::new([const { None }; SLOTS]),
             abandoned: Vec::new(),
             saved: HashMap::new(),
@@ -137,7 +137,7 @@ impl Waves {
         let barrier_waits_untraced = self.barrier_waits_untraced;
         let track =
             Track { launcher, barrier_waits_untraced, ..engine.pool.open(location, time, entry) };
-        self.abandoned.extend(self.open[slot].replace(OpenWave::new(track)).map(|wave| wave.track));
+        self.abandoned.extend(self.open[slot].replace(OpenWave::new(track)).map(OpenWave::cut));
         if self.abandoned.len() == ABANDONED_WAVES {
             self.deliver_abandoned(engine);
         }
@@ -177,7 +177,7 @@ impl Waves {
 
     pub fn deliver_all(&mut self, engine: &mut Engine<'_>) {
         self.held.iter_mut().filter_map(Option::take).for_each(|track| engine.deliver(track));
-        self.abandoned.extend(self.open.iter_mut().filter_map(Option::take).map(|wave| wave.track));
+        self.abandoned.extend(self.open.iter_mut().filter_map(Option::take).map(OpenWave::cut));
         self.deliver_abandoned(engine);
     }
 

@@ -15,7 +15,7 @@ use super::records::{Event, EventType, OtherSimd, RealtimeSample, ShaderData};
 use super::registers::Written;
 use crate::limits::TOKENS_PER_CYCLE;
 use crate::target::Family;
-use crate::token::{Clock, Field, Kind, Token};
+use crate::token::{Field, Kind, Sieve, Token, Visitor};
 use crate::units::{Category, Cycle};
 
 pub(super) struct Rdna {
@@ -61,9 +61,8 @@ impl Rdna {
     }
 
     #[inline(always)]
-    fn apply(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
+    fn instruction(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
         match token.kind() {
-            Kind::Time => {}
             Kind::Valu => {
                 let slot = match self.family {
                     Family::Gfx1250 => self.select_recent(token),
@@ -86,8 +85,7 @@ impl Rdna {
                     }
                 }
             }
-            Kind::WaveReady => self.ready(time, token),
-            _ => self.rare(engine, time, token),
+            _ => self.ready(time, token),
         }
     }
 
@@ -144,7 +142,7 @@ impl Rdna {
     }
 
     #[inline(never)]
-    fn rare(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
+    fn other(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
         match token.kind() {
             Kind::Timestamp if token.samples_realtime() => {
                 self.sample_realtime(
@@ -228,43 +226,59 @@ impl Rdna {
         }
     }
 
-    #[inline(always)]
     fn release_held(&mut self, engine: &mut Engine<'_>) {
         for index in 0..self.held.len() {
-            let token = self.held[index];
-            self.apply(engine, self.held_time, &token);
+            match self.held[index] {
+                token if token.kind().is_instruction() => {
+                    self.instruction(engine, self.held_time, &token)
+                }
+                token => self.other(engine, self.held_time, &token),
+            }
         }
         self.held.clear();
     }
+}
 
-    /// Before gfx12, a WAVE_READY is one cycle earlier than the clock says, and so takes effect
-    /// before the other tokens of its cycle.
+impl Visitor for (&mut Rdna, &mut Engine<'_>) {
     #[inline(always)]
-    fn apply_reordered(&mut self, engine: &mut Engine<'_>, time: Cycle, token: Token) {
-        if token.kind() == Kind::Time {
-            return;
-        }
-        if time != self.held_time || self.held.len() == TOKENS_PER_CYCLE {
-            self.release_held(engine);
-            self.held_time = time;
+    fn instruction(&mut self, time: Cycle, token: Token) {
+        self.0.instruction(self.1, time, &token);
+    }
+
+    fn other(&mut self, time: Cycle, token: &Token) {
+        self.0.other(self.1, time, token);
+    }
+}
+
+/// Before gfx12, a WAVE_READY is one cycle earlier than the clock says, and so takes effect before
+/// the other tokens of its cycle.
+struct Reordered<'a, 'e>(&'a mut Rdna, &'a mut Engine<'e>);
+
+impl Visitor for Reordered<'_, '_> {
+    #[inline(always)]
+    fn instruction(&mut self, time: Cycle, token: Token) {
+        let Self(rules, engine) = self;
+        if time != rules.held_time || rules.held.len() == TOKENS_PER_CYCLE {
+            rules.release_held(engine);
+            rules.held_time = time;
         }
         match token.kind() {
-            Kind::WaveReady => self.ready(time - 1, &token),
-            _ => self.held.push(token),
+            Kind::WaveReady => rules.ready(time - 1, &token),
+            _ => rules.held.push(token),
         }
+    }
+
+    fn other(&mut self, time: Cycle, token: &Token) {
+        self.instruction(time, *token);
     }
 }
 
 impl Rules for Rdna {
-    fn run(&mut self, engine: &mut Engine<'_>, clock: &mut Clock<'_>, offset: usize) -> bool {
-        while clock.reader.offset() < offset {
-            let Some((time, token)) = clock.next() else { return false };
-            match self.family {
-                Family::Gfx10 | Family::Gfx11 => self.apply_reordered(engine, time, token),
-                _ => self.apply(engine, time, &token),
-            }
+    fn run(&mut self, engine: &mut Engine<'_>, tokens: &mut Sieve<'_>) -> bool {
+        match self.family {
+            Family::Gfx10 | Family::Gfx11 => tokens.visit_block(&mut Reordered(self, engine)),
+            _ => tokens.visit_block(&mut (self, engine)),
         }
-        true
     }
 
     fn end_batch(&mut self, engine: &mut Engine<'_>, last: bool) {

@@ -1,7 +1,10 @@
 //! RDNA: one wave's records and timeline, as its tokens arrive.
 
+use std::hint::select_unpredictable;
+
 use crate::units::{Category, Cycle, WaveState};
-use crate::wave::track::{Ending, Record, Segment, Track};
+use crate::wave::timeline::{Pen, Segment};
+use crate::wave::track::{Ending, Record, Track};
 
 pub(super) struct OpenWave {
     pub track: Track,
@@ -9,9 +12,7 @@ pub(super) struct OpenWave {
     pub suspended: bool,
     /// gfx1250: a scale load awaits its WMMA.
     pub scale_loaded: bool,
-    state: WaveState,
-    /// The time up to which the timeline is written.
-    mark: Cycle,
+    pen: Pen,
     /// gfx1250: after a replay, WAVE_READY is ignored up to this time.
     deaf_until: Cycle,
 }
@@ -21,8 +22,7 @@ impl OpenWave {
         Self {
             suspended: false,
             scale_loaded: false,
-            state: WaveState::Idle,
-            mark: track.begin,
+            pen: Pen::new(&track),
             deaf_until: Cycle::MIN,
             track,
         }
@@ -30,11 +30,7 @@ impl OpenWave {
 
     #[inline(always)]
     fn enter(&mut self, state: WaveState, time: Cycle) {
-        if time > self.mark {
-            self.track.extend_timeline(self.state, time - self.mark);
-            self.mark = time;
-        }
-        self.state = state;
+        self.pen.enter(state, time, &mut self.track.timeline);
     }
 
     #[inline(always)]
@@ -47,7 +43,8 @@ impl OpenWave {
     /// Returns the instruction's stall.
     #[inline(always)]
     pub fn issue(&mut self, time: Cycle, category: Category, cycles: Cycle) -> Cycle {
-        let start = if self.state == WaveState::Stall { self.mark.min(time) } else { time };
+        let start =
+            select_unpredictable(self.pen.state == WaveState::Stall, self.pen.mark.min(time), time);
         let stall = time - start;
         self.track.push_record(Record::new(category, start, stall, stall + cycles));
         self.enter(WaveState::Exec, time);
@@ -94,28 +91,37 @@ impl OpenWave {
     /// gfx1250: takes back the last memory instruction, and the waits after it.
     pub fn replay(&mut self) {
         let Track { records, timeline, begin, .. } = &mut self.track;
+        self.pen.lift(timeline);
         while records.pop_if(|last| last.is(Category::Immed)).is_some() {}
         if let Some(last) = records.last() {
             let cut = last.time - 1;
             while let Some(segment) = timeline.pop() {
-                self.mark -= segment.cycles();
-                if self.mark <= cut {
-                    timeline.push(Segment::new(segment.state(), cut - self.mark));
+                self.pen.mark -= segment.cycles();
+                if self.pen.mark <= cut {
+                    timeline.push(Segment::new(segment.state(), cut - self.pen.mark));
                     break;
                 }
             }
-            self.mark = if timeline.is_empty() { *begin } else { cut };
+            self.pen.mark = if timeline.is_empty() { *begin } else { cut };
             records.pop_if(|r| {
                 matches!(r.category(), Category::Vmem | Category::Lds | Category::Smem)
             });
         }
-        self.state = WaveState::Stall;
+        self.pen.state = WaveState::Stall;
+        self.pen.resume(&mut self.track.timeline);
         self.deaf_until = Cycle::MAX;
+    }
+
+    /// The wave as it stands, for when its end is not in the trace.
+    pub fn cut(mut self) -> Track {
+        self.pen.lift(&mut self.track.timeline);
+        self.track
     }
 
     /// `s_endpgm` leaves no token, so a record is made for it from the time that remains.
     pub fn close(mut self, time: Cycle) -> Track {
-        self.enter(self.state, time);
+        self.enter(self.pen.state, time);
+        self.pen.lift(&mut self.track.timeline);
         if let Some(start) = self.track.records.last().map(Record::end)
             && start < time
             && !self.suspended

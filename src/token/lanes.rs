@@ -1,0 +1,137 @@
+//! Walking the lanes of a block in turn, so that their loads overlap.
+
+use super::layout::Format;
+use super::reader::Reader;
+use super::steps::{LONGEST_STEP, Step, Steps, Wanted};
+use crate::target::Family;
+
+const LANES: usize = 4;
+/// Steps that each lane takes between checks.
+const ROUNDS: usize = 32;
+/// A place counts nibbles in 16 bits, and the last lane may overshoot by a turn of steps.
+const LANE_NIBBLES: usize = ((1 << 16) - ROUNDS * LONGEST_STEP) / LANES / 4 * 4;
+/// How much of a block the lanes cover.
+pub(super) const BLOCK_NIBBLES: usize = LANES * LANE_NIBBLES;
+/// A lane's guess is walked this far before it is believed.
+const WARM_UP_NIBBLES: usize = 128;
+/// Room for a lane's finds. A power of two, so that indexing needs no check.
+const MOST_FINDS: usize = (LANE_NIBBLES + ROUNDS).next_power_of_two();
+
+/// Every byte that a place can name, and room to read a word there.
+pub(super) type Block = [u8; (1 << 15) + 8];
+type Finds = [[Step; MOST_FINDS]; LANES];
+
+/// A walk through a part of a block. Its places count nibbles from the start of the block, and
+/// cycles from the start of the lane.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Lane<'a> {
+    /// A guess at a token boundary. The rest is right if this is.
+    pub start: usize,
+    /// The place after each token that was found.
+    pub finds: &'a [Step],
+    /// A boundary a little before the start of the next lane.
+    pub end: Step,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Walker {
+    place: Step,
+    found: usize,
+}
+
+/// With `WHOLE_BYTES`, no token starts in the middle of a byte, which saves a shift.
+#[inline(always)]
+fn step_at<const WHOLE_BYTES: bool>(block: &Block, table: &Steps, position: usize) -> Step {
+    let word = block[position / 2..].first_chunk().map_or(0, |&word| u32::from_le_bytes(word));
+    table[usize::from((word >> if WHOLE_BYTES { 0 } else { position % 2 * 4 }) as u16)]
+}
+
+impl Walker {
+    #[inline(always)]
+    fn take(&mut self, step: Step, finds: &mut [Step; MOST_FINDS]) {
+        self.place = self.place.then(step);
+        finds[self.found % MOST_FINDS] = self.place;
+        self.found += usize::from(step.has_found());
+    }
+
+    /// A WAVE_START_EXT has no fixed length, so the table stops there and the reader takes it.
+    /// Returns `None` if it reaches past `stop`.
+    fn pass_extension(
+        mut self,
+        mut reader: Reader<'_>,
+        stop: usize,
+        finds: &mut [Step; MOST_FINDS],
+    ) -> Option<Self> {
+        reader.seek(self.place.nibbles());
+        let token = reader.next().filter(|_| reader.position() <= stop)?;
+        self.take(Step::finding(reader.format(), &token), finds);
+        self.place = self.place.then(Step::over(reader.position() - self.place.nibbles()));
+        Some(self)
+    }
+}
+
+#[inline(never)]
+fn take_turn<const WHOLE_BYTES: bool>(
+    block: &Block,
+    table: &Steps,
+    finds: &mut Finds,
+    mut walkers: [Walker; LANES],
+) -> [Walker; LANES] {
+    for _ in 0..ROUNDS {
+        for (walker, finds) in walkers.iter_mut().zip(&mut *finds) {
+            walker.take(step_at::<WHOLE_BYTES>(block, table, walker.place.nibbles()), finds);
+        }
+    }
+    walkers
+}
+
+/// Walks `block`, whose first token starts at nibble `first`. `scratch` holds the finds.
+pub(super) fn walk<'a>(
+    format: &'static Format,
+    wanted: Wanted,
+    block: &Block,
+    first: usize,
+    scratch: &'a mut Vec<Step>,
+) -> [Lane<'a>; LANES] {
+    let (table, reader) = (Step::table(format, wanted), Reader::new(format, block, 0));
+    scratch.resize(LANES * MOST_FINDS, Step::default());
+    let Some(finds) = scratch.as_chunks_mut().0.first_chunk_mut() else { unreachable!() };
+
+    let whole_bytes = matches!(format.family, Family::Gfx9 | Family::Gfx1250);
+    let starts: [usize; LANES] =
+        std::array::from_fn(|index| {
+            let Some(mut position) = (index * LANE_NIBBLES).checked_sub(WARM_UP_NIBBLES) else {
+                return first;
+            };
+            while position < index * LANE_NIBBLES {
+                // Past a WAVE_START_EXT, any step will do for a guess.
+                position += step_at::<false>(block, table, position)
+                    .nibbles()
+                    .max(if whole_bytes { 2 } else { 1 });
+            }
+            position
+        });
+    let take_turn = if whole_bytes { take_turn::<true> } else { take_turn::<false> };
+    let mut walkers = starts.map(|start| Walker { place: Step::over(start), found: 0 });
+    let mut moving = [true; LANES];
+    while moving.contains(&true) {
+        // A turn that passes the lane's end is thrown away, which is cheaper than a check per step.
+        for (index, mut next) in take_turn(block, table, finds, walkers).into_iter().enumerate() {
+            let stop = (index + 1) * LANE_NIBBLES;
+            moving[index] &= next.place.nibbles() <= stop;
+            if moving[index] && step_at::<false>(block, table, next.place.nibbles()).nibbles() == 0
+            {
+                let passed = next.pass_extension(reader.clone(), stop, &mut finds[index]);
+                (moving[index], next) = (passed.is_some(), passed.unwrap_or(next));
+            }
+            if moving[index] {
+                walkers[index] = next;
+            }
+        }
+    }
+    let finds = &*finds;
+    std::array::from_fn(|index| {
+        let Walker { place, found } = walkers[index];
+        Lane { start: starts[index], finds: &finds[index][..found], end: place }
+    })
+}
