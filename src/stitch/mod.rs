@@ -70,6 +70,10 @@ impl<'p> Stitcher<'p> {
     /// Returns each record's instruction. Records may be merged, added or retimed on the way.
     pub fn stitch(&self, track: &mut Track) -> (Vec<Option<InstructionId>>, Fit) {
         let walk::Walked { mut ids, mut fit, merged, gaps } = walk::walk(self, track);
+        if let Some(Failure { record, .. }) = &mut fit.failure {
+            let inserted = gaps.partition_point(|gap| gap.index <= *record);
+            *record = *record + inserted - merged.partition_point(|index| index < record);
+        }
         retime::remove_merged(&mut track.records, &mut ids, &merged);
         if self.program.family() == Family::Gfx9 && fit.failure.is_some() {
             retime::merge_unmatched_barriers(&mut track.records, &mut ids);

@@ -150,7 +150,9 @@ impl Walk<'_> {
         // gfx9 can report two instructions of one cycle in either order.
         if gfx9
             && self.records.get(index + 1).is_some_and(|next| step.fits(next))
-            && step.next.is_some_and(|next| self.steps[next].fits(&record))
+            && step.next.map(|next| self.steps[next]).is_some_and(|next| {
+                next.fits(&record) && !matches!(next.class, Class::Branch | Class::Transfer)
+            })
         {
             self.records.swap(index, index + 1);
             return Ok(false);

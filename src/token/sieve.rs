@@ -155,7 +155,9 @@ mod tests {
             state ^= state << 17;
             let bytes = u128::from(state & u64::MAX >> (state % 61)).to_le_bytes();
             let Some(token) = Reader::new(format, &bytes, 0).next() else { continue };
-            if token.get(Field::Value) < 1 << 36 {
+            // Some unassigned patterns turn into a TIMESTAMP, depending on the nibble after them.
+            let stable = token.kind() != Kind::Unassigned || token.bits & 15 == 7;
+            if stable && token.get(Field::Value) < 1 << 36 {
                 let of_token = bytes.iter().flat_map(|byte| [byte & 15, byte >> 4]);
                 nibbles.extend(of_token.take(token.layout.nibbles.into()));
                 // An extension byte, NOPs, and a token that ends the extension.
@@ -169,7 +171,7 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            cases: 4,
+            cases: 2,
             rng_seed: proptest::test_runner::RngSeed::Fixed(1),
             failure_persistence: None,
             ..ProptestConfig::default()

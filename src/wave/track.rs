@@ -140,7 +140,9 @@ impl Track {
         if self.anchors.is_empty() || pc.is_none() {
             return;
         }
-        match self.anchors.iter_mut().rev().take_while(|anchor| anchor.pc.is_none()).last() {
+        // Anchors are filled oldest first, so those that wait are always the last ones.
+        let filled = self.anchors.partition_point(|anchor| anchor.pc.is_some());
+        match self.anchors.get_mut(filled) {
             Some(oldest_waiting) => oldest_waiting.pc = pc,
             None => self.anchors.push(Anchor { index: self.records.len(), pc }),
         }

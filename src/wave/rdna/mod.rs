@@ -122,10 +122,14 @@ impl Rdna {
                 wave.issue_inst(time, Category::Salu, 1);
                 wave.track.expect_destination();
             }
-            Effect::Immediate => wave.finish_immediate(time),
+            Effect::Immediate => {
+                wave.scale_loaded = false;
+                wave.finish_immediate(time);
+            }
+            Effect::Nothing => wave.scale_loaded = false,
             Effect::ScaleLoad => wave.scale_loaded = true,
             Effect::Replay => wave.replay(),
-            Effect::Issue(..) | Effect::OtherSimd(..) | Effect::Nothing => {}
+            Effect::Issue(..) | Effect::OtherSimd(..) => {}
         }
     }
 

@@ -9,7 +9,7 @@ use crate::units::Category::{self, *};
 /// What an INST token does to its wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effect {
-    Issue(Category, u16),
+    Issue(Category, u32),
     /// An SALU instruction whose destination follows in a NEW_PC.
     IndirectJump,
     Immediate,
@@ -27,8 +27,8 @@ pub(super) enum Effect {
 /// Cycle counts that the HEADER token sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Rates {
-    double_precision: u16,
-    derate: u16,
+    double_precision: u32,
+    derate: u32,
     fast_transcendental: bool,
 }
 
@@ -63,7 +63,7 @@ impl Opcodes {
     }
 
     /// Consecutive opcodes from `first`, with these cycle counts.
-    fn issue(&mut self, first: usize, category: Category, cycles: impl IntoIterator<Item = u16>) {
+    fn issue(&mut self, first: usize, category: Category, cycles: impl IntoIterator<Item = u32>) {
         self.0[first..].iter_mut().zip(cycles).for_each(|(e, n)| *e = Effect::Issue(category, n));
     }
 
@@ -89,7 +89,7 @@ impl Opcodes {
         self.issue(8, Context, [1]); // fatal halt
         self.issue(9, Message, [1]);
         self.issue(10, Valu, [1, 4]); // plain, transcendental
-        self.issue(12, Valu, [1, 2, 4, 16, 1, 1].map(|passes| dp.saturating_mul(passes)));
+        self.issue(12, Valu, [1, 2, 4, 16, 1, 1].map(|passes| dp * passes));
         self.issue(18, Valu, [1]); // interpolation
         self.0[19] = Effect::Immediate; // barrier
         self.issue(30, Flat, 1..=5);

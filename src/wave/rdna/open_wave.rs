@@ -72,7 +72,7 @@ impl OpenWave {
 
     pub fn suspend(&mut self, time: Cycle) {
         self.track.push_record(Record::new(Category::Context, time, 0, 1));
-        self.suspended = true;
+        (self.suspended, self.scale_loaded) = (true, false);
     }
 
     /// Makes a trap's or save's record last until `time`.
