@@ -94,6 +94,12 @@ impl Binary {
         self.layout.starts()
     }
 
+    /// The bytes of the function that holds `address`.
+    #[cfg(feature = "internals")]
+    pub fn machine_code(&self, address: u64) -> Option<&[u8]> {
+        Some(self.layout.extent_at(address)?.bytes)
+    }
+
     /// Decodes the whole function that holds `address`, whatever GPU it is for.
     pub fn decode(&self, address: u64) -> Option<Function> {
         let (extent, decoder) = (self.layout.extent_at(address)?, self.decoder().ok()?);

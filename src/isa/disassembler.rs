@@ -1,6 +1,7 @@
 //! From bytes to an instruction's size, facts and text.
 
-use super::facts::Facts;
+use super::builtin::{InstructionSet, Target};
+use super::facts::{Class, Facts};
 use super::llvm::{Llvm, LlvmDisassembler};
 use crate::target::{Family, Gpu};
 
@@ -30,18 +31,45 @@ pub struct Decoded {
 /// Decodes the instructions of one GPU.
 #[derive(Debug)]
 pub struct Decoder {
-    family: Family,
-    llvm: LlvmDisassembler,
+    route: Route,
     name: String,
+}
+
+#[derive(Debug)]
+enum Route {
+    Builtin(&'static InstructionSet),
+    /// Sizes and facts are ours, so that no number depends on what is installed.
+    LlvmText(&'static InstructionSet, LlvmDisassembler),
+    /// For a GPU that we have no tables for.
+    LlvmAlone(Family, LlvmDisassembler),
 }
 
 impl Decoder {
     /// Fails with a message for the user if `disassembler` is missing or does not know `gpu`.
-    pub fn new(gpu: Gpu, _disassembler: Disassembler) -> Result<Self, String> {
-        let family = gpu.family().ok_or_else(|| format!("{gpu} is not a supported GPU"))?;
-        let llvm = Llvm::get()?;
-        let [major, minor, patch] = llvm.version();
-        Ok(Self { family, llvm: llvm.open(gpu)?, name: format!("LLVM {major}.{minor}.{patch}") })
+    pub fn new(gpu: Gpu, disassembler: Disassembler) -> Result<Self, String> {
+        let target = Target::of(gpu);
+        let set = target.map(Target::instruction_set);
+        if disassembler == Disassembler::Builtin {
+            let set = set.ok_or_else(|| {
+                format!(
+                    "the built-in disassembler has no tables for {gpu}; \
+                     use `--disassembler llvm` with a libLLVM that knows it"
+                )
+            })?;
+            return Ok(Self {
+                route: Route::Builtin(set),
+                name: "builtin (LLVM 22 syntax)".into(),
+            });
+        }
+
+        let library = Llvm::get()?;
+        let llvm = library.open(target.map_or(gpu, Target::gpu))?;
+        let route = match set {
+            Some(set) => Route::LlvmText(set, llvm),
+            None => Route::LlvmAlone(gpu.family().unwrap_or_else(|| nearest_family(gpu)), llvm),
+        };
+        let [major, minor, patch] = library.version();
+        Ok(Self { route, name: format!("LLVM {major}.{minor}.{patch}") })
     }
 
     /// What writes the text, with its version, for the manifest.
@@ -51,25 +79,46 @@ impl Decoder {
 
     /// The instruction at the start of `bytes`, which is not empty.
     pub fn decode(&self, bytes: &[u8]) -> Decoded {
-        match self.llvm.disassemble(bytes) {
-            Some((size, text)) => {
-                Decoded { size: size as u32, facts: Facts::from_text(self.family, &text), text }
+        match &self.route {
+            Route::Builtin(set) => set.decode(bytes),
+            Route::LlvmText(set, llvm) => {
+                let ours = set.decode(bytes);
+                // LLVM can crash on what is not code.
+                if ours.facts.class == Class::Undecodable {
+                    return ours;
+                }
+                match llvm.disassemble(&bytes[..ours.size as usize]) {
+                    Some((size, text)) if size == ours.size as usize => Decoded { text, ..ours },
+                    _ => ours,
+                }
             }
-            None => Decoded::data(bytes),
+            Route::LlvmAlone(family, llvm) => match llvm.disassemble(bytes) {
+                Some((size, text)) => {
+                    Decoded { size: size as u32, facts: Facts::from_text(*family, &text), text }
+                }
+                None => Decoded::data(bytes, 4),
+            },
         }
     }
 }
 
+/// Whose facts stand in for those of a GPU outside every family.
+fn nearest_family(gpu: Gpu) -> Family {
+    if gpu.major < 9 { Family::Gfx9 } else { Family::Gfx1250 }
+}
+
 impl Decoded {
-    /// The first word of `bytes`, or what is left of it, as data.
-    fn data(bytes: &[u8]) -> Self {
-        let (size, text) = match bytes.first_chunk() {
-            Some(&word) => (4, format!(".long {:#010x}", u32::from_le_bytes(word))),
-            None => {
-                let each: Vec<String> = bytes.iter().map(|byte| format!("{byte:#04x}")).collect();
-                (bytes.len() as u32, format!(".byte {}", each.join(", ")))
+    /// The first `size` of `bytes` as data. If there are fewer, one word or what is left of it.
+    pub(super) fn data(bytes: &[u8], size: usize) -> Self {
+        let bytes = bytes.get(..size).or(bytes.get(..4)).unwrap_or(bytes);
+        let (directive, values): (_, Vec<String>) = match bytes.as_chunks() {
+            ([], rest) => (".byte", rest.iter().map(|byte| format!("{byte:#04x}")).collect()),
+            (words, _) => {
+                let words = words.iter().map(|&word| u32::from_le_bytes(word));
+                (".long", words.map(|word| format!("{word:#010x}")).collect())
             }
         };
-        Self { size, facts: Facts::UNDECODABLE, text }
+        let text = format!("{directive} {}", values.join(", "));
+        Self { size: bytes.len() as u32, facts: Facts::UNDECODABLE, text }
     }
 }

@@ -3,6 +3,7 @@
 //! Stitching and analyses read facts and never text, so results do not depend on which
 //! disassembler, if any, wrote the text.
 
+pub mod builtin;
 mod counters;
 mod disassembler;
 mod facts;
