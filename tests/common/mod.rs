@@ -46,6 +46,16 @@ pub fn read_json(path: impl AsRef<Path>) -> Value {
     serde_json::from_slice(&bytes).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
+/// The files below `folder`, relative to it and sorted.
+pub fn files_under(folder: &Path) -> Vec<String> {
+    let entries = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap);
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    let mut names: Vec<String> =
+        files.map(|file| file.path().strip_prefix(folder).unwrap().display().to_string()).collect();
+    names.sort();
+    names
+}
+
 /// What a run of the program came to.
 #[derive(Debug)]
 pub struct Run {

@@ -1,6 +1,7 @@
 //! Checking JSON against `schemas/`.
 
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -30,7 +31,12 @@ pub fn validator(name: &str) -> jsonschema::Validator {
 
 #[track_caller]
 pub fn assert_valid(name: &str, value: &Value) {
-    if let Err(error) = validator(name).validate(value) {
+    assert_accepted(&validator(name), name, value);
+}
+
+#[track_caller]
+fn assert_accepted(validator: &jsonschema::Validator, name: &str, value: &Value) {
+    if let Err(error) = validator.validate(value) {
         let text: String = error.to_string().chars().take(300).collect();
         panic!("not a valid {name} at {}: {text}", error.instance_path());
     }
@@ -46,4 +52,29 @@ pub fn assert_generated_from<T: schemars::JsonSchema>(name: &str) {
     }
     let stored = std::fs::read_to_string(path(name)).unwrap_or_default();
     assert!(stored == text, "schemas/{name}.schema.json is out of date; run with SQTT_BLESS=1");
+}
+
+/// Checks every JSON file of the export in `out`, and returns the schemas that were used.
+pub fn assert_valid_export(out: &Path) -> BTreeSet<&'static str> {
+    const BY_PART_OF_NAME: [(&str, &str); 11] = [
+        ("manifest", "manifest"),
+        ("filenames", "filenames"),
+        ("code", "code"),
+        ("occupancy", "occupancy"),
+        ("realtime", "realtime"),
+        ("snapshots", "snapshots"),
+        ("wstates", "wstates"),
+        ("shaderdata_", "shaderdata"),
+        ("other_simd_", "other_simd"),
+        ("_perfcounter", "perfcounter"),
+        ("_wv", "wave"),
+    ];
+    let mut validators = BTreeMap::new();
+    for name in super::files_under(out).iter().filter(|name| name.ends_with(".json")) {
+        let known = BY_PART_OF_NAME.iter().find(|(part, _)| name.contains(part));
+        let &(_, schema) = known.unwrap_or_else(|| panic!("{name} has no schema"));
+        let validator = validators.entry(schema).or_insert_with(|| validator(schema));
+        assert_accepted(validator, name, &super::read_json(out.join(name)));
+    }
+    validators.into_keys().collect()
 }
