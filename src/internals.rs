@@ -14,7 +14,7 @@ use crate::code::{Function, Source};
 use crate::isa::Facts;
 use crate::stitch::{Fit, Stitcher};
 use crate::wave::{Survey, Track};
-use crate::{Family, Instruction, Pc, Program, Wave};
+use crate::{Family, Instruction, Pc, Program, Trace, Wave};
 
 /// An instruction of which only the text is known.
 pub fn instruction(family: Family, address: u64, size: u32, text: &str) -> Instruction {
@@ -56,4 +56,20 @@ pub fn stitch(track: Track, stitcher: &Stitcher<'_>) -> Wave {
 /// What a wave holds beyond its public face.
 pub fn parts(wave: &Wave) -> (&Track, &Fit) {
     (&wave.track, &wave.fit)
+}
+
+/// A copy of each engine's bytes.
+pub fn buffers(trace: &Trace<'_>) -> Vec<Vec<u8>> {
+    trace.engines.iter().map(|engine| engine.buffer().bytes.to_vec()).collect()
+}
+
+/// Each instruction's text and size, by its place in its code object and by its GPU address.
+pub fn listing<'t>(trace: &'t Trace<'_>) -> impl Iterator<Item = (Pc, &'t str, u32)> {
+    let program = trace.program();
+    program.ids().flat_map(move |id| {
+        let (pc, instruction) = (program.pc(id), &program[id]);
+        let start = trace.loads.iter().find_map(|map| map.start_of(pc.code_object));
+        let absolute = start.map(|start| Pc { code_object: 0, address: start + pc.address });
+        std::iter::once(pc).chain(absolute).map(|pc| (pc, instruction.text(), instruction.size))
+    })
 }

@@ -39,7 +39,7 @@ pub struct Trace<'c> {
     pub(crate) kernels: Vec<Kernel>,
     pub(crate) library: Library,
     /// For addresses that markers do not cover, most trusted first.
-    pub(super) loads: Vec<&'c AddressMap>,
+    pub(crate) loads: Vec<&'c AddressMap>,
     /// What was found on opening it.
     pub(crate) diagnostics: Vec<Diagnostic>,
     code: OnceLock<LoadedCode>,

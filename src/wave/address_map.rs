@@ -53,6 +53,12 @@ impl AddressMap {
         maps.iter().fold(pc, |pc, map| map.place(pc))
     }
 
+    /// Where an object's ELF address 0 lies.
+    #[cfg(feature = "internals")]
+    pub fn start_of(&self, code_object: u64) -> Option<u64> {
+        self.by_start.iter().find(|entry| entry.1.code_object == code_object).map(|entry| *entry.0)
+    }
+
     /// The ids that have a range.
     pub fn code_objects(&self) -> impl Iterator<Item = u64> {
         self.by_start.values().map(|range| range.code_object)
