@@ -22,6 +22,7 @@ macro_rules! codes {
     ($($variant:ident $name:literal $severity:ident,)*) => {
         /// Every kind of diagnostic. `docs/diagnostics.md` explains each, with its remedy.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(clippy::enum_variant_names)] // The code in `NoCode` is a kernel's.
         pub(crate) enum Code { $($variant,)* }
 
         impl Code {

@@ -5,9 +5,6 @@ use crate::units::Cycle;
 /// The latest time in a trace: 52 days at 2 GHz, and the last integer that JSON readers keep exact.
 pub const LATEST_CYCLE: Cycle = 1 << 53;
 
-/// gfx9 instructions of one wave that may await their INST token. Hardware has at most three.
-pub const PENDING_RECORDS: usize = 1024;
-
 /// RDNA waves that lost their WAVE_END and are kept back to be delivered last.
 pub const ABANDONED_WAVES: usize = 4096;
 

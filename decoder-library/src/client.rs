@@ -51,7 +51,8 @@ impl Client {
             match unsafe { (self.isa?)(start, &raw mut size, &raw mut length, pc, self.user) } {
                 status::SUCCESS => {
                     text.truncate(length as usize);
-                    let text = text.split(|&byte| byte == 0).next()?;
+                    // A Python callback that raises an exception leaves no text, and may return 0.
+                    let text = text.split(|&byte| byte == 0).next().filter(|t| !t.is_empty())?;
                     return Some((String::from_utf8_lossy(text).into_owned(), size));
                 }
                 status::OUT_OF_RESOURCES if text.len() < LONGEST_TEXT => {

@@ -98,8 +98,8 @@ fn missing_callbacks_and_unknown_codes_are_harmless() {
     assert_eq!(result, status::INVALID_ARGUMENT);
     let texts =
         [rocprof_trace_decoder_get_info_string(99), rocprof_trace_decoder_get_status_string(99)];
-    // SAFETY: both are static C strings.
     assert_eq!(
+        // SAFETY: the library returns static C strings.
         texts.map(|text| unsafe { CStr::from_ptr(text) }),
         [c"Unknown notice.", c"Unknown status."]
     );

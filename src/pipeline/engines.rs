@@ -49,7 +49,7 @@ impl<'c> EngineTrace<'c> {
             }
             None => bytes,
         };
-        let survey = Survey::of(&Buffer { header, bytes: &bytes });
+        let survey = Survey::in_parallel(&Buffer { header, bytes: &bytes });
         Some(Self { input, survey, header, bytes })
     }
 

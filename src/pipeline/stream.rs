@@ -1,7 +1,8 @@
 //! Streaming a trace's waves to their consumers, in parallel and in bounded memory.
 //!
 //! Each thread takes one engine at a time. While it decodes the engine's next batch, idle threads
-//! stitch and consume the last one, so a single engine also keeps several cores busy.
+//! stitch and consume the last one and find the tokens of the one after, so a single engine also
+//! keeps several cores busy.
 
 use rayon::prelude::*;
 
@@ -18,6 +19,9 @@ use crate::wave::{Decoded, Decoder};
 pub trait Sink: Send {
     /// What is left of it when the engine is done. It should be small.
     type Output: Send;
+
+    /// Whether it looks at [`Wave::timeline`]. Decoding is faster if not.
+    const READS_TIMELINES: bool = true;
 
     /// Takes the next batch.
     fn accept(&mut self, batch: &Batch) -> Result<()>;
@@ -103,6 +107,10 @@ impl Trace<'_> {
         mut sink: S,
     ) -> Result<(S::Output, Outcome)> {
         let mut decoder = Decoder::new(&engine.buffer(), &engine.survey, &self.loads);
+        if !S::READS_TIMELINES {
+            decoder = decoder.without_timelines();
+        }
+        let threads_to_spare = self.engines.len() < rayon::current_num_threads();
         let (mut outcome, mut tally) = (Outcome::default(), Tally::default());
         let mut current = decoder.next();
         while let Some(Decoded { tracks, records, horizon, bytes }) = current {
@@ -113,7 +121,9 @@ impl Trace<'_> {
                 let batch = Batch { waves, records, horizon, bytes };
                 sink.accept(&batch).map(|()| batch.waves)
             };
-            let (next, waves) = rayon::join(|| decoder.next(), consume);
+            // Scouting moves tokens between caches, which pays only if threads would be idle.
+            let scouted_bytes = if threads_to_spare { bytes } else { 0 };
+            let (next, waves) = decoder.next_with_help(scouted_bytes, consume);
             for wave in waves? {
                 outcome.waves += 1;
                 outcome.instructions += wave.ids.len() as u64;

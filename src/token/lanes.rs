@@ -1,19 +1,21 @@
 //! Walking the lanes of a block in turn, so that their loads overlap.
 
+use std::cell::Cell;
+
 use super::layout::Format;
 use super::reader::Reader;
 use super::steps::{LONGEST_STEP, Step, Steps, Wanted};
 use crate::target::Family;
 
-const LANES: usize = 4;
+pub(super) const LANES: usize = 4;
 /// Steps that each lane takes between checks.
 const ROUNDS: usize = 32;
 /// A place counts nibbles in 16 bits, and the last lane may overshoot by a turn of steps.
-const LANE_NIBBLES: usize = ((1 << 16) - ROUNDS * LONGEST_STEP) / LANES / 4 * 4;
-/// How much of a block the lanes cover.
+const LANE_NIBBLES: usize = ((1 << 16) - WARM_UP_NIBBLES - ROUNDS * LONGEST_STEP) / LANES / 4 * 4;
+/// How much of a block the lanes cover, after the first lane's warm-up. Blocks are this far apart.
 pub(super) const BLOCK_NIBBLES: usize = LANES * LANE_NIBBLES;
 /// A lane's guess is walked this far before it is believed.
-const WARM_UP_NIBBLES: usize = 128;
+pub(super) const WARM_UP_NIBBLES: usize = 128;
 /// Room for a lane's finds. A power of two, so that indexing needs no check.
 const MOST_FINDS: usize = (LANE_NIBBLES + ROUNDS).next_power_of_two();
 
@@ -85,39 +87,48 @@ fn take_turn<const WHOLE_BYTES: bool>(
     walkers
 }
 
-/// Walks `block`, whose first token starts at nibble `first`. `scratch` holds the finds.
-pub(super) fn walk<'a>(
+/// Walks `block` and lends its lanes to `then`.
+pub(super) fn walk<T>(
     format: &'static Format,
     wanted: Wanted,
     block: &Block,
-    first: usize,
-    scratch: &'a mut Vec<Step>,
-) -> [Lane<'a>; LANES] {
-    let (table, reader) = (Step::table(format, wanted), Reader::new(format, block, 0));
+    then: impl FnOnce([Lane<'_>; LANES]) -> T,
+) -> T {
+    thread_local! {
+        static SCRATCH: Cell<Vec<Step>> = const { Cell::new(Vec::new()) };
+    }
+    let mut scratch = SCRATCH.take();
     scratch.resize(LANES * MOST_FINDS, Step::default());
     let Some(finds) = scratch.as_chunks_mut().0.first_chunk_mut() else { unreachable!() };
+    let result = then(walk_into(finds, format, Step::table(format, wanted), block));
+    SCRATCH.set(scratch);
+    result
+}
 
+fn walk_into<'a>(
+    finds: &'a mut Finds,
+    format: &'static Format,
+    table: &Steps,
+    block: &Block,
+) -> [Lane<'a>; LANES] {
+    let reader = Reader::new(format, block, 0);
     let whole_bytes = matches!(format.family, Family::Gfx9 | Family::Gfx1250);
-    let starts: [usize; LANES] =
-        std::array::from_fn(|index| {
-            let Some(mut position) = (index * LANE_NIBBLES).checked_sub(WARM_UP_NIBBLES) else {
-                return first;
-            };
-            while position < index * LANE_NIBBLES {
-                // Past a WAVE_START_EXT, any step will do for a guess.
-                position += step_at::<false>(block, table, position)
-                    .nibbles()
-                    .max(if whole_bytes { 2 } else { 1 });
-            }
-            position
-        });
+    let starts: [usize; LANES] = std::array::from_fn(|index| {
+        let mut position = index * LANE_NIBBLES;
+        while position < WARM_UP_NIBBLES + index * LANE_NIBBLES {
+            // Past a WAVE_START_EXT, any step will do for a guess.
+            let step = step_at::<false>(block, table, position);
+            position += step.nibbles().max(if whole_bytes { 2 } else { 1 });
+        }
+        position
+    });
     let take_turn = if whole_bytes { take_turn::<true> } else { take_turn::<false> };
     let mut walkers = starts.map(|start| Walker { place: Step::over(start), found: 0 });
     let mut moving = [true; LANES];
     while moving.contains(&true) {
         // A turn that passes the lane's end is thrown away, which is cheaper than a check per step.
         for (index, mut next) in take_turn(block, table, finds, walkers).into_iter().enumerate() {
-            let stop = (index + 1) * LANE_NIBBLES;
+            let stop = WARM_UP_NIBBLES + (index + 1) * LANE_NIBBLES;
             moving[index] &= next.place.nibbles() <= stop;
             if moving[index] && step_at::<false>(block, table, next.place.nibbles()).nibbles() == 0
             {

@@ -11,6 +11,7 @@ mod lanes;
 mod layout;
 mod rdna;
 mod reader;
+mod scout;
 mod sieve;
 mod steps;
 

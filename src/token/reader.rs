@@ -114,9 +114,8 @@ impl<'a> Reader<'a> {
         self.format
     }
 
-    /// The bytes from the one in which the next token starts.
-    pub(super) fn rest(&self) -> &'a [u8] {
-        &self.bytes[self.offset()..]
+    pub(super) fn bytes(&self) -> &'a [u8] {
+        self.bytes
     }
 
     pub(super) fn position(&self) -> usize {

@@ -8,11 +8,14 @@
 //! few tokens, so the guess is nearly always a true boundary. A lane is used only if the reader
 //! arrives exactly at its start, and is read plainly if not: a wrong guess costs only time.
 
+use std::collections::VecDeque;
+
 use super::clock::Clock;
-use super::lanes::{self, BLOCK_NIBBLES, Block, Lane};
+use super::lanes::{self, BLOCK_NIBBLES, Block, LANES, Lane, WARM_UP_NIBBLES};
 use super::layout::Token;
 use super::reader::Reader;
-use super::steps::{Step, Wanted};
+use super::scout::{Errand, Scout, Scouted};
+use super::steps::Wanted;
 use crate::units::Cycle;
 
 /// Receives the tokens that pass a [`Sieve`].
@@ -29,34 +32,77 @@ pub trait Visitor {
 pub struct Sieve<'a> {
     /// Stands after the tokens that were visited.
     pub clock: Clock<'a>,
-    wanted: Wanted,
-    scratch: Vec<Step>,
+    scout: Scout<'a>,
+    /// Blocks that other threads have walked, in order.
+    scouted: VecDeque<Scouted>,
+    /// The first block that no errand has had.
+    unscouted: usize,
+    spare: Vec<Scouted>,
 }
 
 impl<'a> Sieve<'a> {
     /// Starts where `reader` stands, at time 0.
     pub fn new(reader: Reader<'a>, wanted: Wanted) -> Self {
-        Self { clock: Clock::new(reader), wanted, scratch: Vec::new() }
+        let scout = Scout { format: reader.format(), bytes: reader.bytes(), wanted };
+        let (scouted, spare) = Default::default();
+        Self { clock: Clock::new(reader), scout, scouted, unscouted: 0, spare }
+    }
+
+    fn next_block(&self) -> usize {
+        self.clock.reader.position().saturating_sub(WARM_UP_NIBBLES) / BLOCK_NIBBLES
     }
 
     /// Visits the wanted tokens of the next 32 KiB or so. Returns whether the stream goes on.
     pub fn visit_block(&mut self, visitor: &mut impl Visitor) -> bool {
-        let Self { clock, wanted, scratch } = self;
-        let (reader, base) = (&clock.reader, 2 * clock.reader.offset());
-        let Some(block) = reader.rest().first_chunk() else {
-            return visit_plainly(clock, *wanted, usize::MAX, visitor).is_some();
+        let (index, Scout { format, wanted, .. }) = (self.next_block(), self.scout);
+        let (clock, base) = (&mut self.clock, index * BLOCK_NIBBLES);
+        let Some(block) = self.scout.block(index) else {
+            return visit_plainly(clock, wanted, usize::MAX, visitor).is_some();
         };
-        let lanes = lanes::walk(reader.format(), *wanted, block, reader.position() - base, scratch);
-        let visited = lanes.into_iter().try_for_each(|lane| {
-            visit_plainly(clock, *wanted, base + lane.start, visitor)?;
-            if clock.reader.position() == base + lane.start {
-                visit_lane(clock, *wanted, (block, base), lane, visitor)?;
+        let mut visit = |lanes: [Lane<'_>; LANES]| {
+            for lane in lanes {
+                visit_plainly(clock, wanted, base + lane.start, visitor)?;
+                if clock.reader.position() == base + lane.start {
+                    visit_lane(clock, wanted, (block, base), lane, visitor)?;
+                }
             }
-            Some(())
-        });
-        visited
-            .and_then(|()| visit_plainly(clock, *wanted, base + BLOCK_NIBBLES, visitor))
-            .is_some()
+            visit_plainly(clock, wanted, base + WARM_UP_NIBBLES + BLOCK_NIBBLES, visitor)
+        };
+        let passed = self.scouted.partition_point(|scouted| scouted.block < index);
+        self.spare.extend(self.scouted.drain(..passed));
+        match self.scouted.front().filter(|scouted| scouted.block == index) {
+            Some(scouted) => visit(scouted.lanes()).is_some(),
+            None => lanes::walk(format, wanted, block, visit).is_some(),
+        }
+    }
+
+    /// The blocks that follow the next `bytes`, as far again, for another thread to walk while
+    /// those bytes are visited. Whether that happens changes no result.
+    pub fn errand(&mut self, bytes: usize) -> Errand<'a> {
+        let (next, count) = (self.next_block(), (2 * bytes).div_ceil(BLOCK_NIBBLES));
+        let first = if self.unscouted > next { self.unscouted } else { next + count };
+        self.unscouted = first.max(next + 2 * count);
+        let indices = (first..self.unscouted).filter(|&index| self.scout.block(index).is_some());
+        let blocks = indices.map(|index| self.spare.pop().unwrap_or_default().for_block(index));
+        Errand { scout: self.scout, blocks: blocks.collect() }
+    }
+
+    /// Takes the result of the last errand.
+    pub fn accept(&mut self, scouted: Vec<Scouted>) {
+        self.scouted.extend(scouted);
+    }
+
+    /// Visits all that is left, while rayon's other threads find the tokens.
+    pub fn visit_all_in_parallel(&mut self, visitor: &mut (impl Visitor + Send)) {
+        const STRETCH_BLOCKS: usize = 64;
+        loop {
+            let errand = self.errand(STRETCH_BLOCKS * BLOCK_NIBBLES / 2);
+            let visit = || (0..STRETCH_BLOCKS).all(|_| self.visit_block(visitor));
+            match rayon::join(visit, || errand.run()) {
+                (true, scouted) => self.accept(scouted),
+                (false, _) => return,
+            }
+        }
     }
 }
 
@@ -134,12 +180,17 @@ mod tests {
     /// Returns how many tokens make records.
     fn assert_agrees_with_the_plain_reader(format: &'static Format, bytes: &[u8]) -> usize {
         let count = |wanted| {
-            let [mut plain, mut sieve] =
-                [(); 2].map(|()| Sieve::new(Reader::new(format, bytes, 0), wanted));
-            let (mut expected, mut seen) = (Seen::default(), Seen::default());
+            let [mut plain, mut sieve, mut helped] =
+                [(); 3].map(|()| Sieve::new(Reader::new(format, bytes, 0), wanted));
+            let [mut expected, mut seen, mut seen_with_help] = [(); 3].map(|()| Seen::default());
             visit_plainly(&mut plain.clock, wanted, usize::MAX, &mut expected);
             while sieve.visit_block(&mut seen) {}
-            assert!(seen == expected, "{} {wanted:?}", format.family);
+            while {
+                let errand = helped.errand(1);
+                helped.accept(errand.run());
+                helped.visit_block(&mut seen_with_help)
+            } {}
+            assert!(seen == expected && seen_with_help == expected, "{} {wanted:?}", format.family);
             assert_eq!(sieve.clock.reader.diagnostics(), plain.clock.reader.diagnostics());
             seen.0.len()
         };
@@ -149,7 +200,7 @@ mod tests {
     /// Random tokens, without those that would soon end the stream.
     fn noise(format: &'static Format, seed: u64) -> Vec<u8> {
         let (mut nibbles, mut state) = (Vec::new(), seed | 1);
-        while nibbles.len() < 5 * BLOCK_BYTES {
+        while nibbles.len() < 7 * BLOCK_BYTES {
             state ^= state << 13;
             state ^= state >> 7;
             state ^= state << 17;

@@ -152,6 +152,20 @@ impl<'a> Decoder<'a> {
         self
     }
 
+    /// As [`Self::next`], while rayon's other threads run `other_work` and then find the tokens of
+    /// the batch after, which is taken to be `bytes` long.
+    pub fn next_with_help<T: Send>(
+        &mut self,
+        bytes: usize,
+        other_work: impl FnOnce() -> T + Send,
+    ) -> (Option<Decoded>, T) {
+        let errand = self.tokens.errand(bytes);
+        let (next, (result, scouted)) =
+            rayon::join(|| self.next(), || rayon::join(other_work, || errand.run()));
+        self.tokens.accept(scouted);
+        (next, result)
+    }
+
     /// Takes a wave's memory back for reuse.
     pub fn recycle(&mut self, track: Track) {
         self.engine.pool.recycle(track);

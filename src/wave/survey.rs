@@ -42,6 +42,15 @@ pub struct Survey {
 impl Survey {
     /// Looks only at registers, launches and jumps.
     pub fn of(buffer: &Buffer<'_>) -> Self {
+        Self::by(buffer, |sieve, surveyor| while sieve.visit_block(surveyor) {})
+    }
+
+    /// The same, on rayon's threads.
+    pub fn in_parallel(buffer: &Buffer<'_>) -> Self {
+        Self::by(buffer, |sieve, surveyor| sieve.visit_all_in_parallel(surveyor))
+    }
+
+    fn by(buffer: &Buffer<'_>, visit: impl FnOnce(&mut Sieve<'_>, &mut Surveyor)) -> Self {
         let mut surveyor = Surveyor {
             survey: Self::default(),
             family: buffer.header.family,
@@ -49,8 +58,7 @@ impl Survey {
             unit: TracedUnit::at_start_of(buffer),
             entry_indices: HashMap::new(),
         };
-        let mut sieve = Sieve::new(buffer.tokens(), Wanted::Addresses);
-        while sieve.visit_block(&mut surveyor) {}
+        visit(&mut Sieve::new(buffer.tokens(), Wanted::Addresses), &mut surveyor);
         let Surveyor { survey, registers, unit, .. } = surveyor;
         Self { from_start: registers.markers.from_start, traced_cu: unit.cu, ..survey }
     }
