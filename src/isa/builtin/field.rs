@@ -24,7 +24,7 @@ macro_rules! fields {
 }
 
 fields! {
-    op other_op
+    op other_op unused
     sdst ssrc0 ssrc1 simm16 sdata sbase soffset saddr srsrc ssamp
     vdst src0 src1 src2 vsrc0 vsrc1 vsrc2 vsrc3 scale0 scale1
     vdata data0 data1 vaddr vaddr1 vaddr2 vaddr3 vaddr4
