@@ -34,3 +34,12 @@ pub const NAME_BYTES: usize = 1024;
 
 /// Shader engines in one buffer. MI300 has 32.
 pub const SHADER_ENGINES: u32 = 256;
+
+/// Marker scopes that one wave has open at once.
+pub const MARKER_DEPTH: usize = 4096;
+
+/// Data words that follow one marker. An address trace has 133.
+pub const MARKER_PAYLOAD: u32 = 1 << 16;
+
+/// Executions of one SIMD's finished waves that are kept until the waves beside them end.
+pub const KEPT_EXECUTIONS: usize = 1 << 21;

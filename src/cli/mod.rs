@@ -3,11 +3,19 @@
 //! It is in the library so that it can use the stages without their becoming API.
 
 mod args;
+mod completions;
 mod disasm;
 mod export;
+mod hotspots;
 mod list;
+mod loops;
+mod page;
+mod question;
+mod regions;
+mod summary;
 mod terminal;
 mod tokens;
+mod wording;
 
 use std::io;
 use std::num::NonZeroUsize;
@@ -31,10 +39,15 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Summary(summary::Args),
+    Hotspots(hotspots::Args),
+    Loops(loops::Args),
+    Regions(regions::Args),
     Export(export::Args),
     List(list::Args),
     Disasm(disasm::Args),
     Tokens(tokens::Args),
+    Completions(completions::Args),
 }
 
 const EXIT_STATUSES: &str = "Exit status: 0 done (warnings on stderr), 1 failed, 2 bad usage, \
@@ -56,6 +69,11 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let threads = cli.jobs.map_or(cores, |jobs| jobs.get().min(cores.max(MOST_THREADS)));
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
     match cli.command {
+        Command::Summary(args) => summary::run(args),
+        Command::Hotspots(args) => hotspots::run(args),
+        Command::Loops(args) => loops::run(args),
+        Command::Regions(args) => regions::run(args),
+        Command::Completions(args) => completions::run(args),
         Command::Export(args) => export::run(args),
         Command::List(args) => list::run(args),
         Command::Disasm(args) => disasm::run(args),

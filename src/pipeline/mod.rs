@@ -2,17 +2,36 @@
 //!
 //! A [`Capture`] lists its dispatches without reading a trace. A dispatch's [`Trace`] has been
 //! surveyed and knows its code. Streaming it decodes and stitches the waves, a batch at a time.
+//!
+//! An [`Input`] is such a capture or an earlier export. One function for each question streams it
+//! through the analyses and assembles a [`Report`].
 
 mod capture;
 mod engines;
+mod exported;
+mod exported_records;
+mod exported_stream;
+mod hotspots;
 mod inference;
+mod loops;
 mod options;
+mod regions;
+mod report;
 mod selection;
 mod stream;
+mod subject;
+mod summary;
 mod trace;
+mod workers;
 
 pub use capture::{Capture, Dispatch};
+pub use hotspots::hotspots;
+pub use loops::{LoopRow, LoopsReport, loops};
 pub use options::OpenOptions;
+pub use regions::{Regions, regions};
+pub use report::{Answer, Coverage, Report};
 pub use selection::Selection;
 pub use stream::{Outcome, Sink};
+pub use subject::Input;
+pub use summary::{KernelSummary, Summary, summary};
 pub use trace::Trace;

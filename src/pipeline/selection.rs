@@ -20,7 +20,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    fn pattern(&self) -> Result<Option<Regex>> {
+    pub(super) fn pattern(&self) -> Result<Option<Regex>> {
         let pattern = self.kernel.as_deref().map(Regex::new).transpose();
         pattern.map_err(|error| Error::InvalidOption(error.to_string()))
     }
@@ -34,7 +34,7 @@ fn readable(symbol: &str) -> String {
     demangle(symbol).unwrap_or_else(|| symbol.to_owned())
 }
 
-fn matches(pattern: Option<&Regex>, symbols: &[&str]) -> bool {
+pub(super) fn matches(pattern: Option<&Regex>, symbols: &[&str]) -> bool {
     pattern.is_none_or(|pattern| {
         symbols.iter().any(|symbol| pattern.is_match(symbol) || pattern.is_match(&readable(symbol)))
     })

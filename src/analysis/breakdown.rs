@@ -1,0 +1,289 @@
+//! Divides every wave's lifetime among its instructions and among the cycle classes.
+//!
+//! An execution owns the cycles from its first attempt to issue until that of the next one. They
+//! add up to the lifetime even where executions overlap. This is the summary's inner loop.
+
+use super::activity::{Activity, Memory};
+use super::cycle_classes::{CycleClass, Cycles};
+use crate::code::{Instruction, InstructionId, Program};
+use crate::isa::Counter;
+use crate::model::Wave;
+use crate::target::Family;
+use crate::units::{Category, Cycle};
+use crate::wave::Record;
+
+/// Outstanding operations are counted in three lanes of one word, so one addition serves all.
+/// Stores, which a kernel may never wait for, are on top, where an overflow harms no other lane.
+const LANE_BITS: u32 = 21;
+const LANE_MASK: u64 = (1 << LANE_BITS) - 1;
+const SCALARS: usize = 0;
+const LOADS: usize = 1;
+const STORES: usize = 2;
+
+/// What one instruction does to the outstanding operations.
+#[derive(Clone, Copy, Debug)]
+struct Step {
+    raises: u64,
+    /// How many of each lane may stay outstanding.
+    allows: [u16; 3],
+    waits: bool,
+}
+
+impl Step {
+    const NOTHING: Self = Self { raises: 0, allows: [u16::MAX; 3], waits: false };
+
+    fn of(instruction: &Instruction) -> Self {
+        let lane = |counter| match counter {
+            Counter::Lgkm | Counter::Km => Some(SCALARS),
+            Counter::Vm | Counter::Load => Some(LOADS),
+            Counter::Vs | Counter::Store => Some(STORES),
+            _ => None,
+        };
+        let mut step = Self::NOTHING;
+        let is_scalar = Memory::accessed_by(instruction) == Memory::Scalar;
+        for lane in instruction.facts.feeds.iter().filter_map(|feed| lane(feed.counter)) {
+            step.raises |= u64::from(lane != SCALARS || is_scalar) << (LANE_BITS * lane as u32);
+        }
+        for wait in &instruction.facts.waits {
+            // Scalar loads return in any order, so only a wait for 0 retires them.
+            if let Some(lane) =
+                lane(wait.counter).filter(|&l| l != SCALARS || wait.outstanding == 0)
+            {
+                (step.allows[lane], step.waits) = (wait.outstanding, true);
+            }
+        }
+        step
+    }
+
+    /// Which lanes had more outstanding than this wait allows.
+    #[inline]
+    fn retire(&self, outstanding: &mut u64) -> [bool; 3] {
+        std::array::from_fn(|lane| {
+            let shift = LANE_BITS * lane as u32;
+            let count = *outstanding >> shift & LANE_MASK;
+            let allowed =
+                if self.allows[lane] == u16::MAX { count } else { self.allows[lane].into() };
+            *outstanding -= count.saturating_sub(allowed) << shift;
+            count > allowed
+        })
+    }
+}
+
+/// The tables that [`Breakdown::add_wave`] reads, prepared once for a program.
+#[derive(Debug)]
+pub(super) struct Steps<'p> {
+    program: &'p Program,
+    by_slot: Vec<Step>,
+}
+
+impl<'p> Steps<'p> {
+    pub fn new(program: &'p Program) -> Self {
+        let steps = program.instructions().iter().map(Step::of);
+        Self { program, by_slot: std::iter::once(Step::NOTHING).chain(steps).collect() }
+    }
+}
+
+/// The sums for one instruction. Each of `owned`, `busy` and `stall` includes the next.
+#[derive(Clone, Copy, Debug, Default)]
+struct Row {
+    hits: u64,
+    owned: u64,
+    busy: u64,
+    stall: u64,
+    /// The part of `busy` in which it was a wait that retired vector memory operations.
+    on_vector: u64,
+    /// Likewise for scalar loads and no vector ones.
+    on_scalar: u64,
+}
+
+impl Row {
+    fn add(&mut self, other: &Self) {
+        self.hits += other.hits;
+        self.owned += other.owned;
+        self.busy += other.busy;
+        self.stall += other.stall;
+        self.on_vector += other.on_vector;
+        self.on_scalar += other.on_scalar;
+    }
+
+    /// `otherwise` is what a wait is put down to when it retires no vector or scalar operation.
+    fn classify(&self, activity: Activity, otherwise: Memory) -> Cycles {
+        use CycleClass::*;
+        let (stalled, issuing) = match activity {
+            Activity::Matrix => (StallMatrix, IssueMatrix),
+            Activity::Valu => (StallValu, IssueValu),
+            Activity::Scalar => (StallScalar, IssueScalar),
+            Activity::Vmem => (StallVmem, IssueVmem),
+            Activity::Lds => (StallLds, IssueLds),
+            Activity::Barrier => (Barrier, Barrier),
+            Activity::Nop => (Nop, Nop),
+            Activity::Exit => (Exit, Exit),
+            Activity::Wait => match otherwise {
+                Memory::Vector => (WaitVmem, WaitVmem),
+                Memory::Scalar => (WaitSmem, WaitSmem),
+                Memory::Lds => (WaitLds, WaitLds),
+                Memory::Other => (WaitOther, WaitOther),
+            },
+        };
+        let mut cycles = Cycles::default();
+        cycles[stalled] += self.stall;
+        cycles[issuing] += self.busy - self.stall;
+        // gfx10 and gfx11 report the time at a barrier as the gap after it.
+        let after = if matches!(issuing, Barrier | Exit) { issuing } else { Idle };
+        cycles[after] += self.owned - self.busy;
+        if activity == Activity::Wait {
+            cycles[issuing] -= self.on_vector + self.on_scalar;
+            cycles[WaitVmem] += self.on_vector;
+            cycles[WaitSmem] += self.on_scalar;
+        }
+        cycles
+    }
+}
+
+/// One instruction that was executed, and the cycles that it owns.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Executed {
+    pub id: InstructionId,
+    pub hits: u64,
+    pub cycles: Cycles,
+}
+
+/// The lowest and the highest address of some instructions.
+pub(super) fn address_range<'a>(
+    program: &Program,
+    rows: impl IntoIterator<Item = &'a Executed, IntoIter: Clone>,
+) -> [u64; 2] {
+    let addresses = rows.into_iter().map(|row| program[row.id].address());
+    [addresses.clone().min(), addresses.max()].map(Option::unwrap_or_default)
+}
+
+/// The sums over the waves of one kernel.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Breakdown {
+    /// Rows for a window of the program, since a trace can hold many kernels.
+    rows: Vec<Row>,
+    first_slot: usize,
+    /// Records without an instruction, by category.
+    unmatched: [Row; 16],
+    launch: u64,
+}
+
+/// When the execution at `index` takes over the wave's time, given when an earlier one did.
+#[inline(always)]
+pub(super) fn takeover(wave: &Wave, index: usize, earlier: Cycle) -> Cycle {
+    let end = wave.end();
+    wave.track.records.get(index).map_or(end, |record| record.time.min(end)).max(earlier)
+}
+
+/// From a wave's launch to its end.
+pub fn lifetime(wave: &Wave) -> u64 {
+    (wave.end() - wave.begin()).max(0) as u64
+}
+
+impl Breakdown {
+    pub fn add_wave(&mut self, wave: &Wave, steps: &Steps<'_>) {
+        let mut now = takeover(wave, 0, wave.begin());
+        self.launch += (now - wave.begin()) as u64;
+        let mut outstanding = 0_u64;
+        for (index, (record, &id)) in wave.track.records.iter().zip(&wave.ids).enumerate() {
+            let next = takeover(wave, index + 1, now);
+            let owned = (next - now) as u64;
+            let busy = owned.min(record.duration as u64);
+            now = next;
+
+            let slot = InstructionId::slot(id);
+            let row = match self.rows.get_mut(slot.wrapping_sub(self.first_slot)) {
+                Some(row) => row,
+                None => self.row_outside_window(id, record, steps.program),
+            };
+            row.hits += 1;
+            row.owned += owned;
+            row.busy += busy;
+            row.stall += busy.min(record.stall() as u64);
+
+            let step = &steps.by_slot[slot];
+            outstanding = outstanding.wrapping_add(step.raises);
+            if step.waits {
+                let retired = step.retire(&mut outstanding);
+                if retired[LOADS] || retired[STORES] {
+                    row.on_vector += busy;
+                } else if retired[SCALARS] {
+                    row.on_scalar += busy;
+                }
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn row_outside_window(
+        &mut self,
+        id: Option<InstructionId>,
+        record: &Record,
+        program: &Program,
+    ) -> &mut Row {
+        let Some(id) = id else { return &mut self.unmatched[usize::from(record.category_code())] };
+        let function = &program.function_of(id).instructions;
+        self.widen(function.start + 1, function.len());
+        &mut self.rows[id.index() + 1 - self.first_slot]
+    }
+
+    fn widen(&mut self, first_slot: usize, length: usize) {
+        if self.rows.is_empty() {
+            self.first_slot = first_slot;
+        }
+        let in_front = self.first_slot.saturating_sub(first_slot);
+        self.rows.splice(..0, std::iter::repeat_n(Row::default(), in_front));
+        self.first_slot -= in_front;
+        let length = self.rows.len().max(first_slot + length - self.first_slot);
+        self.rows.resize(length, Row::default());
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        if !other.rows.is_empty() {
+            self.widen(other.first_slot, other.rows.len());
+            let rows = &mut self.rows[other.first_slot - self.first_slot..];
+            rows.iter_mut().zip(&other.rows).for_each(|(row, other)| row.add(other));
+        }
+        self.unmatched.iter_mut().zip(&other.unmatched).for_each(|(row, other)| row.add(other));
+        self.launch += other.launch;
+    }
+
+    /// The instructions that ran, by rising id.
+    pub fn executed(&self, program: &Program) -> Vec<Executed> {
+        let rows = (self.first_slot..).zip(&self.rows).filter(|(_, row)| row.hits > 0);
+        let executed = rows.map(|(slot, row)| {
+            let id = InstructionId::from_index(slot - 1);
+            let counted = program[id].facts.waits.iter().map(|w| Memory::counted_by(w.counter));
+            let fastest = counted.filter(|&memory| memory != Memory::Other).max();
+            let cycles = row.classify(activity(program, id), fastest.unwrap_or(Memory::Other));
+            Executed { id, hits: row.hits, cycles }
+        });
+        executed.collect()
+    }
+
+    /// The cycles that no known instruction owns.
+    pub fn unowned(&self) -> Cycles {
+        let mut cycles = Cycles::default();
+        cycles[CycleClass::Launch] = self.launch;
+        for (category, row) in CATEGORIES.iter().map(|&c| (c, &self.unmatched[c as usize])) {
+            cycles.add(&row.classify(Activity::of_category(category), Memory::Other));
+        }
+        cycles
+    }
+}
+
+const CATEGORIES: [Category; 13] = {
+    use Category::*;
+    [None, Smem, Salu, Vmem, Flat, Lds, Valu, Jump, Next, Immed, Context, Message, Bvh]
+};
+
+/// On gfx10 and gfx11 a nop absorbs the gap before it, and so the time at a barrier.
+fn activity(program: &Program, id: InstructionId) -> Activity {
+    let previous = id.index().checked_sub(1).map(|index| &program.instructions()[index]);
+    let follows_barrier = matches!(program.family(), Family::Gfx10 | Family::Gfx11)
+        && previous.is_some_and(|previous| Activity::of(previous) == Activity::Barrier);
+    match Activity::of(&program[id]) {
+        Activity::Nop if follows_barrier => Activity::Barrier,
+        activity => activity,
+    }
+}

@@ -1,0 +1,246 @@
+//! A kernel's profile: its waves' time by class, by loop and by instruction.
+//!
+//! This is what a summary prints and what `diff` compares. Baselines store it, so a field that is
+//! added must be an `Option` or have a default.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::breakdown::{Breakdown, Executed, Steps, address_range, lifetime};
+use super::cycle_classes::{CycleClass, Cycles, ratio};
+use super::iterations::LoopWalker;
+use super::loops::{LoopProfile, LoopSums, Scratch};
+use super::site::Site;
+use super::spread::{Samples, Spread};
+use crate::code::Program;
+use crate::model::Wave;
+use crate::target::Gpu;
+use crate::units::Pc;
+
+/// What the traced waves of one kernel did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct Profile {
+    /// The kernel's symbol, if its code is known.
+    pub name: Option<String>,
+    /// Its waves that were traced in detail.
+    pub waves: u64,
+    /// The sum of their lifetimes.
+    pub wave_cycles: u64,
+    /// How the lifetimes of those that finished vary. Null if none did.
+    pub wave_time: Option<Spread>,
+    /// `wave_cycles` by class.
+    pub cycles: Cycles,
+    /// The lowest and the highest address that they executed.
+    pub addresses: [u64; 2],
+    /// Its loops, costliest first. A summary keeps only the costliest.
+    pub loops: Vec<LoopProfile>,
+    /// Its instructions that ran, in program order. A summary keeps only the costliest.
+    pub instructions: Vec<InstructionProfile>,
+    /// How many loops were left out.
+    pub loops_omitted: u64,
+    /// How many instructions were left out.
+    pub instructions_omitted: u64,
+}
+
+/// An instruction that ran.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct InstructionProfile {
+    /// Which.
+    #[serde(flatten)]
+    pub site: Site,
+    /// The header of the innermost loop around it.
+    #[serde(rename = "loop")]
+    pub in_loop: Option<u64>,
+    /// Its executions.
+    pub hits: u64,
+    /// The cycles from each of them to the next instruction.
+    pub cycles: u64,
+}
+
+/// One of the classes in which a kernel loses the most time.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct Finding {
+    /// The class.
+    pub class: CycleClass,
+    /// Its part of the kernel's `wave_cycles`, from 0 to 1.
+    pub share: f64,
+    /// How many instructions have cycles in it.
+    pub instructions: u64,
+    /// The one that has the most, with its cycles in this class alone.
+    pub costliest: Option<InstructionProfile>,
+}
+
+/// The wave with the longest lifetime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct SlowestWave {
+    /// Its lifetime.
+    pub cycles: u64,
+    /// Its shader engine.
+    pub engine: u32,
+    /// Its SIMD.
+    pub simd: u8,
+    /// Its slot.
+    pub slot: u8,
+    /// When it was launched, on its engine's clock.
+    pub begin: i64,
+}
+
+/// A [`Profile`], and what else the same pass found.
+#[derive(Clone, Debug)]
+pub struct Profiled {
+    /// The profile.
+    pub profile: Profile,
+    /// The three largest costs.
+    pub findings: Vec<Finding>,
+    /// The slowest wave that finished.
+    pub slowest: Option<SlowestWave>,
+    /// Waves whose end is not in the trace.
+    pub waves_cut: u64,
+    /// Executions of instructions that have a source line.
+    pub with_source: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+struct KernelSums {
+    breakdown: Breakdown,
+    loops: LoopSums,
+    waves: u64,
+    finished: Samples,
+    slowest: Option<SlowestWave>,
+}
+
+/// The sums over any waves of one program, in any order.
+#[derive(Debug, Default)]
+pub struct ProfileSums {
+    /// By entry.
+    kernels: BTreeMap<Option<Pc>, KernelSums>,
+    scratch: Scratch,
+}
+
+impl ProfileSums {
+    /// The entries of the kernels that have waves in it.
+    pub fn entries(&self) -> impl Iterator<Item = Option<Pc>> {
+        self.kernels.keys().copied()
+    }
+
+    /// Adds the sums of other waves.
+    pub fn merge(&mut self, other: Self) {
+        for (entry, other) in other.kernels {
+            let sums = self.kernels.entry(entry).or_default();
+            sums.breakdown.merge(&other.breakdown);
+            sums.loops.merge(&other.loops);
+            sums.waves += other.waves;
+            sums.finished.merge(&other.finished);
+            sums.slowest = sums.slowest.max(other.slowest);
+        }
+    }
+}
+
+/// Profiles any number of waves of one program, on any thread.
+#[derive(Debug)]
+pub struct Profiler<'p> {
+    pub(super) program: &'p Program,
+    pub(super) walker: LoopWalker,
+    gpu: Option<Gpu>,
+    steps: Steps<'p>,
+}
+
+impl<'p> Profiler<'p> {
+    /// Prepares the tables.
+    pub fn new(program: &'p Program, gpu: Option<Gpu>) -> Self {
+        Self { program, gpu, steps: Steps::new(program), walker: LoopWalker::new(program) }
+    }
+
+    /// Adds a wave to `sums`.
+    pub fn add_wave(&self, sums: &mut ProfileSums, wave: &Wave) {
+        let kernel = sums.kernels.entry(wave.entry()).or_default();
+        kernel.breakdown.add_wave(wave, &self.steps);
+        kernel.loops.add_wave(wave, &self.walker, &mut sums.scratch);
+        kernel.waves += 1;
+        if wave.is_finished() {
+            let (cycles, engine, begin) = (lifetime(wave), wave.engine(), wave.begin());
+            let (simd, slot) = (wave.location().simd, wave.location().slot);
+            kernel.finished.add(cycles);
+            kernel.slowest =
+                kernel.slowest.max(Some(SlowestWave { cycles, engine, simd, slot, begin }));
+        }
+    }
+
+    /// The profile of the kernel at `entry`. It is empty if none of its waves was traced.
+    pub fn profile(&self, sums: &ProfileSums, entry: Option<Pc>, name: Option<String>) -> Profiled {
+        let (program, flow, none) = (self.program, &self.walker.flow, KernelSums::default());
+        let sums = sums.kernels.get(&entry).unwrap_or(&none);
+        let executed = sums.breakdown.executed(program);
+        let mut cycles = sums.breakdown.unowned();
+        executed.iter().for_each(|row| cycles.add(&row.cycles));
+        let wave_cycles = cycles.total();
+
+        let describe = |row: &Executed, cycles| {
+            let number = flow.around(row.id).find(|&number| sums.loops.repeated(number));
+            let in_loop = number.map(|number| program[flow.loops[number].header].address());
+            InstructionProfile { site: Site::new(program, row.id), in_loop, hits: row.hits, cycles }
+        };
+        let finding = |(class, in_class): (CycleClass, u64)| {
+            let rows = || executed.iter().filter(|row| row.cycles[class] > 0);
+            let costliest = rows().min_by_key(|row| Reverse(row.cycles[class]));
+            Finding {
+                class,
+                share: ratio(in_class, wave_cycles),
+                instructions: rows().count() as u64,
+                costliest: costliest.map(|row| describe(row, row.cycles[class])),
+            }
+        };
+        let has_source =
+            |row: &&Executed| program[row.id].source().iter().any(|f| f.line.is_some());
+        Profiled {
+            findings: cycles.ranked().into_iter().take(3).map(finding).collect(),
+            slowest: sums.slowest,
+            waves_cut: sums.waves - sums.finished.count,
+            with_source: executed.iter().filter(has_source).map(|row| row.hits).sum(),
+            profile: Profile {
+                name,
+                waves: sums.waves,
+                wave_cycles,
+                wave_time: sums.finished.spread(1),
+                cycles,
+                addresses: address_range(program, &executed),
+                loops: sums.loops.profiles((program, self.gpu, flow), &executed, wave_cycles),
+                instructions: executed
+                    .iter()
+                    .map(|row| describe(row, row.cycles.total()))
+                    .collect(),
+                loops_omitted: 0,
+                instructions_omitted: 0,
+            },
+        }
+    }
+}
+
+impl Profile {
+    /// Keeps what a baseline needs, so that it stays at some kilobytes: the costliest loops and
+    /// instructions, and the costliest of the other waits and barriers, since changes move cycles
+    /// between those.
+    pub fn abridge(&mut self) {
+        const LOOPS: usize = 8;
+        const INSTRUCTIONS: usize = 16;
+        const WAITS: usize = 24;
+        self.loops_omitted += self.loops.len().saturating_sub(LOOPS) as u64;
+        self.loops.truncate(LOOPS);
+
+        let mut rows: Vec<_> = self.instructions.drain(..).enumerate().collect();
+        let count = rows.len();
+        rows.sort_by_key(|(_, row)| Reverse(row.cycles));
+        let is_wait = |text: &str| text.starts_with("s_wait") || text.starts_with("s_barrier");
+        let rest = rows.split_off(INSTRUCTIONS.min(count));
+        rows.extend(rest.into_iter().filter(|(_, row)| is_wait(&row.site.text)).take(WAITS));
+        rows.sort_by_key(|row| row.0);
+        self.instructions_omitted += (count - rows.len()) as u64;
+        self.instructions = rows.into_iter().map(|row| row.1).collect();
+    }
+}

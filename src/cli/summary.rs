@@ -1,0 +1,307 @@
+//! `sqtt summary`.
+
+use std::process::ExitCode;
+
+use super::page::{ACCENT, BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Page, Table, row};
+use super::question::QuestionArgs;
+use super::wording::{self, class_name, kernel_name, mean, number, per, percent, percent_of};
+use crate::analysis::{
+    CycleClass, Finding, Limiter, Profile, Resources, SlowestWave, main_loop, ratio,
+};
+use crate::diagnostic::counted;
+use crate::pipeline::{self, Answer, Coverage, KernelSummary, Report, Summary};
+use crate::target::Family;
+
+/// How many kernels are shown in full, and how many in the list of all.
+const DETAILED_KERNELS: usize = 2;
+const LISTED_KERNELS: usize = 12;
+
+/// Say whether a capture can be trusted, and where each kernel's cycles go
+#[derive(Debug, clap::Args)]
+#[command(after_help = "--top counts kernels. What --json prints is also a baseline for `diff`.")]
+pub(super) struct Args {
+    #[command(flatten)]
+    question: QuestionArgs,
+}
+
+pub(super) fn run(Args { question }: Args) -> anyhow::Result<ExitCode> {
+    let report = pipeline::summary(&question.open()?)?;
+    let text = |page: &mut Page| write(page, &report, &question);
+    Ok(question.output.print(&report, report.all_diagnostics(), text)?)
+}
+
+fn write(page: &mut Page, report: &Report<Summary>, question: &QuestionArgs) {
+    let dispatches = report.dispatches.iter();
+    let mut kernels: Vec<(&Answer<Summary>, &KernelSummary)> =
+        dispatches.flat_map(|d| d.found.kernels.iter().map(move |kernel| (d, kernel))).collect();
+    kernels.sort_by_key(|(_, kernel)| std::cmp::Reverse(kernel.profile.wave_cycles));
+    let detailed = &kernels[..question.output.most(DETAILED_KERNELS).min(kernels.len())];
+    if kernels.len() > 1 {
+        let listed = if question.output.all { usize::MAX } else { LISTED_KERNELS };
+        overview(page, &kernels, listed.max(detailed.len()));
+    }
+    if kernels.is_empty() {
+        report.dispatches.iter().take(LISTED_KERNELS).for_each(|dispatch| trust(page, dispatch));
+    }
+
+    let mut previous = None;
+    for &(dispatch, kernel) in detailed {
+        if previous.replace(dispatch).is_none_or(|previous| !std::ptr::eq(previous, dispatch)) {
+            trust(page, dispatch);
+        }
+        facts(page, kernel, dispatch);
+        if kernel.profile.wave_cycles > 0 {
+            classes(page, &kernel.profile);
+            let only = (report.dispatches.len() > 1).then_some(&dispatch.coverage);
+            findings(page, kernel, &question.repeated(only));
+        }
+    }
+    if let more @ 1.. = kernels.len() - detailed.len() {
+        let more = counted(more as u64, "cheaper kernel");
+        page.gap().styled(DIM, &format!("Left out: the details of {more} (--dispatch N, --all)."));
+    }
+}
+
+fn overview(page: &mut Page, kernels: &[(&Answer<Summary>, &KernelSummary)], most: usize) {
+    page.styled(BOLD, &format!("{}, costliest first", counted(kernels.len() as u64, "kernel")));
+    let mut table = Table::new(">dispatch|<kernel|>waves|>cycles each|<largest cost|<lost");
+    for (Answer { coverage, .. }, KernelSummary { profile, largest_costs, .. }) in
+        kernels.iter().take(most)
+    {
+        let largest = largest_costs.first();
+        table.push(row![
+            coverage.dispatch.to_string(),
+            wording::cut(&kernel_name(profile.name.as_deref()), 44),
+            number(profile.waves),
+            if profile.waves > 0 { per(profile.wave_cycles, profile.waves) } else { "-".into() },
+            largest.map_or("".into(), |f| format!("{} {}", class_name(f.class), percent(f.share))),
+            Cell::new(BAD, coverage.losses().join(", ")),
+        ]);
+    }
+    page.table(table);
+    if kernels.len() > most {
+        page.note(&format!("and {} more", kernels.len() - most));
+    }
+}
+
+fn unit(coverage: &Coverage) -> &'static str {
+    if coverage.family == Family::Gfx9 { "CU" } else { "WGP" }
+}
+
+fn trust(page: &mut Page, Answer { coverage, found }: &Answer<Summary>) {
+    let clock = found.clock_hz.map(|hertz| format!(" at {:.2} GHz", hertz as f64 / 1e9));
+    let (id, gpu) = (coverage.dispatch, &coverage.gpu);
+    page.gap().styled(BOLD, &format!("Dispatch {id} on {gpu}{}", clock.unwrap_or_default()));
+
+    let (losses, unit) = (coverage.losses(), unit(coverage));
+    if !losses.is_empty() {
+        let cut = (found.waves_cut > 0)
+            .then(|| format!("; {} cut off", counted(found.waves_cut, "wave")));
+        let text = format!("incomplete ({}){}", losses.join(", "), cut.unwrap_or_default());
+        page.fact("Capture", BAD, &text);
+    } else if coverage.waves == 0 {
+        page.fact("Capture", BAD, "no wave was traced");
+    } else {
+        page.fact("Capture", GOOD, "complete: no loss was recorded and no wave was cut off");
+    }
+
+    let units: Vec<String> = found.traced_cus.iter().map(u8::to_string).collect();
+    let traced: u64 = found.kernels.iter().map(|kernel| kernel.profile.waves).sum();
+    let mut text = counted(traced, "wave");
+    if !units.is_empty() {
+        text += &format!(" on {unit} {}", units.join(", "));
+    }
+    if found.waves_launched > 0 {
+        text += &format!(", of {} on the traced shader engines", number(found.waves_launched));
+    }
+    page.fact("Traced", PLAIN, &text);
+    if coverage.instructions > 0 {
+        let text = format!(
+            "{}, {} matched to code, {} with a source line",
+            counted(coverage.instructions, "instruction"),
+            percent_of(coverage.stitched, coverage.instructions),
+            percent_of(found.with_source, coverage.instructions),
+        );
+        page.fact("Executed", PLAIN, &text);
+    }
+    if let Some(cu) = found.better_cu {
+        let text = format!("{unit} {cu} ran more waves; capture with --att-target-cu {cu}");
+        page.fact("Aim", CAUTION, &text);
+    }
+}
+
+fn facts(page: &mut Page, kernel: &KernelSummary, dispatch: &Answer<Summary>) {
+    let KernelSummary { profile, .. } = kernel;
+    page.gap().styled(BOLD, &kernel_name(profile.name.as_deref()));
+    page.fact("Resources", PLAIN, &resources(&kernel.resources));
+    if let Some(achieved) = &kernel.occupancy {
+        let text = format!(
+            "{:.1} waves per SIMD on average, {} at most{}",
+            achieved.mean_waves_per_simd,
+            achieved.peak_waves_per_simd,
+            limit(kernel),
+        );
+        page.fact("Occupancy", PLAIN, &text);
+        let micros = |hertz| format!(" ({:.1} µs)", 1e6 * ratio(achieved.elapsed_cycles, hertz));
+        let text = format!(
+            "{}{} for {} on {}",
+            counted(achieved.elapsed_cycles, "cycle"),
+            dispatch.found.clock_hz.map(micros).unwrap_or_default(),
+            counted(achieved.waves_launched, "wave"),
+            counted(achieved.units, unit(&dispatch.coverage)),
+        );
+        page.fact("Elapsed", PLAIN, &text);
+    }
+    if let Some(spread) = &profile.wave_time {
+        let mut text = format!("{} cycles", mean(spread.mean));
+        if let Some(SlowestWave { engine, simd, slot, .. }) = kernel.slowest_wave
+            && spread.min < spread.max
+        {
+            let (varies, min, max) =
+                (wording::plus_minus(spread), mean(spread.min), mean(spread.max));
+            text +=
+                &format!(" {varies}, from {min} to {max} (SE {engine}, SIMD {simd}, slot {slot})");
+        }
+        page.fact("Wave time", PLAIN, &text);
+    }
+    if let Some(main) = main_loop(&profile.loops) {
+        let mut text = format!(
+            "at {:#x}, {} of wave time: {} iterations of {} cycles",
+            main.header,
+            percent(main.share),
+            per(main.iterations, main.waves),
+            mean(main.cycles_per_iteration),
+        );
+        if main.matrix_instructions > 0 {
+            text += &format!(", matrix efficiency {}", wording::efficiency(main.matrix_efficiency));
+        }
+        page.fact("Main loop", PLAIN, &text);
+    }
+}
+
+fn resources(resources: &Resources) -> String {
+    let Resources { vgprs, agprs, sgprs, lds_bytes, scratch_bytes, workgroup_threads, wave_size } =
+        *resources;
+    let some = |count: Option<u32>| count.filter(|&count| count > 0);
+    let agprs = some(agprs).map(|n| format!(" ({n} of them AGPRs)")).unwrap_or_default();
+    let parts = [
+        vgprs.map(|n| format!("{n} VGPRs{agprs}")),
+        sgprs.map(|n| format!("{n} SGPRs")),
+        lds_bytes
+            .map(|n| if n == 0 { "no LDS".into() } else { format!("{} B LDS", number(n.into())) }),
+        some(scratch_bytes).map(|n| format!("{} B scratch", number(n.into()))),
+        workgroup_threads.map(|n| format!("workgroups of {n}")),
+        wave_size.map(|n| format!("wave{n}")),
+    ];
+    match parts.into_iter().flatten().collect::<Vec<_>>().join(", ") {
+        none if none.is_empty() => "unknown without the code object".into(),
+        known => known,
+    }
+}
+
+fn limit(kernel: &KernelSummary) -> String {
+    let room = kernel.most_waves_per_simd.map(|most| format!("{most} would fit"));
+    match (kernel.limited_by, room) {
+        (Some(Limiter::Slots), _) => ", which is all that a SIMD holds".into(),
+        (Some(Limiter::Vgprs), _) => ", limited by VGPRs".into(),
+        (Some(Limiter::Sgprs), _) => ", limited by SGPRs".into(),
+        (Some(Limiter::Lds), _) => ", limited by LDS".into(),
+        (Some(Limiter::Grid), None) => ", limited by the size of the grid".into(),
+        (Some(Limiter::Grid), Some(room)) => format!(", limited by the size of the grid ({room})"),
+        (None, Some(room)) => format!("; {room} by its registers"),
+        (None, None) => String::new(),
+    }
+}
+
+fn classes(page: &mut Page, profile: &Profile) {
+    use CycleClass::*;
+    const PIPES: [&str; 5] = ["matrix", "VALU", "scalar", "VMEM", "LDS"];
+    let by_pipe: [(&str, &[CycleClass]); 2] = [
+        ("issue", &[IssueMatrix, IssueValu, IssueScalar, IssueVmem, IssueLds]),
+        ("pipe stall", &[StallMatrix, StallValu, StallScalar, StallVmem, StallLds]),
+    ];
+    let is_single = |class: &&CycleClass| by_pipe.iter().all(|group| !group.1.contains(class));
+    let singles = CycleClass::ALL.iter().filter(is_single);
+    let singles = singles.map(|class| (class_name(*class), std::slice::from_ref(class)));
+    let mut groups: Vec<_> = by_pipe.into_iter().chain(singles).collect();
+    groups.retain(|group| profile.cycles.of(group.1) > 0);
+    groups.sort_by_key(|group| std::cmp::Reverse(profile.cycles.of(group.1)));
+
+    let mut table = Table::new("<where the cycles go|>per wave|>share|<|<");
+    for (name, classes) in groups {
+        let cycles = profile.cycles.of(classes);
+        let share = |cycles| ratio(cycles, profile.wave_cycles);
+        let mut pipes: Vec<_> = classes.iter().map(|&c| profile.cycles[c]).zip(PIPES).collect();
+        pipes.retain(|pipe| classes.len() > 1 && share(pipe.0) >= 0.005);
+        pipes.sort_by_key(|pipe| std::cmp::Reverse(pipe.0));
+        let pipes = pipes.iter().map(|&(n, pipe)| format!("{pipe} {:.0}%", 100.0 * share(n)));
+        table.push(row![
+            name,
+            per(cycles, profile.waves),
+            percent(share(cycles)),
+            Cell::new(
+                if classes[0].is_issue() { GOOD } else { ACCENT },
+                wording::bar(share(cycles), 20)
+            ),
+            Cell::new(DIM, pipes.collect::<Vec<_>>().join(", ")),
+        ]);
+    }
+    page.gap().table(table);
+}
+
+fn findings(page: &mut Page, kernel: &KernelSummary, capture: &str) {
+    page.gap().styled(BOLD, "Largest costs");
+    for (rank, finding) in kernel.largest_costs.iter().enumerate() {
+        let (what, command) = explain(finding.class);
+        let evidence = evidence(finding, &kernel.profile);
+        let text = format!("{} of wave time is spent {what}.{evidence}", percent(finding.share));
+        page.paragraph(&format!("  {}. ", rank + 1), PLAIN, &text);
+        if let Some((command, flags)) = command.filter(|_| finding.costliest.is_some()) {
+            page.styled(ACCENT, format!("     sqtt {command} {capture} {flags}").trim_end());
+        }
+    }
+}
+
+fn evidence(finding: &Finding, profile: &Profile) -> String {
+    let Some(row) = &finding.costliest else { return String::new() };
+    let (site, each) = (wording::site(&row.site), per(row.cycles, row.hits));
+    let part = percent_of(row.cycles, profile.cycles[finding.class]);
+    match finding.instructions {
+        1 => format!(" All of that is {site}: {each} cycles each time."),
+        count => format!(
+            " Of {}, the worst is {site}: {part} of that, {each} cycles each time.",
+            counted(count, "instruction")
+        ),
+    }
+}
+
+/// What a class means, and the command and flags that show more.
+fn explain(class: CycleClass) -> (&'static str, Option<(&'static str, &'static str)>) {
+    use CycleClass::*;
+    let (waits, loops) = (Some(("waits", "")), Some(("loops", "")));
+    let hotspots = |flags| Some(("hotspots", flags));
+    match class {
+        IssueMatrix => ("issuing matrix instructions", loops),
+        IssueValu => ("issuing vector ALU instructions", hotspots("--by opcode")),
+        IssueScalar => ("issuing scalar instructions", hotspots("--by opcode")),
+        IssueVmem => ("issuing vector memory instructions", hotspots("--by opcode")),
+        IssueLds => ("issuing LDS instructions", hotspots("--by opcode")),
+        StallMatrix => ("queueing for the matrix unit", loops),
+        StallValu => ("queueing for the vector ALU", hotspots("--sort stall")),
+        StallScalar => ("stalled on scalar instructions", hotspots("--sort stall")),
+        StallVmem => ("queueing to issue vector memory instructions", hotspots("--sort stall")),
+        StallLds => ("queueing to issue LDS instructions", hotspots("--sort stall")),
+        WaitVmem => ("waiting for vector memory", waits),
+        WaitLds => ("waiting for LDS", waits),
+        WaitSmem => ("waiting for scalar memory", waits),
+        WaitOther => ("in waits of no known kind", hotspots("--sort stall")),
+        Barrier => ("at barriers, waiting for other waves", hotspots("--top 3 --context 4")),
+        Nop => ("in nops and sleeps", hotspots("--by opcode")),
+        Idle => (
+            "between instructions, waiting for an operand, the next instruction or a turn",
+            hotspots("--sort idle"),
+        ),
+        Launch => ("between a wave's launch and its first instruction", None),
+        Exit => ("after the last instruction, until stores finish and the wave retires", None),
+    }
+}

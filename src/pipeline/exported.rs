@@ -1,0 +1,300 @@
+//! A `ui_output_*` directory, rocprofv3's or ours, as a source of waves.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::exported_records::{self, OccupancyFile};
+use super::options::OpenOptions;
+use super::trace::Kernel;
+use crate::code::{CodeFile, InstructionId, Library, Program};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::error::{Error, Result};
+use crate::input::{self, Blob, CodeFormat, CodeInput};
+use crate::isa::telltale_gpu;
+use crate::limits::SHADER_ENGINES;
+use crate::target::{Family, Gpu};
+use crate::units::{Cycle, Pc};
+
+const INDEX: &str = "filenames.json";
+
+/// A directory that holds the export of one dispatch. Nothing of it has been read.
+#[derive(Debug)]
+pub(super) struct ExportFolder {
+    path: PathBuf,
+    /// Its last component, for messages.
+    name: String,
+    /// The folders between it and the path that the user gave.
+    pub process: String,
+    pub agent: u64,
+    pub dispatch: u64,
+}
+
+/// The export directories among and below `paths`, by process, agent and dispatch.
+pub(super) fn find(paths: &[impl AsRef<Path>]) -> Vec<ExportFolder> {
+    let mut folders = Vec::new();
+    for root in paths.iter().map(AsRef::as_ref) {
+        let files = WalkDir::new(root).follow_links(true).into_iter().flatten();
+        let is_index = |name: &str| name.strip_suffix(".gz").unwrap_or(name) == INDEX;
+        let indices = files.filter(|file| file.file_name().to_str().is_some_and(is_index));
+        for folder in indices.filter_map(|index| index.path().parent().map(Path::to_owned)) {
+            let between = folder.strip_prefix(root).ok().and_then(Path::parent);
+            let process = between.map(|path| path.display().to_string()).unwrap_or_default();
+            let path = Path::new(".").join(&folder).canonicalize().unwrap_or(folder);
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let number_after = |word| {
+                let mut words = name.split('_').skip_while(|&other| other != word);
+                words.nth(1).and_then(|number| number.parse().ok()).unwrap_or(0)
+            };
+            let (agent, dispatch) = (number_after("agent"), number_after("dispatch"));
+            folders.push(ExportFolder { path, name, process, agent, dispatch });
+        }
+    }
+    folders.sort_by(|a, b| a.path.cmp(&b.path));
+    folders.dedup_by(|a, b| a.path == b.path);
+    folders.sort_by_key(|folder| (folder.process.clone(), folder.agent, folder.dispatch));
+    folders
+}
+
+/// A file that the index lists: its name, and the times that it covers.
+pub(super) type Listed = (String, Cycle, Cycle);
+
+type ByNumber<T> = BTreeMap<u32, T>;
+
+#[derive(Deserialize)]
+struct Index {
+    gfxip: Option<u8>,
+    gpu: Option<String>,
+    /// By engine, SIMD, slot and number.
+    wave_filenames: Option<ByNumber<ByNumber<ByNumber<ByNumber<Listed>>>>>,
+    shaderdata_filenames: Option<ByNumber<Vec<Listed>>>,
+    other_simd_filenames: Option<ByNumber<Vec<Listed>>>,
+}
+
+/// The files of one shader engine.
+#[derive(Debug, Default)]
+pub(super) struct EngineFiles {
+    /// In the order in which the waves ended.
+    pub waves: Vec<Listed>,
+    pub shader_data: Vec<Listed>,
+    pub other_simd: Vec<Listed>,
+}
+
+/// One dispatch of an export, ready to be streamed. It holds no wave.
+#[derive(Debug)]
+pub(super) struct Exported<'a> {
+    pub folder: &'a ExportFolder,
+    pub gpu: Option<Gpu>,
+    pub library: Library,
+    pub program: Program,
+    pub kernels: Vec<Kernel>,
+    /// The instruction that a wave file means by a line number.
+    pub lines: Vec<Option<InstructionId>>,
+    pub engines: ByNumber<EngineFiles>,
+    pub occupancy: OccupancyFile,
+    /// The entry that each kernel id of `occupancy` stands for.
+    pub entries: HashMap<u32, Pc>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl ExportFolder {
+    /// One of its files, plain or gzipped. A name from the index cannot lead out of the folder.
+    fn blob(&self, name: &str) -> Blob {
+        let name = Path::new(name).file_name().unwrap_or_default().to_string_lossy();
+        let (plain, gzipped) = (self.path.join(&*name), self.path.join(format!("{name}.gz")));
+        let path = if !plain.exists() && gzipped.exists() { gzipped } else { plain };
+        Blob::file(format!("{}/{name}", self.name), path)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        [name.to_owned(), format!("{name}.gz")].iter().any(|name| self.path.join(name).exists())
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let blob = self.blob(name);
+        serde_json::from_slice(blob.open()?.without_bom())
+            .map_err(|e| Error::invalid(&blob.name, e))
+    }
+
+    /// Reads a file without which the rest is still of use.
+    pub fn read_or_report<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<T> {
+        let report = |error: Error| Diagnostic::new(Code::UnreadableFile, error.reason());
+        let result = self.read(name).map_err(|error| report(error).in_file(&self.blob(name).name));
+        result.map_err(|diagnostic| diagnostics.push(diagnostic)).ok()
+    }
+
+    pub fn unreadable(&self, error: &Error) -> Diagnostic {
+        Diagnostic::new(Code::UnreadableFile, error.reason()).in_file(&self.blob(INDEX).name)
+    }
+
+    pub fn open(&self, options: &OpenOptions) -> Result<Exported<'_>> {
+        let index: Index = self.read(INDEX)?;
+        let stated: Option<Gpu> = index.gpu.as_deref().and_then(|name| name.parse().ok());
+        let family = match index.gfxip.unwrap_or(9) {
+            9 => Family::Gfx9,
+            10 => Family::Gfx10,
+            11 => Family::Gfx11,
+            12 if options.gpu.or(stated).and_then(Gpu::family) == Some(Family::Gfx1250) => {
+                Family::Gfx1250
+            }
+            12 => Family::Gfx12,
+            other => {
+                return Err(Error::invalid(
+                    &self.blob(INDEX).name,
+                    format!("unknown gfxip {other}"),
+                ));
+            }
+        };
+        let mut diagnostics = self.recorded_losses();
+        if let Some(gpu) = options.gpu.filter(|gpu| gpu.family() != Some(family)) {
+            let message = format!("the export is from a {family} GPU, so {gpu} is ignored");
+            diagnostics.push(Diagnostic::new(Code::GpuMismatch, message));
+        }
+
+        let library = self.library(options)?;
+        let listing: Option<Listing> = self.read_or_report("code.json", &mut diagnostics);
+        let rows = listing.map(Listing::instruction_rows).unwrap_or_default();
+        let roots: Vec<Pc> = rows.iter().map(|row| row.1).collect();
+        let program =
+            Program::reachable_from(family, &roots, |pc| Some(library.function_at(family, pc)?.1));
+        let objects = roots.first().into_iter().flat_map(|pc| library.objects(pc.code_object));
+        let mut gpus = (options.gpu.into_iter().chain(stated))
+            .chain(objects.filter_map(|(_, object)| object.gpu()));
+        let gpu = gpus.find(|gpu| gpu.family() == Some(family)).or_else(|| {
+            program.instructions().iter().filter_map(|i| telltale_gpu(family, i.mnemonic())).max()
+        });
+        drop(gpus);
+
+        let occupancy: OccupancyFile =
+            self.read_or_report("occupancy.json", &mut diagnostics).unwrap_or_default();
+        let (kernels, entries) = exported_records::kernels(&occupancy, &program, &library);
+        let engines = engine_files(index, &occupancy);
+        if engines.len() > SHADER_ENGINES as usize {
+            return Err(Error::invalid(
+                &self.name,
+                "it lists more shader engines than any GPU has",
+            ));
+        }
+        Ok(Exported {
+            folder: self,
+            gpu,
+            lines: lines(&rows, &program),
+            library,
+            program,
+            kernels,
+            engines,
+            occupancy,
+            entries,
+            diagnostics,
+        })
+    }
+
+    fn library(&self, options: &OpenOptions) -> Result<Library> {
+        let file = |input| Arc::new(CodeFile::new(input, options.disassembler));
+        let mut library = Library::default();
+        for path in &options.code {
+            let given = file(input::given_code(path)?);
+            given.check()?;
+            library.files.push(given);
+        }
+        let blob = self.blob("code.json");
+        library.files.push(file(CodeInput { blob, format: CodeFormat::Listing, id: None }));
+        Ok(library)
+    }
+
+    /// Losses that the files no longer show, but that the manifest of our own export recorded.
+    fn recorded_losses(&self) -> Vec<Diagnostic> {
+        use Code::*;
+        const CODES: [Code; 12] = [
+            UnreadableFile,
+            BufferFull,
+            InvalidHeader,
+            StaleBuffer,
+            ZeroFilled,
+            Garbage,
+            ImpossibleToken,
+            UnassignedToken,
+            PacketLoss,
+            ContextSave,
+            OutOfStep,
+            SkippedInstructions,
+        ];
+        let of_this_folder = |out: &Path| {
+            let bytes = Blob::given(&out.join("manifest.json")).open().ok()?;
+            let manifest: Value = serde_json::from_slice(&bytes).ok()?;
+            let is_this =
+                |d: &&Value| d["directory"].as_str().is_some_and(|d| out.join(d) == self.path);
+            manifest["dispatches"].as_array()?.iter().find(is_this)?["diagnostics"]
+                .as_array()
+                .cloned()
+        };
+        let recorded = self.path.ancestors().skip(1).take(2).find_map(of_this_folder);
+        let restore = |found: &Value| {
+            let message = found["message"].as_str()?;
+            let mut candidates = CODES.iter().map(|&code| Diagnostic::new(code, message));
+            let engine = found["engine"].as_u64().map(|engine| engine as u32);
+            Some(Diagnostic { engine, ..candidates.find(|known| found["code"] == known.code)? })
+        };
+        recorded.iter().flatten().filter_map(restore).collect()
+    }
+}
+
+#[derive(Deserialize)]
+struct Listing {
+    code: Option<Vec<Vec<Value>>>,
+}
+
+impl Listing {
+    /// The line number and the place of each row that is not a function's header.
+    fn instruction_rows(self) -> Vec<(usize, Pc)> {
+        let rows = self.code.unwrap_or_default();
+        let read = |row: &Vec<Value>| {
+            row.first()?.as_str().filter(|text| !text.trim_start().starts_with(';'))?;
+            let pc = Pc { code_object: row.get(4)?.as_u64()?, address: row.get(5)?.as_u64()? };
+            let line = usize::try_from(row[2].as_u64()?).ok();
+            Some((line.filter(|&line| line < MOST_LINES)?, pc))
+        };
+        rows.iter().filter_map(read).collect()
+    }
+}
+
+/// Line numbers count rows, so one above this is damage, and must not size a table.
+const MOST_LINES: usize = 1 << 24;
+
+/// rocprofv3 can give two instructions the same number. It then stands for neither.
+fn lines(rows: &[(usize, Pc)], program: &Program) -> Vec<Option<InstructionId>> {
+    let mut lines = vec![None; rows.iter().map(|row| row.0 + 1).max().unwrap_or(0)];
+    let mut seen = BTreeSet::new();
+    for &(line, pc) in rows {
+        lines[line] = program.find(pc).filter(|_| seen.insert(line));
+    }
+    lines
+}
+
+fn engine_files(index: Index, occupancy: &OccupancyFile) -> ByNumber<EngineFiles> {
+    let mut engines: ByNumber<EngineFiles> =
+        occupancy.engines.keys().map(|&engine| (engine, EngineFiles::default())).collect();
+    for (engine, simds) in index.wave_filenames.unwrap_or_default() {
+        let waves = &mut engines.entry(engine).or_default().waves;
+        waves.extend(
+            simds.into_values().flat_map(ByNumber::into_values).flat_map(ByNumber::into_values),
+        );
+        waves.sort_by_key(|wave| wave.2);
+    }
+    for (engine, files) in index.shaderdata_filenames.unwrap_or_default() {
+        engines.entry(engine).or_default().shader_data = files;
+    }
+    for (engine, files) in index.other_simd_filenames.unwrap_or_default() {
+        engines.entry(engine).or_default().other_simd = files;
+    }
+    engines
+}

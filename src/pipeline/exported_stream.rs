@@ -1,0 +1,257 @@
+//! Streaming an export's wave files in batches, as the decoder streams a trace.
+
+use std::collections::VecDeque;
+use std::fmt;
+
+use rayon::prelude::*;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::exported::{EngineFiles, Exported, Listed};
+use super::exported_records::{OccupancyRow, RealtimeFile, Row, SeriesFile, category};
+use super::stream::{Outcome, Sink};
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::error::Result;
+use crate::isa::{Class, Role};
+use crate::limits::LATEST_CYCLE;
+use crate::model::{Batch, Wave};
+use crate::stitch::Fit;
+use crate::units::{Category, Cycle};
+use crate::wave::{Ending, Launcher, Location, Occupancy, Record, Records, Track};
+
+/// A batch takes waves until their lifetimes add up to this, which bounds their instructions.
+const BATCH_CYCLES: Cycle = 1 << 20;
+const BATCH_WAVES: usize = 1 << 8;
+
+#[derive(Deserialize)]
+struct WaveFile {
+    wave: WaveBody,
+}
+
+#[derive(Deserialize)]
+struct WaveBody {
+    begin: Cycle,
+    end: Cycle,
+    #[serde(default)]
+    cu: u8,
+    simd: u8,
+    slot: u8,
+    instructions: Option<Columns>,
+}
+
+/// The rows go straight into columns, since a wave can have millions.
+#[derive(Default)]
+struct Columns {
+    records: Vec<Record>,
+    lines: Vec<u32>,
+}
+
+impl<'de> Deserialize<'de> for Columns {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Columns {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("rows of instructions")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut rows: A) -> Result<Self, A::Error> {
+        while let Some(Row([time, code, stall, duration, line])) = rows.next_element()? {
+            self.records.push(Record::new(category(code), time, stall, duration.max(0)));
+            self.lines.push(u32::try_from(line).unwrap_or(u32::MAX));
+        }
+        Ok(self)
+    }
+}
+
+/// Records that are read from their files only when the stream gets to their time.
+struct Series<'a, T> {
+    files: &'a [Listed],
+    read: fn(SeriesFile) -> Vec<T>,
+    time: fn(&T) -> Cycle,
+    ready: VecDeque<T>,
+}
+
+impl<T> Series<'_, T> {
+    fn until(&mut self, end: Cycle, export: &Exported<'_>, found: &mut Vec<Diagnostic>) -> Vec<T> {
+        while let Some((file, rest)) = self.files.split_first().filter(|(file, _)| file.1 <= end) {
+            let records = export.folder.read_or_report(&file.0, found).map(self.read);
+            self.ready.extend(records.unwrap_or_default());
+            self.files = rest;
+        }
+        let count = self.ready.iter().take_while(|record| (self.time)(record) <= end).count();
+        self.ready.drain(..count).collect()
+    }
+}
+
+impl Exported<'_> {
+    /// Streams each engine into a sink of its own, and returns their outputs by rising engine.
+    pub fn stream<S: Sink>(
+        &self,
+        sink_for: impl Fn(u32) -> Result<S> + Sync,
+    ) -> Result<(Vec<S::Output>, Outcome)> {
+        let mut total = Outcome { diagnostics: self.diagnostics.clone(), ..Outcome::default() };
+        let realtime = self.folder.has("realtime.json").then(|| {
+            self.folder.read_or_report::<RealtimeFile>("realtime.json", &mut total.diagnostics)
+        });
+        let realtime = realtime.flatten().unwrap_or_default();
+        total.realtime_frequency = realtime.frequency();
+
+        let (mut outputs, mut cut) = (Vec::new(), 0);
+        // Parsing is nearly all of the work, and the files of one batch are parsed in parallel.
+        for (&engine, files) in &self.engines {
+            let mut sink = sink_for(engine)?;
+            let events = || self.occupancy.events.get(&engine).into_iter().flatten();
+            let first = Records {
+                realtime: realtime.samples(engine),
+                launches: events().filter_map(|row| row.launch(&self.entries)).collect(),
+                ..Records::default()
+            };
+            self.for_each_batch(engine, files, first, &mut total.diagnostics, |batch| {
+                for wave in &batch.waves {
+                    total.waves += 1;
+                    total.instructions += wave.ids.len() as u64;
+                    total.stitched += wave.fit.matched;
+                    cut += u64::from(!wave.is_finished());
+                }
+                sink.accept(batch)
+            })?;
+            outputs.push(sink.finish()?);
+        }
+
+        let mut report = |happened, code, message: String| {
+            if happened {
+                total.diagnostics.push(Diagnostic::new(code, message));
+            }
+        };
+        let unmatched = total.instructions - total.stitched;
+        let instructions = counted(unmatched, "instruction");
+        report(unmatched > 0, Code::NoCode, format!("the export has no code for {instructions}"));
+        let waves = counted(cut, "traced wave");
+        report(cut > 0, Code::UnfinishedWaves, format!("the export lacks the end of {waves}"));
+        report(total.waves == 0, Code::NoTracedWaves, "the export holds no wave".into());
+        Ok((outputs, total))
+    }
+
+    fn for_each_batch(
+        &self,
+        engine: u32,
+        files: &EngineFiles,
+        mut records: Records,
+        diagnostics: &mut Vec<Diagnostic>,
+        mut accept: impl FnMut(&Batch) -> Result<()>,
+    ) -> Result<()> {
+        let rows = self.occupancy.engines.get(&engine).map_or(&[][..], Vec::as_slice);
+        let events = self.occupancy.events.get(&engine).into_iter().flatten();
+        let mut losses = events.filter_map(|row| row.packet_loss()).peekable();
+        let mut shader_data = Series {
+            files: &files.shader_data,
+            read: SeriesFile::shader_data,
+            time: |record| record.time,
+            ready: VecDeque::new(),
+        };
+        let mut other_simd = Series {
+            files: &files.other_simd,
+            read: SeriesFile::other_simd,
+            time: |record| record.time,
+            ready: VecDeque::new(),
+        };
+        let mut horizons = vec![Cycle::MAX; files.waves.len() + 1];
+        for (index, wave) in files.waves.iter().enumerate().rev() {
+            horizons[index] = horizons[index + 1].min(wave.1);
+        }
+
+        let (mut done, mut rows_left) = (0, rows);
+        loop {
+            let listed = next_batch(&files.waves[done..]);
+            done += listed.len();
+            let is_last = done == files.waves.len();
+            let end = listed.last().filter(|_| !is_last).map_or(Cycle::MAX, |wave| wave.2);
+
+            let read = |file: &Listed| {
+                let mut found = Vec::new();
+                let wave = self.folder.read_or_report(&file.0, &mut found);
+                (wave.map(|WaveFile { wave }| self.wave(engine, wave, rows)), found)
+            };
+            let (waves, found): (Vec<_>, Vec<_>) = listed.par_iter().map(read).unzip();
+            diagnostics.extend(found.into_iter().flatten());
+
+            let passed = rows_left.iter().take_while(|row| row.time <= end).count();
+            records.occupancy = rows_left[..passed].iter().map(|row| self.occupancy(row)).collect();
+            rows_left = &rows_left[passed..];
+            records.events.extend(std::iter::from_fn(|| losses.next_if(|loss| loss.time <= end)));
+            records.shader_data = shader_data.until(end, self, diagnostics);
+            records.other_simd = other_simd.until(end, self, diagnostics);
+            let (waves, records) =
+                (waves.into_iter().flatten().collect(), std::mem::take(&mut records));
+            accept(&Batch { waves, records, horizon: horizons[done].min(end), bytes: 0 })?;
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+
+    fn occupancy(&self, row: &OccupancyRow) -> Occupancy {
+        let OccupancyRow { time, location, start, kernel } = *row;
+        let entry = self.entries.get(&kernel).copied();
+        Occupancy { time, location, start, entry, launcher: Launcher::default() }
+    }
+
+    fn wave(&self, engine: u32, body: WaveBody, rows: &[OccupancyRow]) -> Wave {
+        let Columns { mut records, lines } = body.instructions.unwrap_or_default();
+        let instruction = |line: u32| self.lines.get(line as usize).copied().flatten();
+        let mut ids: Vec<_> = lines.into_iter().map(instruction).collect();
+
+        // From its version 0.1.7, AMD's decoder leaves two records for each gfx9 barrier.
+        let mut kept = 0_usize;
+        for index in 0..records.len() {
+            let (record, id) = (records[index], ids[index]);
+            let is_barrier = id.is_some_and(|id| self.program[id].facts.class == Class::Barrier);
+            match kept.checked_sub(1) {
+                Some(last)
+                    if is_barrier && ids[last] == id && records[last].is(Category::Message) =>
+                {
+                    let time = records[last].issue_time().min(LATEST_CYCLE);
+                    let cycles = (record.end() - time).max(0);
+                    records[last] = Record::new(Category::Immed, time, cycles, cycles);
+                }
+                _ => (records[kept], ids[kept], kept) = (record, id, kept + 1),
+            }
+        }
+        records.truncate(kept);
+        ids.truncate(kept);
+
+        let location = Location { cu: body.cu, simd: body.simd, slot: body.slot };
+        let [begin, end] = [body.begin, body.end].map(|time| time.clamp(0, LATEST_CYCLE));
+        let row_at = |time, start| {
+            let from = &rows[rows.partition_point(|row| row.time < time)..];
+            let mut at_that_time = from.iter().take_while(|row| row.time == time);
+            at_that_time.find(|row| row.location == location && row.start == start)
+        };
+        let entry = match row_at(begin, true) {
+            Some(row) => self.entries.get(&row.kernel).copied(),
+            None => ids.iter().flatten().next().map(|&id| self.program.function_of(id).start),
+        };
+        let last = ids.last().copied().flatten();
+        let finished = row_at(end, false).is_some()
+            || last.is_some_and(|id| self.program[id].facts.role == Role::End);
+        let ending = if finished { Ending::Finished } else { Ending::Cut };
+        let fit = Fit { matched: ids.iter().flatten().count() as u64, ..Fit::default() };
+        let track = Track { location, entry, begin, end, ending, records, ..Track::default() };
+        Wave { engine, track, ids, fit }
+    }
+}
+
+fn next_batch(waves: &[Listed]) -> &[Listed] {
+    let mut cycles: Cycle = 0;
+    let fits = |wave: &&Listed| {
+        let had_room = cycles < BATCH_CYCLES;
+        cycles = cycles.saturating_add(wave.2.saturating_sub(wave.1).max(0));
+        had_room
+    };
+    &waves[..waves.iter().take(BATCH_WAVES).take_while(fits).count()]
+}

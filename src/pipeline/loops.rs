@@ -1,0 +1,83 @@
+//! Assembles the loops of all dispatches into one ranking.
+
+use serde::Serialize;
+
+use super::report::{Answer, Report};
+use super::subject::Input;
+use super::summary::kernels_of;
+use super::workers::Workers;
+use crate::analysis::{LoopCover, LoopCycles, LoopProfile, ProfileSums, Profiler, ratio};
+use crate::error::Result;
+
+/// The loops of a capture.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct LoopsReport {
+    /// What they rest on.
+    #[serde(flatten)]
+    pub report: Report<Searched>,
+    /// The loops that repeated, costliest first.
+    pub loops: Vec<LoopRow>,
+}
+
+/// A dispatch that was searched for loops.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct Searched {
+    /// How many it has.
+    pub loop_count: u64,
+}
+
+/// One loop of one kernel in one dispatch.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct LoopRow {
+    /// The position of its dispatch in `dispatches`.
+    pub dispatch_index: usize,
+    /// Its kernel's symbol.
+    pub kernel: Option<String>,
+    /// Its figures.
+    #[serde(flatten)]
+    pub profile: LoopProfile,
+    /// The cycles in which a SIMD had at least one wave in it, summed over SIMDs.
+    pub simd_cycles: u64,
+    /// `matrix_cycles` over `simd_cycles`: how busy all waves keep the matrix unit, from 0 to 1.
+    pub simd_matrix_efficiency: Option<f64>,
+}
+
+/// Finds and measures the loops.
+pub fn loops(input: &Input) -> Result<LoopsReport> {
+    let (mut loops, mut dispatch_index) = (Vec::new(), 0);
+    let report = Report::of(input, |subject| {
+        let profiler = Profiler::new(subject.program(), subject.gpu());
+        let workers = Workers::default();
+        let (engines, outcome) = subject.fold(
+            |_| LoopCover::new(&profiler),
+            |cover, batch| {
+                workers.add(&batch.waves, |sums, wave| profiler.add_wave(sums, wave));
+                cover.add(batch);
+            },
+            LoopCover::finish,
+        )?;
+        let (sums, earlier) = (workers.merged(ProfileSums::merge), loops.len());
+        for (entry, kernel) in kernels_of(subject, &sums) {
+            for profile in profiler.profile(&sums, entry, None).profile.loops {
+                let covered = |engine: &LoopCycles| engine.get(&(entry, profile.pc())).copied();
+                let simd_cycles = engines.iter().filter_map(covered).sum();
+                loops.push(LoopRow {
+                    dispatch_index,
+                    kernel: kernel.clone(),
+                    simd_cycles,
+                    simd_matrix_efficiency: (profile.matrix_cycles)
+                        .map(|busy| ratio(busy, simd_cycles).min(1.0)),
+                    profile,
+                });
+            }
+        }
+        dispatch_index += 1;
+        let found = Searched { loop_count: (loops.len() - earlier) as u64 };
+        Ok(Answer { coverage: subject.coverage(outcome), found })
+    })?;
+    loops.sort_by_key(|row| std::cmp::Reverse(row.profile.wave_cycles));
+    Ok(LoopsReport { report, loops })
+}

@@ -1,0 +1,90 @@
+//! What the reports of all analyses have in common.
+
+use serde::Serialize;
+
+use super::subject::{Input, Subject};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::error::Result;
+use crate::target::Family;
+
+/// The version of every report's JSON. Keys may be added without raising it.
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// The answer to one question, for each dispatch of a capture.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct Report<T> {
+    /// The version of this format. Keys may be added without raising it.
+    pub schema_version: u32,
+    /// The selected dispatches, by process, agent and id.
+    pub dispatches: Vec<Answer<T>>,
+    /// What is wrong with files that belong to none of them.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The answer for one dispatch.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct Answer<T> {
+    /// Which dispatch.
+    #[serde(flatten)]
+    pub coverage: Coverage,
+    /// What was found.
+    #[serde(flatten)]
+    pub found: T,
+}
+
+/// A dispatch, and how much of it an answer rests on.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct Coverage {
+    /// The name of its process. An export may not say, and it is then empty.
+    pub process: String,
+    /// The handle of its GPU within that process.
+    pub agent: u64,
+    /// Its number within that process.
+    pub dispatch: u64,
+    /// The GPU, such as `gfx942`, or only the family, such as `gfx9`, if nothing tells more.
+    pub gpu: String,
+    /// The symbols of the selected kernels that launched waves, as far as their code is known.
+    pub kernel_names: Vec<String>,
+    /// Waves that were traced in detail.
+    pub waves: u64,
+    /// The instructions that those executed.
+    pub instructions: u64,
+    /// Those among them that were matched to code.
+    pub stitched: u64,
+    /// Everything that was lost, repaired or assumed.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The GPU's family.
+    #[serde(skip)]
+    pub family: Family,
+}
+
+impl Coverage {
+    /// The codes of the diagnostics that report lost or unmatched data, each once.
+    pub fn losses(&self) -> Vec<&'static str> {
+        let losses = self.diagnostics.iter().filter(|found| found.severity == Severity::Loss);
+        let mut codes: Vec<_> = losses.map(|found| found.code).collect();
+        codes.sort_unstable();
+        codes.dedup();
+        codes
+    }
+}
+
+impl<T> Report<T> {
+    pub(super) fn of(
+        input: &Input,
+        mut answer: impl FnMut(&Subject<'_>) -> Result<Answer<T>>,
+    ) -> Result<Self> {
+        let mut dispatches = Vec::new();
+        let diagnostics = input.for_each(|subject| answer(subject).map(|a| dispatches.push(a)))?;
+        Ok(Self { schema_version: SCHEMA_VERSION, dispatches, diagnostics })
+    }
+
+    /// The diagnostics of the capture and then those of each dispatch.
+    pub fn all_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        let of_dispatches = self.dispatches.iter().flat_map(|answer| &answer.coverage.diagnostics);
+        self.diagnostics.iter().chain(of_dispatches)
+    }
+}

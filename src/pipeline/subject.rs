@@ -1,0 +1,241 @@
+//! What the analyses read: the dispatches of a raw capture, or of an earlier export.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use regex::Regex;
+
+use super::capture::Capture;
+use super::exported::{self, ExportFolder, Exported};
+use super::options::OpenOptions;
+use super::report::Coverage;
+use super::selection::{Selection, matches};
+use super::stream::{Outcome, Sink};
+use super::trace::{Kernel, Trace};
+use crate::analysis::lifetime;
+use crate::code::{Library, Program};
+use crate::diagnostic::Diagnostic;
+use crate::error::{Error, Result};
+use crate::limits::LATEST_CYCLE;
+use crate::model::Batch;
+use crate::target::Gpu;
+use crate::units::Pc;
+
+/// The dispatches that a user named.
+#[derive(Debug)]
+pub struct Input {
+    source: Source,
+    selection: Selection,
+}
+
+#[derive(Debug)]
+enum Source {
+    Raw(Box<Capture>),
+    Exported(Vec<ExportFolder>, OpenOptions),
+}
+
+impl Input {
+    /// Opens raw traces, or the `ui_output_*` directories below `paths` if there are none.
+    pub fn open(
+        paths: &[impl AsRef<Path>],
+        options: &OpenOptions,
+        selection: Selection,
+    ) -> Result<Self> {
+        let source = match Capture::open(paths, options) {
+            Ok(capture) if capture.dispatches().any(|d| !d.input.streams.is_empty()) => {
+                Source::Raw(Box::new(capture))
+            }
+            raw @ (Ok(_) | Err(Error::NothingToDecode { .. })) => match exported::find(paths) {
+                folders if folders.is_empty() => Source::Raw(Box::new(raw?)),
+                folders => Source::Exported(folders, options.clone()),
+            },
+            Err(error) => return Err(error),
+        };
+        Ok(Self { source, selection })
+    }
+
+    /// Calls `work` for each selected dispatch. Returns the diagnostics that belong to none.
+    pub(super) fn for_each(
+        &self,
+        mut work: impl FnMut(&Subject<'_>) -> Result<()>,
+    ) -> Result<Vec<Diagnostic>> {
+        let pattern = self.selection.pattern()?;
+        let (folders, options) = match &self.source {
+            Source::Exported(folders, options) => (folders, options),
+            Source::Raw(capture) => {
+                return capture.for_each_selected(&self.selection, |trace, _| {
+                    work(&Subject::new(Origin::Raw(trace), pattern.as_ref()))
+                });
+            }
+        };
+        let nothing = |reason| Err(Error::NothingToDecode { reason, diagnostics: Vec::new() });
+        let wanted = &self.selection.dispatches;
+        if let Some(id) = wanted.iter().find(|&&id| folders.iter().all(|f| f.dispatch != id)) {
+            return nothing(format!("the export has no directory for dispatch {id}"));
+        }
+        let (mut selected, mut failures) = (false, Vec::new());
+        for folder in folders.iter().filter(|f| wanted.is_empty() || wanted.contains(&f.dispatch)) {
+            let exported = match folder.open(options) {
+                Ok(exported) => exported,
+                Err(error) => {
+                    failures.push((folder, error));
+                    continue;
+                }
+            };
+            let subject = Subject::new(Origin::Exported(&exported), pattern.as_ref());
+            if pattern.is_none() || subject.kernels().next().is_some() {
+                selected = true;
+                work(&subject)?;
+            }
+        }
+        match pattern {
+            _ if selected => Ok(failures.iter().map(|(f, error)| f.unreadable(error)).collect()),
+            Some(pattern) if failures.is_empty() => {
+                nothing(format!("no kernel of the export matches `{pattern}`"))
+            }
+            _ => Err(failures.swap_remove(0).1),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    Raw(&'a Trace<'a>),
+    Exported(&'a Exported<'a>),
+}
+
+impl<'a> Origin<'a> {
+    fn kernels(self) -> &'a [Kernel] {
+        match self {
+            Self::Raw(trace) => &trace.kernels,
+            Self::Exported(exported) => &exported.kernels,
+        }
+    }
+}
+
+/// One dispatch, whose waves can be streamed any number of times.
+pub(super) struct Subject<'a> {
+    origin: Origin<'a>,
+    /// The entries of the kernels that the selection names, if it names any.
+    selected: Option<BTreeSet<Option<Pc>>>,
+}
+
+impl<'a> Subject<'a> {
+    fn new(origin: Origin<'a>, pattern: Option<&Regex>) -> Self {
+        let select = |pattern: &Regex| {
+            let is_named = |k: &&Kernel| matches(Some(pattern), k.symbol.as_deref().as_slice());
+            origin.kernels().iter().filter(is_named).map(|kernel| kernel.entry).collect()
+        };
+        Self { origin, selected: pattern.map(select) }
+    }
+
+    /// The raw trace, which knows some things that an export does not.
+    pub fn trace(&self) -> Option<&'a Trace<'a>> {
+        match self.origin {
+            Origin::Raw(trace) => Some(trace),
+            Origin::Exported(_) => None,
+        }
+    }
+
+    pub fn program(&self) -> &'a Program {
+        match self.origin {
+            Origin::Raw(trace) => trace.program(),
+            Origin::Exported(exported) => &exported.program,
+        }
+    }
+
+    pub fn library(&self) -> &'a Library {
+        match self.origin {
+            Origin::Raw(trace) => &trace.library,
+            Origin::Exported(exported) => &exported.library,
+        }
+    }
+
+    pub fn gpu(&self) -> Option<Gpu> {
+        match self.origin {
+            Origin::Raw(trace) => trace.gpu(),
+            Origin::Exported(exported) => exported.gpu,
+        }
+    }
+
+    /// Whether waves that started at `entry` are asked about.
+    pub fn selects(&self, entry: Option<Pc>) -> bool {
+        self.selected.as_ref().is_none_or(|selected| selected.contains(&entry))
+    }
+
+    /// The selected kernels.
+    pub fn kernels(&self) -> impl Iterator<Item = &'a Kernel> {
+        self.origin.kernels().iter().filter(|kernel| self.selects(kernel.entry))
+    }
+
+    /// Folds each engine's batches into a state that `start` makes for its number, and returns
+    /// what `finish` makes of those, by rising engine.
+    pub fn fold<T: Send, O: Send>(
+        &self,
+        start: impl Fn(u32) -> T + Sync,
+        add: impl Fn(&mut T, &Batch) + Sync,
+        finish: impl Fn(T) -> O + Sync,
+    ) -> Result<(Vec<O>, Outcome)> {
+        let (add, finish) = (&add, &finish);
+        let sink_for = |engine| Ok(Fold { engine, state: start(engine), add, finish, cycles: 0 });
+        match self.origin {
+            Origin::Raw(trace) => trace.stream(sink_for),
+            Origin::Exported(exported) => exported.stream(sink_for),
+        }
+    }
+
+    /// Which dispatch this is, and what streaming it came to.
+    pub fn coverage(&self, outcome: Outcome) -> Coverage {
+        let (process, agent, dispatch) = match self.origin {
+            Origin::Raw(Trace { dispatch, .. }) => {
+                (dispatch.process(), dispatch.agent(), dispatch.id())
+            }
+            Origin::Exported(Exported { folder, .. }) => {
+                (folder.process.as_str(), folder.agent, folder.dispatch)
+            }
+        };
+        let family = self.program().family();
+        let running = self.kernels().filter(|kernel| kernel.launched + kernel.traced > 0);
+        let names: BTreeSet<_> = running.filter_map(|kernel| kernel.symbol.clone()).collect();
+        Coverage {
+            process: process.to_owned(),
+            agent,
+            dispatch,
+            gpu: self.gpu().map_or_else(|| family.to_string(), |gpu| gpu.to_string()),
+            kernel_names: names.into_iter().collect(),
+            waves: outcome.waves,
+            instructions: outcome.instructions,
+            stitched: outcome.stitched,
+            diagnostics: outcome.diagnostics,
+            family,
+        }
+    }
+}
+
+struct Fold<'a, T, O> {
+    engine: u32,
+    state: T,
+    add: &'a (dyn Fn(&mut T, &Batch) + Sync),
+    finish: &'a (dyn Fn(T) -> O + Sync),
+    /// The sum of the lifetimes so far. Bounding it keeps the analyses' sums from overflowing.
+    cycles: u64,
+}
+
+impl<T: Send, O: Send> Sink for Fold<'_, T, O> {
+    type Output = O;
+    const READS_TIMELINES: bool = false;
+
+    fn accept(&mut self, batch: &Batch) -> Result<()> {
+        self.cycles = batch.waves.iter().map(lifetime).fold(self.cycles, u64::saturating_add);
+        if self.cycles > LATEST_CYCLE as u64 {
+            let reason = "its waves ran for months in all, so its clock must be damaged";
+            return Err(Error::invalid(&format!("shader engine {}", self.engine), reason));
+        }
+        (self.add)(&mut self.state, batch);
+        Ok(())
+    }
+
+    fn finish(self) -> Result<O> {
+        Ok((self.finish)(self.state))
+    }
+}

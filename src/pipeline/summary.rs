@@ -1,0 +1,168 @@
+//! Assembles the summary of each dispatch in one pass.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::report::{Answer, Report};
+use super::subject::{Input, Subject};
+use super::trace::Kernel;
+use super::workers::Workers;
+use crate::analysis::{
+    Achieved, Cycles, Finding, Limiter, Profile, ProfileSums, Profiled, Profiler, Residency,
+    Resources, SlowestWave,
+};
+use crate::error::Result;
+use crate::target::Gpu;
+use crate::units::Pc;
+
+/// The summary of one dispatch.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct Summary {
+    /// The mean shader clock, if the trace has clock samples.
+    pub clock_hz: Option<u64>,
+    /// Waves that the selected kernels launched on the traced shader engines.
+    pub waves_launched: u64,
+    /// Their traced waves whose end is not in the trace.
+    pub waves_cut: u64,
+    /// Their executed instructions that have a source line.
+    pub with_source: u64,
+    /// The CUs (WGPs from gfx10) that were traced in detail, as far as is known.
+    pub traced_cus: Vec<u8>,
+    /// A CU that launched clearly more waves than those, if there is one.
+    pub better_cu: Option<u8>,
+    /// The sum of the lifetimes of their traced waves.
+    pub wave_cycles: u64,
+    /// `wave_cycles` by class.
+    pub cycles: Cycles,
+    /// The selected kernels, costliest first.
+    pub kernels: Vec<KernelSummary>,
+}
+
+/// The summary of one kernel within a dispatch.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct KernelSummary {
+    /// What its traced waves did.
+    #[serde(flatten)]
+    pub profile: Profile,
+    /// What it needs.
+    pub resources: Resources,
+    /// Its waves on all CUs of the traced engines. Null if no launch was recorded.
+    pub occupancy: Option<Achieved>,
+    /// How many of its waves fit on a SIMD, if its resources are known.
+    pub most_waves_per_simd: Option<u32>,
+    /// What kept occupancy from being higher, if that is known.
+    pub limited_by: Option<Limiter>,
+    /// Its slowest wave that finished.
+    pub slowest_wave: Option<SlowestWave>,
+    /// The three classes that have the most cycles.
+    pub largest_costs: Vec<Finding>,
+}
+
+/// Summarises each dispatch. The result is small enough to keep as a baseline.
+pub fn summary(input: &Input) -> Result<Report<Summary>> {
+    Report::of(input, |subject| {
+        let mut answer = unabridged(subject)?;
+        answer.found.kernels.iter_mut().for_each(|kernel| kernel.profile.abridge());
+        Ok(answer)
+    })
+}
+
+pub(super) fn unabridged(subject: &Subject<'_>) -> Result<Answer<Summary>> {
+    let gpu = subject.gpu();
+    let (profiler, workers) = (Profiler::new(subject.program(), gpu), Workers::default());
+    let (engines, outcome) = subject.fold(
+        |_| Residency::default(),
+        |residency, batch| {
+            workers.add(&batch.waves, |sums, wave| profiler.add_wave(sums, wave));
+            residency.add(batch);
+        },
+        Residency::finish,
+    )?;
+    let sums = workers.merged(ProfileSums::merge);
+    let mut residency = Residency::default();
+    engines.into_iter().for_each(|engine| residency.merge(engine));
+    if let Some(trace) = subject.trace() {
+        residency.traced_cus.extend(trace.engines.iter().map(|engine| engine.survey.traced_cu));
+    }
+
+    let mut summary = Summary {
+        clock_hz: residency.clock_hz(outcome.realtime_frequency),
+        waves_launched: 0,
+        waves_cut: 0,
+        with_source: 0,
+        traced_cus: residency.traced_cus.iter().copied().collect(),
+        better_cu: residency.better_cu(),
+        wave_cycles: 0,
+        cycles: Cycles::default(),
+        kernels: Vec::new(),
+    };
+    for (entry, name) in kernels_of(subject, &sums) {
+        let Profiled { profile, findings, slowest, waves_cut, with_source } =
+            profiler.profile(&sums, entry, name);
+        let occupancy = residency.achieved(entry);
+        if profile.waves == 0 && occupancy.is_none() {
+            continue;
+        }
+        summary.waves_launched += occupancy.as_ref().map_or(0, |found| found.waves_launched);
+        summary.waves_cut += waves_cut;
+        summary.with_source += with_source;
+        summary.wave_cycles += profile.wave_cycles;
+        summary.cycles.add(&profile.cycles);
+
+        let resources = resources(subject, entry, profile.name.as_deref(), &residency);
+        let limit = gpu.and_then(|gpu: Gpu| resources.limit(gpu));
+        summary.kernels.push(KernelSummary {
+            profile,
+            resources,
+            occupancy,
+            most_waves_per_simd: limit.map(|limit| limit.0),
+            limited_by: residency.limiter(entry, limit),
+            slowest_wave: slowest,
+            largest_costs: findings,
+        });
+    }
+    summary.kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.profile.wave_cycles));
+    Ok(Answer { coverage: subject.coverage(outcome), found: summary })
+}
+
+/// The entry and the name of each selected kernel, those whose launch the trace missed included.
+pub(super) fn kernels_of(
+    subject: &Subject<'_>,
+    sums: &ProfileSums,
+) -> Vec<(Option<Pc>, Option<String>)> {
+    let known: BTreeSet<_> = subject.kernels().map(|kernel| kernel.entry).collect();
+    let others = sums.entries().filter(|entry| subject.selects(*entry) && !known.contains(entry));
+    let named = subject.kernels().map(|Kernel { entry, symbol, .. }| (*entry, symbol.clone()));
+    named.chain(others.map(|entry| (entry, None))).collect()
+}
+
+/// A launch's registers say what was allocated, dynamic LDS included. The code object says the rest.
+fn resources(
+    subject: &Subject<'_>,
+    entry: Option<Pc>,
+    symbol: Option<&str>,
+    residency: &Residency,
+) -> Resources {
+    let metadata = entry.zip(symbol).and_then(|(entry, symbol)| {
+        let mut objects = subject.library().objects(entry.code_object);
+        objects.find_map(|(_, object)| object.kernel_metadata(symbol))
+    });
+    let (metadata, launch) = (metadata.as_ref(), residency.launch(entry));
+    // A container describes one launch, which need not be this kernel's if there are several.
+    let stated = subject.trace().filter(|trace| trace.kernels.len() == 1);
+    let stated = stated.and_then(|trace| trace.dispatch.input.workgroup_size);
+    let threads = launch.map(|launch| launch.workgroup_size).or(stated);
+    let threads = threads.map(|size| size.into_iter().fold(1, u32::saturating_mul));
+    Resources {
+        vgprs: metadata.map(|m| m.vgprs).or(launch.map(|launch| launch.vgprs)),
+        agprs: metadata.map(|m| m.agprs),
+        sgprs: metadata.and_then(|m| m.sgprs),
+        lds_bytes: launch.map(|launch| launch.lds_bytes).max(metadata.map(|m| m.lds_bytes)),
+        scratch_bytes: metadata.map(|m| m.scratch_bytes),
+        workgroup_threads: threads.filter(|&threads| threads > 0),
+        wave_size: metadata.map(|m| m.wave_size),
+    }
+}
