@@ -31,6 +31,7 @@
 mod diagnostic;
 mod error;
 mod limits;
+mod stall_reason;
 mod target;
 mod units;
 
@@ -52,6 +53,9 @@ mod pipeline;
 
 mod export;
 
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+pub mod capture;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -65,6 +69,7 @@ pub use input::RawBuffer;
 pub use isa::{Counter, Disassembler};
 pub use model::{Execution, Wave};
 pub use pipeline::{Capture, Dispatch, OpenOptions, Outcome, Selection, Trace};
+pub use stall_reason::StallReason;
 pub use target::{Family, Gpu};
 pub use units::{Category, Cycle, Pc, WaveState};
 pub use wave::{Location, Segment};
