@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -31,36 +32,62 @@ pub(super) struct Args {
     selection: SelectionArgs,
 }
 
+/// What `sqtt list --json` prints.
 #[derive(Serialize)]
-struct List<'a> {
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct List<'a> {
+    /// The version of this format. Keys may be added without raising it.
     schema_version: u32,
+    /// By process, agent and id, those that cannot be decoded included.
     dispatches: &'a [Row],
+    /// What is wrong with files that belong to none of them.
     diagnostics: &'a [Diagnostic],
 }
 
+/// One dispatch.
 #[derive(Default, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 struct Row {
+    /// The name of its process: usually the process id.
     process: String,
+    /// The handle of its GPU within that process.
     agent: u64,
+    /// Its number within that process, as `--dispatch` takes it.
     dispatch: u64,
+    /// The GPU, or only its family if nothing tells more. Null if no trace can be decoded.
     gpu: Option<String>,
+    /// The symbols of the kernels that launched waves, as far as the capture names them.
     kernels: Vec<String>,
+    /// Its size in work-items, if a results file gives it.
     grid: Option<[u32; 3]>,
+    /// The work-items of each workgroup, if a results file gives them.
     workgroup_size: Option<[u32; 3]>,
+    /// The shader engines whose traces can be decoded.
     engines: Vec<u32>,
+    /// Waves that were launched on those.
     waves_launched: u64,
+    /// Those among them that were traced in detail.
     waves: u64,
+    /// The sound bytes of those traces, after inflating them.
     bytes: u64,
+    /// What the markers of an `.rgp` file announce, in order.
     commands: Vec<CommandRow>,
+    /// What is wrong, as far as that shows without matching waves to code.
     diagnostics: Vec<Diagnostic>,
 }
 
+/// One command of a graphics API that launches waves.
 #[derive(Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 struct CommandRow {
+    /// `dispatch`, `draw`, or `other` for copies, clears and the like.
     kind: &'static str,
+    /// The name of the pipeline that was bound for it.
     pipeline: Option<String>,
+    /// Its workgroups in x, y and z, unless they are in GPU memory.
     workgroups: Option<[u32; 3]>,
-    label: Option<std::sync::Arc<str>>,
+    /// The application's innermost debug label around it.
+    label: Option<Arc<str>>,
 }
 
 impl Row {

@@ -22,6 +22,8 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+#[cfg(feature = "internals")]
+pub use list::List;
 
 use crate::error::Error;
 

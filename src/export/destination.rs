@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -56,6 +56,20 @@ fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).map_err(Error::writing(to))
 }
 
+/// Keeps other exports out of a folder until the result is dropped, or the process is killed.
+/// There is none if the folder does not exist yet, or if its file system has no locks.
+fn lock(folder: &Path) -> Result<Option<fs::File>> {
+    let Some(file) = folder.is_dir().then(|| fs::File::open(folder).ok()).flatten() else {
+        return Ok(None);
+    };
+    match file.try_lock() {
+        Err(fs::TryLockError::WouldBlock) => Err(Error::writing(folder)(io::Error::other(
+            "another export is writing there; wait for it, or choose another output folder",
+        ))),
+        result => Ok(result.ok().map(|()| file)),
+    }
+}
+
 /// A dispatch's directory, relative to the output folder.
 fn directory_of(dispatch: Dispatch<'_>) -> String {
     let folder = dispatch.process_folder().map(|name| format!("{name}/")).unwrap_or_default();
@@ -85,11 +99,13 @@ pub(super) struct Destination {
     /// The real paths of the listings that the capture's code comes from.
     listings: Vec<PathBuf>,
     started: bool,
+    lock: Option<fs::File>,
 }
 
 impl Destination {
     /// Changes nothing yet, so that an export of nothing leaves an earlier one whole.
     pub fn new(out: &Path, gzip: bool) -> Result<Self> {
+        let lock = lock(out)?;
         let journal = fs::read_to_string(out.join(JOURNAL)).unwrap_or_default();
         let mut earlier: BTreeMap<_, _> = journal.lines().map(|line| (line.into(), None)).collect();
         let path = out.join(MANIFEST);
@@ -101,7 +117,7 @@ impl Destination {
             None => {}
         }
         earlier.retain(|directory, _| is_export_directory(directory));
-        Ok(Self { out: out.to_owned(), gzip, earlier, listings: Vec::new(), started: false })
+        Ok(Self { out: out.to_owned(), gzip, earlier, listings: Vec::new(), started: false, lock })
     }
 
     /// What replacing a directory and its statistics would destroy, although we did not write it.
@@ -115,11 +131,16 @@ impl Destination {
         if !signed("filenames.json") && !signed("filenames.json.gz") {
             return Some(directory);
         }
-        let files = self.earlier.get(name)?.as_ref()?;
+        let files = self.earlier.get(name).and_then(Option::as_ref);
         // File managers leave hidden files, and `gzip` or `gunzip` makes no file someone else's.
         let is_ours = |file: &str| {
             let plain = format!("{name}/{}", file.strip_suffix(".gz").unwrap_or(file));
-            file.starts_with('.') || files.contains(&plain) || files.contains(&(plain + ".gz"))
+            match files {
+                _ if file.starts_with('.') => true,
+                Some(files) => files.contains(&plain) || files.contains(&(plain + ".gz")),
+                // No manifest lists the directory, so the names have to tell.
+                None => plain.ends_with(".json") || file.starts_with("source_"),
+            }
         };
         let entries = fs::read_dir(&directory).ok()?.flatten();
         entries
@@ -130,6 +151,10 @@ impl Destination {
 
     /// Refuses to start if any selected dispatch could not be written.
     fn start(&mut self, first: Dispatch<'_>) -> Result<()> {
+        if self.lock.is_none() {
+            fs::create_dir_all(&self.out).map_err(Error::writing(&self.out))?;
+            self.lock = lock(&self.out)?;
+        }
         if let Some(path) = first.find_among_selected(|d| self.foreign_file(&directory_of(d))) {
             return Err(Error::ForeignOutput { path });
         }

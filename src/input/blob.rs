@@ -153,13 +153,14 @@ impl Blob {
                 let whole = archive.central_directory_start();
                 let member = archive.by_index(*index).map_err(|error| self.invalid(error))?;
                 let packed = member.compressed_size().min(whole);
-                inflate(member, packed)?
+                self.inflate(member, inflation_limit(packed))?
             }
         };
         if !stored.starts_with(GZIP_MAGIC) {
             return Ok((stored, damage));
         }
-        let (bytes, gzip_damage) = inflate(MultiGzDecoder::new(&*stored), stored.len() as u64)?;
+        let limit = inflation_limit(stored.len() as u64);
+        let (bytes, gzip_damage) = self.inflate(MultiGzDecoder::new(&*stored), limit)?;
         Ok((bytes, damage.or(gzip_damage)))
     }
 
@@ -173,6 +174,36 @@ impl Blob {
                 Zip::clone(archive).by_index(*index).map(head_of).map_err(|e| self.invalid(e))
             }
         }
+    }
+
+    /// What `decoder` makes of it or of a part of it, and why it stopped early if it did.
+    pub(super) fn inflate(
+        &self,
+        mut decoder: impl Read,
+        limit: u64,
+    ) -> Result<(Bytes, Option<String>)> {
+        let folder = std::env::temp_dir();
+        let mut spool = Spool::in_folder(&folder);
+        let mut chunk = vec![0; 1 << 16];
+        let damage = loop {
+            match decoder.read(&mut chunk) {
+                Ok(0) => break None,
+                Ok(length) if spool.len() + length as u64 > limit => {
+                    return Err(self.invalid(format!(
+                        "it inflates past the limit of {} MiB and {INFLATION_RATIO} times its own \
+                         size; if it is genuine, unpack it first",
+                        INFLATED_BYTES >> 20
+                    )));
+                }
+                Ok(length) => spool.write_all(&chunk[..length]).map_err(Error::writing(&folder))?,
+                Err(error) => {
+                    break Some(format!(
+                        "its compressed data is cut or damaged ({error}); copy it again"
+                    ));
+                }
+            }
+        };
+        Ok((spool.finish().map_err(Error::writing(&folder))?, damage))
     }
 
     pub(super) fn invalid(&self, reason: impl ToString) -> Error {
@@ -202,39 +233,7 @@ fn head_of(mut stored: impl Read) -> Vec<u8> {
     }
 }
 
-/// What `decoder` makes of `packed` bytes, and why it stopped early if it did.
-pub(super) fn inflate(decoder: impl Read, packed: u64) -> Result<(Bytes, Option<String>)> {
-    inflate_within(decoder, inflation_limit(packed))
-}
-
+/// How large `packed` bytes may become.
 pub(super) fn inflation_limit(packed: u64) -> u64 {
     packed.saturating_mul(INFLATION_RATIO).max(INFLATED_BYTES)
-}
-
-pub(super) fn inflate_within(
-    mut decoder: impl Read,
-    limit: u64,
-) -> Result<(Bytes, Option<String>)> {
-    let folder = std::env::temp_dir();
-    let mut spool = Spool::in_folder(&folder);
-    let mut chunk = vec![0; 1 << 16];
-    let damage = loop {
-        match decoder.read(&mut chunk) {
-            Ok(0) => break None,
-            Ok(length) if spool.len() + length as u64 > limit => {
-                break Some(format!(
-                    "it inflates past the limit of {} MiB and {INFLATION_RATIO} times its own \
-                     size; if it is genuine, unpack it first",
-                    INFLATED_BYTES >> 20
-                ));
-            }
-            Ok(length) => spool.write_all(&chunk[..length]).map_err(Error::writing(&folder))?,
-            Err(error) => {
-                break Some(format!(
-                    "its compressed data is cut or damaged ({error}); copy it again"
-                ));
-            }
-        }
-    };
-    Ok((spool.finish().map_err(Error::writing(&folder))?, damage))
 }

@@ -103,7 +103,6 @@ impl<'a> Companions<'a> {
                     process.fact_files.push(file.blob.name.clone());
                     ids_by_name.extend(facts.code_files.drain(..));
                     facts.apply(&mut process, dispatches, is_renamed);
-                    break;
                 }
                 // Other programs write a `results.json` too.
                 Err(_) if !file.given && !self.facts.owned.contains_key(&owner) => {}

@@ -4,12 +4,11 @@
 //! releases even the magic number. No strict reader takes those, so the sections are read here.
 
 use nom::Parser;
-use nom::bytes::complete::take;
 use nom::multi::count;
 use nom::number::complete::{le_u16, le_u32, le_u64};
 use serde::Deserialize;
 
-use super::{Blob, Bytes, CodeFormat, CodeInput, Load};
+use super::{Blob, Bytes, CodeFormat, CodeInput, Load, skip};
 use crate::target::Gpu;
 
 const PROGBITS: u32 = 1;
@@ -37,9 +36,20 @@ pub(super) struct Image {
     sections: Vec<Section>,
 }
 
-fn sections(bytes: &[u8]) -> Option<Vec<Section>> {
-    let skip = |bytes: usize| take::<_, _, ()>(bytes);
+/// The offset of the section table, and how many sections it has.
+fn section_table(bytes: &[u8]) -> Option<(u64, u16)> {
     let (_, (_, table, _, length)) = (skip(40), le_u64, skip(12), le_u16).parse(bytes).ok()?;
+    Some((table, length))
+}
+
+/// The length of the ELF file that `bytes` start with, if it ends in its section table, as most do.
+pub(super) fn length(bytes: &[u8]) -> Option<usize> {
+    let (table, sections) = section_table(bytes)?;
+    usize::try_from(table).ok()?.checked_add(usize::from(sections) * 64)
+}
+
+fn sections(bytes: &[u8]) -> Option<Vec<Section>> {
+    let (table, length) = section_table(bytes)?;
     let section = (skip(4), le_u32, le_u64, le_u64, le_u64, le_u64, skip(8), le_u64, skip(8)).map(
         |(_, kind, flags, address, offset, size, _, alignment, _)| Section {
             kind,

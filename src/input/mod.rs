@@ -50,6 +50,11 @@ impl Inventory {
     }
 }
 
+/// A parser that passes over fields of no interest.
+fn skip<'a>(bytes: usize) -> impl nom::Parser<&'a [u8], Output = &'a [u8], Error = ()> {
+    nom::bytes::complete::take(bytes)
+}
+
 /// Says that a file is damaged, or cannot be read at all.
 fn unreadable(blob: &Blob, message: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Code::UnreadableFile, message).in_file(&blob.name)

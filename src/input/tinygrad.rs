@@ -8,7 +8,7 @@ use super::{
     Blob, Bytes, DispatchInput, Framing, Load, ProcessInput, StreamInput, names, role, unreadable,
 };
 use crate::diagnostic::Diagnostic;
-use crate::limits::{CONTAINER_ENTRIES, SHADER_ENGINES};
+use crate::limits::{CONTAINER_ENTRIES, NAME_BYTES, SHADER_ENGINES};
 use crate::target::Gpu;
 
 const GFX9_HEADER_BYTES: usize = 8;
@@ -108,7 +108,7 @@ impl<'a> Profile<'a> {
 
     fn add_program(&mut self, agent: u64, event: Fields<'_, 'a>) {
         let name = event.text("name").unwrap_or_default();
-        let name = &name[..name.len().min(crate::limits::NAME_BYTES)];
+        let name = &name[..name.len().min(NAME_BYTES)];
         let mut load = None;
         if let Some(lib) = event.bytes("lib") {
             let (image, id) = (Image::new(self.share(lib)), self.process.code.len() as u64 + 1);
@@ -140,7 +140,7 @@ impl<'a> Profile<'a> {
             let last = self.dispatches.range((agent, 0)..=(agent, u64::MAX)).next_back();
             last.map_or(1, |(_, last)| last.id.saturating_add(has_engine(last).into()))
         });
-        let name = event.text("kern").filter(|name| name.len() <= crate::limits::NAME_BYTES);
+        let name = event.text("kern").filter(|name| name.len() <= NAME_BYTES);
         let key = event.number("kern").map(Key::Tag).or(name.map(Key::Name));
         let program = key.and_then(|key| self.programs.get(&(agent, key)));
         let dispatch = self.dispatches.entry((agent, id)).or_insert_with(|| DispatchInput {

@@ -10,6 +10,7 @@ use super::stream::Outcome;
 use crate::code::{Library, Program};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
+use crate::input::CodeFormat;
 use crate::isa::telltale_gpu;
 use crate::target::{Family, Gpu};
 use crate::units::Pc;
@@ -168,6 +169,8 @@ impl<'c> Trace<'c> {
     pub fn gpu(&self) -> Option<Gpu> {
         let fits = |gpu: &Gpu| gpu.family() == Some(self.family());
         let objects = self.entries().flat_map(|pc| self.library.objects(pc.code_object));
+        // Bare instructions have only the GPU that their container guessed for them.
+        let objects = objects.filter(|(file, _)| file.input().format == CodeFormat::Elf);
         // A renamed trace has lost its agent, which does not matter if all GPUs are alike.
         let gpus = &self.dispatch.owner().input.gpus;
         let only_gpu = gpus.values().find(|gpu| fits(gpu));

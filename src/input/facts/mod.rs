@@ -66,6 +66,8 @@ pub(super) fn read(format: FactFormat, blob: &Blob, wanted: &Wanted) -> Result<F
 }
 
 impl Facts {
+    /// Adds what earlier files have not said.
+    ///
     /// The ids of dispatches that are `renamed` were made up, and so select nothing.
     pub fn apply(
         mut self,
@@ -76,20 +78,24 @@ impl Facts {
         let addresses: BTreeMap<_, _> = self.loads.iter().map(|l| (l.id, l.address)).collect();
         for (code_object, entry, name) in self.kernels {
             if let Some(address) = addresses.get(&code_object).and_then(|&a| entry.checked_sub(a)) {
-                process.kernel_names.insert(Pc { code_object, address }, name);
+                process.kernel_names.entry(Pc { code_object, address }).or_insert(name);
             }
         }
-        process.loads = self.loads;
-        process.gpus.extend(self.gpus);
+        if process.loads.is_empty() {
+            process.loads = self.loads;
+        }
+        self.gpus.into_iter().for_each(|(agent, gpu)| _ = process.gpus.entry(agent).or_insert(gpu));
         for dispatch in dispatches {
             if let Some(number) = self.number.filter(|_| renamed) {
                 (dispatch.agent, dispatch.id) = (number.agent, number.dispatch);
             }
             let launch = self.launches.remove(&dispatch.id).unwrap_or_default();
-            dispatch.kernel = launch.kernel;
-            dispatch.grid = launch.grid;
-            dispatch.workgroup_size = launch.workgroup_size;
-            dispatch.counter_names.clone_from(&self.counter_names);
+            dispatch.kernel = dispatch.kernel.take().or(launch.kernel);
+            dispatch.grid = dispatch.grid.or(launch.grid);
+            dispatch.workgroup_size = dispatch.workgroup_size.or(launch.workgroup_size);
+            if dispatch.counter_names.is_empty() {
+                dispatch.counter_names.clone_from(&self.counter_names);
+            }
         }
     }
 

@@ -1,13 +1,14 @@
 //! The classic layout, which Mesa, tinygrad and AMD's older drivers write: a chain of chunks.
 
 use std::collections::HashMap;
+use std::mem;
 
 use nom::Parser;
 use nom::bytes::complete::take;
 use nom::number::complete::{le_u8, le_u32, le_u64};
 
 use super::{Damage, Tables, framing, hash, padded_text, records};
-use crate::input::elf::Image;
+use crate::input::elf::{self, Image};
 use crate::input::{Blob, Bytes, Framing, StreamInput};
 use crate::limits::CONTAINER_ENTRIES;
 use crate::target::Gpu;
@@ -35,6 +36,7 @@ struct Reader<'a> {
     tables: &'a mut Tables,
     /// The engine and framing for the data chunk of each index.
     descriptions: HashMap<u8, (u32, Framing)>,
+    omits_padding: bool,
 }
 
 fn word(bytes: &[u8], offset: usize) -> Result<u32, String> {
@@ -52,21 +54,28 @@ pub(super) fn read(file: &Blob, bytes: &Bytes, tables: &mut Tables) -> Result<()
         return Err((format!("version {version} of the RGP format is not known, only 1"), 4));
     }
     let mut offset = word(bytes, 16).map_err(|_| cut(16))? as usize;
-    let mut reader = Reader { file, bytes, tables, descriptions: HashMap::new() };
+    let mut reader =
+        Reader { file, bytes, tables, descriptions: HashMap::new(), omits_padding: false };
+    let mut has_database = false;
     for _ in 0..CONTAINER_ENTRIES {
-        if offset == bytes.len() {
+        // A description without its trace is the only sign of a cut between chunks.
+        if offset == bytes.len() && reader.descriptions.is_empty() {
             return Ok(());
         }
         let rest = bytes.get(offset..).unwrap_or_default();
         let header = (le_u8::<_, ()>, le_u8, take(6_usize), le_u32).parse(rest);
         let (_, (kind, index, _, size)) = header.map_err(|_| cut(offset))?;
-        if (size as usize) < CHUNK_HEADER_BYTES {
+        let is_first_database = kind == CODE_OBJECTS && !mem::replace(&mut has_database, true);
+        let unpadded = is_first_database.then(|| reader.unpadded_size(offset)).flatten();
+        reader.omits_padding = unpadded.is_some();
+        let size = unpadded.unwrap_or(size as usize);
+        if size < CHUNK_HEADER_BYTES {
             return Err(cut(offset));
         }
         // What is left of a cut chunk is still read: it may be most of a trace.
-        let chunk = bytes.up_to(offset as u64, size.into());
+        let chunk = bytes.up_to(offset as u64, size as u64);
         let result = reader.chunk(kind, index, &chunk);
-        if chunk.len() < size as usize {
+        if chunk.len() < size {
             return Err(cut(bytes.len()));
         }
         reader.tables.skip_on_failure(result, offset);
@@ -119,18 +128,36 @@ impl Reader<'_> {
     fn code_objects(&mut self, chunk: &Bytes) -> Result<(), String> {
         let mut offset = TABLE_HEADER_BYTES;
         for _ in 0..word(chunk, 28)? {
-            let end = offset + 4 + word(chunk, offset)? as usize;
-            let bytes =
-                chunk.part(offset + 4..end).ok_or("a code object is longer than its chunk")?;
+            let record = code_object_at(chunk, offset, self.omits_padding);
+            let bytes = record.ok_or("a code object is longer than its chunk")?;
+            offset += 4 + bytes.len();
             let image = Image::new(bytes);
             let stated = image.pipeline_hash().map(|hash| vec![hash]);
             let hashes = stated.unwrap_or_else(|| image.content_hashes().collect());
             self.tables.code.push((image, hashes));
             self.tables.check_size()?;
-            offset = end;
         }
         Ok(())
     }
+
+    /// tinygrad's exporter counts each code object's padding without writing it. This is the true
+    /// size of the database at `start` if so, as proved by the next chunk's note of its own offset.
+    fn unpadded_size(&self, start: usize) -> Option<usize> {
+        let rest = self.bytes.up_to(start as u64, u64::MAX);
+        let mut size = TABLE_HEADER_BYTES;
+        for _ in 0..word(&rest, 28).ok().filter(|&count| count as usize <= CONTAINER_ENTRIES)? {
+            size += 4 + code_object_at(&rest, size, true)?.len();
+        }
+        (word(&rest, size + 16).ok()? as usize == start + size).then_some(size)
+    }
+}
+
+fn code_object_at(chunk: &Bytes, offset: usize, omits_padding: bool) -> Option<Bytes> {
+    let padded = word(chunk, offset).ok()? as usize;
+    let start = offset + 4;
+    let unpadded = elf::length(chunk.get(start..)?)
+        .filter(|&length| omits_padding && length <= padded && padded - length < 4);
+    chunk.part(start..start + unpadded.unwrap_or(padded))
 }
 
 /// The first GPU of a "gfx level".

@@ -6,9 +6,9 @@ use nom::number::complete::{le_u8, le_u16, le_u32, le_u64};
 use ruzstd::decoding::StreamingDecoder;
 
 use super::{Damage, Tables, framing, hash, padded_text, records};
-use crate::input::blob::{inflate_within, inflation_limit};
+use crate::input::blob::inflation_limit;
 use crate::input::elf::Image;
-use crate::input::{Blob, Bytes, StreamInput};
+use crate::input::{Blob, Bytes, StreamInput, skip};
 use crate::limits::CONTAINER_ENTRIES;
 use crate::target::Gpu;
 
@@ -54,10 +54,6 @@ struct Reader<'a> {
     tables: &'a mut Tables,
     /// The bytes that chunks may still take. Entries can share their data, so it is for all of them.
     allowance: u64,
-}
-
-fn skip<'a>(bytes: usize) -> impl Parser<&'a [u8], Output = (), Error = ()> {
-    take(bytes).map(drop)
 }
 
 fn fields<'a, T>(
@@ -113,7 +109,8 @@ impl Reader<'_> {
             1 => {
                 let decoder = StreamingDecoder::new(&*stored)
                     .map_err(|_| "a chunk's compressed data is damaged")?;
-                inflate_within(decoder, self.allowance).map_err(|error| error.reason())?
+                let inflated = self.file.inflate(decoder, self.allowance);
+                inflated.inspect_err(|_| self.allowance = 0).map_err(|error| error.reason())?
             }
             other => return Err(format!("a chunk has the unknown compression {other}")),
         };

@@ -5,6 +5,7 @@
 //! is walked in full once a sample is suspect.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::target::Family;
@@ -16,9 +17,9 @@ const FILL_BYTES: usize = 256;
 /// Garbage is also taken to begin this far before its first odd token.
 const GAP_BYTES: usize = 256;
 /// Fewer odd tokens than this are a flipped bit, after which framing recovers.
-const CLUSTER_TOKENS: u32 = 12;
+const CLUSTER_TOKENS: u64 = 12;
 /// At the end of a stream there is nothing to recover, so fewer do.
-const LAST_CLUSTER_TOKENS: u32 = 3;
+const LAST_CLUSTER_TOKENS: u64 = 3;
 
 const SAMPLE_BYTES: usize = 128;
 const SAMPLE_EVERY_BYTES: usize = 16 << 10;
@@ -47,11 +48,15 @@ pub(super) fn find_damage(buffer: &Buffer<'_>) -> Option<Damage> {
     };
     let sound_bytes = sound_front(buffer, start.start, start.end);
     let lost = counted((buffer.bytes.len() - sound_bytes) as u64, "byte");
-    let kept = match sound_bytes {
-        0 => format!("before any wave, so its {lost} are left out"),
-        _ => format!("here; it is decoded up to there, and its last {lost} are left out"),
+    let (kept, change) = match sound_bytes {
+        0 => (
+            format!("before any wave, so its {lost} are left out"),
+            " with another --att-shader-engine-mask",
+        ),
+        _ => (format!("here; it is decoded up to there, and its last {lost} are left out"), ""),
     };
-    let message = format!("the trace {finding} {kept}. Copy the file again, or capture again");
+    let message =
+        format!("the trace {finding} {kept}. Copy the file again, or capture again{change}");
     let offset = if sound_bytes == 0 { start.end } else { sound_bytes };
     Some(Damage { sound_bytes, diagnostic: Diagnostic::new(code, message).at(offset) })
 }
@@ -82,69 +87,117 @@ fn first_garbage(buffer: &Buffer<'_>) -> Option<usize> {
     is_suspect.then(|| first_cluster(buffer, 0, length)).flatten()
 }
 
+/// What is odd about a token.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Oddity {
+    /// It is no token at all.
+    Unreadable,
+    /// Zeros that hardware would not have written, before it or in it. Old GPU memory is mostly zeros.
+    Blank,
+    /// It names a slot that the family does not have.
+    Slot,
+}
+
 /// Odd tokens that lie close together.
 #[derive(Default)]
 struct Cluster {
     first: usize,
     last: usize,
-    tokens: u32,
-    /// Those among them that are no token at all, rather than one with an odd field.
-    unreadable: u32,
+    /// By [`Oddity`].
+    counts: [u64; 3],
 }
 
 impl Cluster {
     fn reaches(&self, offset: usize) -> bool {
-        self.tokens > 0 && offset <= self.last + GAP_BYTES
+        self.counts != [0; 3] && offset <= self.last + GAP_BYTES
     }
 
-    fn add(&mut self, offset: usize, is_unreadable: bool) {
+    fn add(&mut self, offset: usize, oddity: Oddity) {
         if !self.reaches(offset) {
             *self = Self { first: offset, ..Self::default() };
         }
         self.last = offset;
-        self.tokens = self.tokens.saturating_add(1);
-        self.unreadable += u32::from(is_unreadable);
+        self.counts[oddity as usize] += 1;
+    }
+
+    /// Slots alone prove nothing, since a later GPU may have more.
+    fn is_garbage(&self) -> bool {
+        let [unreadable, blank, slots] = self.counts;
+        unreadable + blank >= 2 && unreadable + blank + slots >= CLUSTER_TOKENS
+    }
+
+    fn is_garbage_at_end(&self) -> bool {
+        let [unreadable, _, slots] = self.counts;
+        unreadable > 0 && unreadable + slots >= LAST_CLUSTER_TOKENS
     }
 }
 
 /// Looks for a cluster that begins between two even offsets.
 fn first_cluster(buffer: &Buffer<'_>, start: usize, end: usize) -> Option<usize> {
     const LONGEST_TOKEN_BYTES: usize = 9;
-    let (family, length) = (buffer.header.family, buffer.bytes.len());
+    let (family, bytes) = (buffer.header.family, buffer.bytes);
+    let slots = if family == Family::Gfx10 { 20 } else { 16 };
     let header_bytes = buffer.tokens().offset();
     let mut cluster = Cluster::default();
     let mut origin = start.saturating_sub(header_bytes);
-    'restart: while origin + header_bytes < length {
-        let mut tokens = Buffer { bytes: &buffer.bytes[origin..], ..*buffer }.tokens();
+    'restart: while origin + header_bytes < bytes.len() {
+        let mut tokens = Buffer { bytes: &bytes[origin..], ..*buffer }.tokens();
+        let mut padding_from = None;
         loop {
             let offset = origin + tokens.offset();
-            if cluster.tokens >= CLUSTER_TOKENS && cluster.unreadable >= 2 {
+            if cluster.is_garbage() {
                 return Some(cluster.first);
-            } else if offset >= end && end < length && !cluster.reaches(offset) {
+            } else if offset >= end && end < bytes.len() && !cluster.reaches(offset) {
                 return None;
             }
-            match tokens.next() {
-                Some(token) if token.kind() == Kind::Unassigned => cluster.add(offset, true),
-                Some(token) if is_odd(family, &token) => cluster.add(offset, false),
-                Some(_) => {}
-                None if offset + LONGEST_TOKEN_BYTES > length => break 'restart,
-                // gfx9's reader stops at an impossible slot. Its tokens are whole 16-bit words.
-                None => {
-                    cluster.add(offset, true);
-                    origin = offset + 2 - header_bytes;
-                    continue 'restart;
+            let Some(token) = tokens.next() else {
+                if offset + LONGEST_TOKEN_BYTES > bytes.len() {
+                    break 'restart;
                 }
+                // gfx9's reader stops at an impossible slot. Its tokens are whole 16-bit words.
+                cluster.add(offset, Oddity::Unreadable);
+                origin = offset + 2 - header_bytes;
+                continue 'restart;
+            };
+            let position = 2 * origin + token.position;
+            if is_padding(family, bytes, position) {
+                padding_from.get_or_insert(position);
+            } else if token.kind() == Kind::Unassigned {
+                cluster.add(offset, Oddity::Unreadable);
+            } else if padding_from.take().is_some_and(|from| is_odd_padding(family, from..position))
+            {
+                cluster.add(offset, Oddity::Blank);
+            } else if family != Family::Gfx9 && is_blank_timestamp(&token) {
+                cluster.add(offset, Oddity::Blank);
+            } else if token.get(Field::Slot) >= slots {
+                cluster.add(offset, Oddity::Slot);
             }
         }
     }
-    let is_last = cluster.reaches(length) && cluster.unreadable > 0;
-    (is_last && cluster.tokens >= LAST_CLUSTER_TOKENS).then_some(cluster.first)
+    (cluster.reaches(bytes.len()) && cluster.is_garbage_at_end()).then_some(cluster.first)
 }
 
-/// Whether a token names a slot that the family does not have.
-fn is_odd(family: Family, token: &Token) -> bool {
-    let slots = if family == Family::Gfx10 { 20 } else { 16 };
-    token.get(Field::Slot) >= slots
+fn is_blank_timestamp(token: &Token) -> bool {
+    let fields = [Field::Value, Field::Loss, Field::Realtime, Field::Selector];
+    token.kind() == Kind::Timestamp && !fields.into_iter().any(|field| token.is(field))
+}
+
+/// Whether the token at a position, in nibbles, is all zeros.
+fn is_padding(family: Family, bytes: &[u8], position: usize) -> bool {
+    match family {
+        Family::Gfx9 => bytes[position / 2..].starts_with(&[0, 0]),
+        _ => bytes[position / 2] >> (position % 2 * 4) & 0xf == 0,
+    }
+}
+
+/// gfx9 pads within 8 bytes, and gfx11 and gfx12 by one nibble or to the end of a 32-byte line.
+/// No real trace of the other families has been seen.
+fn is_odd_padding(family: Family, nibbles: Range<usize>) -> bool {
+    match family {
+        Family::Gfx9 => nibbles.len() >= 24,
+        Family::Gfx11 | Family::Gfx12 => nibbles.len() >= 4 && nibbles.end % 64 != 0,
+        _ => false,
+    }
 }
 
 /// How much to keep of a stream whose damage begins between two offsets.

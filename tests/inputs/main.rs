@@ -1,0 +1,20 @@
+//! Every kind of input, whole and damaged, and what an export may do to the folder that it is given.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod builders;
+mod scratch;
+
+mod archives;
+mod damage;
+mod destination;
+mod inference;
+mod limits;
+mod list;
+mod mesa;
+mod names;
+mod properties;
+mod rgp;
+mod rocprof;
+mod tinygrad;
