@@ -56,7 +56,11 @@ fn categories_of(class: Class) -> u16 {
         Class::Immed | Class::Barrier => &[C::Immed, C::Message],
         Class::Bvh => &[C::Bvh],
         Class::Branch => &[C::Jump, C::Next],
-        Class::Silent | Class::Undecodable => &[],
+        // Hardware executes some words that its manual lacks, and reports each like any other.
+        Class::Undecodable => {
+            &[C::Smem, C::Salu, C::Vmem, C::Flat, C::Lds, C::Valu, C::Immed, C::Message, C::Bvh]
+        }
+        Class::Silent => &[],
     };
     categories.iter().fold(0, |mask, &category| mask | 1 << category as u8)
 }
@@ -77,7 +81,6 @@ impl Steps {
         for id in last_first {
             recorded[id.index()] = match program[id].facts.class {
                 Class::Silent => program.successor(id).and_then(|next| recorded[next.index()]),
-                Class::Undecodable => None,
                 _ => Some(id),
             };
         }
