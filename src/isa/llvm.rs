@@ -125,7 +125,8 @@ impl Llvm {
             })
     }
 
-    fn create(&'static self, gpu: Gpu, features: &CStr) -> Option<LlvmDisassembler> {
+    /// A disassembler with `features` such as `+real-true16`. LLVM may abort unless it knows `gpu`.
+    pub fn create(&'static self, gpu: Gpu, features: &CStr) -> Option<LlvmDisassembler> {
         let name = CString::new(gpu.to_string()).ok()?;
         let [triple, name, features] = [c"amdgcn-amd-amdhsa", &name, features].map(CStr::as_ptr);
         // SAFETY: the strings end in NUL, and the symbolizer's callbacks may be null.

@@ -24,6 +24,8 @@ pub struct Line<'a> {
     pub text: String,
     /// Something follows the mnemonic already, so a comma may.
     pub has_operand: bool,
+    /// Some operand is the high half of a register, so all 16-bit operands name their half.
+    pub names_halves: bool,
     pub(super) set: &'a InstructionSet,
     pub(super) bytes: &'a [u8],
     encoding: &'a Encoding,
@@ -35,7 +37,8 @@ impl<'a> Line<'a> {
     /// An empty line for the instruction at the start of `bytes`.
     pub fn new(set: &'a InstructionSet, encoding: &'a Encoding, bytes: &'a [u8]) -> Self {
         let (text, word) = (String::with_capacity(64), word_of(bytes));
-        Self { text, has_operand: false, set, bytes, encoding, word, literal_size: 0 }
+        let (has_operand, names_halves) = (false, false);
+        Self { text, has_operand, names_halves, set, bytes, encoding, word, literal_size: 0 }
     }
 
     /// Prints the row that `table` has for the opcode.

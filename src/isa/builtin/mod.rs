@@ -79,6 +79,10 @@ impl InstructionSet {
         let (encoding, table) = &self.opcodes[index];
         let mut line = Line::new(self, encoding, bytes);
         let row = line.instruction(table)?;
+        // Only a word of zeros has this name. Any other with that opcode is unknown.
+        if row.name == "v_illegal" && !bytes.starts_with(&[0; 4]) {
+            return None;
+        }
         let operands = Operands {
             immediate: (line.get(Field::simm16) | line.get(Field::wait_exp)) as u16,
             count_in_register: line.has(Field::sdst) && line.get(Field::sdst) != line.null(),

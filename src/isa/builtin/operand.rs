@@ -29,6 +29,16 @@ enum Accumulator {
     If(Field),
 }
 
+/// When the 16-bit half of a vector register is named, as in `v1.l`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Half {
+    Never,
+    /// `.half`
+    Always,
+    /// `.high`: if any such operand is a high half. LLVM 22 refuses those from gfx12 on.
+    IfAnyIsHigh,
+}
+
 /// A description such as `vdst:v4@acc_cd` or `-|src0:f16.half|`.
 #[derive(Clone, Debug)]
 pub(super) struct Operand {
@@ -37,8 +47,7 @@ pub(super) struct Operand {
     /// How many registers: the digits of `v4` and `s4`, the type's own, or as in `f32/4`.
     count: u32,
     accumulator: Accumulator,
-    /// `.half`: a 16-bit half of a vector register.
-    half: bool,
+    half: Half,
     /// `+tfe`: one register more if `tfe` is set.
     status: bool,
     /// `?returns` or `?!lds`: present only if the field is set, or clear.
@@ -57,7 +66,12 @@ impl Operand {
         let (text, condition) = split(text, '?');
         let (text, status) = unwrap(text, "", "+tfe");
         let (text, accumulator) = split(text, '@');
-        let (text, half) = unwrap(text, "", ".half");
+        let (text, half) = match split(text, '.') {
+            (text, None) => (text, Half::Never),
+            (text, Some("half")) => (text, Half::Always),
+            (text, Some("high")) => (text, Half::IfAnyIsHigh),
+            _ => return None,
+        };
         let (text, count) = split(text, '/');
         let (field, kind) = text.split_once(':')?;
         let (space, own_count) = match (Type::named(kind), kind.split_at_checked(1)?) {
@@ -108,6 +122,11 @@ impl Operand {
         Some(())
     }
 
+    pub(super) fn is_high_half(&self, line: &Line<'_>) -> bool {
+        let first = if matches!(self.space, Space::Source(_)) { FIRST_VGPR } else { 0 };
+        self.half == Half::IfAnyIsHigh && line.get(self.field) >= first + 128
+    }
+
     fn is_bare_number(&self, line: &mut Line<'_>) -> bool {
         let code = line.get(self.field);
         matches!(self.space, Space::Source(kind) if line.is_bare_number(code, kind))
@@ -124,7 +143,7 @@ impl Operand {
     }
 
     fn print_vector(&self, line: &mut Line<'_>, number: u32) -> Option<()> {
-        if self.half {
+        if self.half == Half::Always || self.half == Half::IfAnyIsHigh && line.names_halves {
             // Short encodings have no `op_sel`, and give up the upper 128 registers for it.
             let (number, high) = match line.has(Field::op_sel) {
                 true => (number, line.bit(Field::op_sel, self.position())),

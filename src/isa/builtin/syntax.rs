@@ -21,6 +21,8 @@ impl Syntax {
     }
 
     pub(super) fn print(&self, line: &mut Line<'_>) -> Option<()> {
+        let is_high = |item: &Item| matches!(&item.0, Kind::Operand(o) if o.is_high_half(line));
+        line.names_halves = self.0.iter().any(|(_, item)| is_high(item));
         self.0.iter().try_for_each(|(after_comma, item)| item.print(*after_comma, line))
     }
 }
