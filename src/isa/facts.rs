@@ -98,8 +98,12 @@ impl Facts {
 
     /// The facts of `mnemonic`, with or without an encoding suffix such as `_e32`.
     pub fn new(family: Family, mnemonic: &str, operands: Operands) -> Self {
+        // On a real gfx1100, the scalar ALU reports a wait whose count is in a register.
+        let is_scalar = operands.count_in_register
+            && mnemonic.starts_with("s_waitcnt_")
+            && mnemonic.ends_with("cnt");
         Self {
-            class: class_of(family, mnemonic),
+            class: if is_scalar { Class::Salu } else { class_of(family, mnemonic) },
             role: role_of(mnemonic),
             target_offset: has_direct_target(mnemonic)
                 .then(|| 4 + 4 * i32::from(operands.immediate.cast_signed())),
