@@ -64,7 +64,7 @@ pub use analysis::{WaitLink, WaitLinker};
 pub use code::{Instruction, InstructionId, Program, SourceFrame};
 pub use diagnostic::{Diagnostic, Severity};
 pub use error::{Error, Result};
-pub use export::{ExportOptions, ExportedDispatch, Manifest, export};
+pub use export::{ExportOptions, ExportedDispatch, Format, Manifest, export};
 pub use input::RawBuffer;
 pub use isa::{Counter, Disassembler};
 pub use model::{Execution, Wave};

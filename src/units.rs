@@ -65,6 +65,27 @@ pub enum Category {
     Bvh = 12,
 }
 
+impl Category {
+    /// Its name in exports, such as `valu`.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Smem => "smem",
+            Self::Salu => "salu",
+            Self::Vmem => "vmem",
+            Self::Flat => "flat",
+            Self::Lds => "lds",
+            Self::Valu => "valu",
+            Self::Jump => "jump",
+            Self::Next => "next",
+            Self::Immed => "immed",
+            Self::Context => "context",
+            Self::Message => "message",
+            Self::Bvh => "bvh",
+        }
+    }
+}
+
 /// What a wave is doing during a stretch of its timeline. The numbers are those of the exports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]

@@ -3,6 +3,7 @@
 mod activity;
 mod breakdown;
 mod busy_time;
+mod clock_alignment;
 mod control_flow;
 mod costs;
 mod cycle_classes;
@@ -24,6 +25,7 @@ mod state_counts;
 mod wait_links;
 
 pub use breakdown::lifetime;
+pub use clock_alignment::{EngineClock, clock_origins};
 pub use costs::{Cost, Costs};
 pub use cycle_classes::{CycleClass, Cycles, ratio};
 pub use hidden::{HiddenCycles, Hiding, MatrixWork};

@@ -9,17 +9,21 @@ use super::args::{CaptureArgs, SelectionArgs};
 use super::{CHECK_FAILED, terminal};
 use crate::code::short_name;
 use crate::diagnostic::{Severity, counted};
-use crate::export::{ExportOptions, ExportedDispatch, Manifest, export_with_progress};
+use crate::export::{ExportOptions, ExportedDispatch, Format, Manifest, export_with_progress};
 
 /// More dispatches than this are only counted in the closing lines.
 const SHOWN_DISPATCHES: usize = 10;
 
-/// Write what `rocprofv3 --att` writes: per-wave JSON for the viewer, statistics and a manifest
+/// Write what `rocprofv3 --att` writes, or files for Perfetto, Parquet readers or RGP
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     /// The folder to write to. Only earlier output of sqtt is replaced there
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+
+    /// What to write, besides manifest.json
+    #[arg(short, long, value_enum, default_value_t = FormatName::Viewer)]
+    format: FormatName,
 
     /// Compress every file but the manifest
     #[arg(long)]
@@ -44,6 +48,29 @@ pub(super) struct Args {
     selection: SelectionArgs,
 }
 
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum FormatName {
+    /// Per-wave JSON for ROCprof Compute Viewer, and statistics, as rocprofv3 writes them
+    Viewer,
+    /// A timeline of each dispatch for ui.perfetto.dev
+    Perfetto,
+    /// Tables for DuckDB, pandas or Spark
+    Parquet,
+    /// The traces and the code of each dispatch in a Radeon GPU Profiler file
+    Rgp,
+}
+
+impl From<FormatName> for Format {
+    fn from(name: FormatName) -> Self {
+        match name {
+            FormatName::Viewer => Self::Viewer,
+            FormatName::Perfetto => Self::Perfetto,
+            FormatName::Parquet => Self::Parquet,
+            FormatName::Rgp => Self::Rgp,
+        }
+    }
+}
+
 fn moved_folder(text: &str) -> Result<(String, PathBuf), String> {
     match text.split_once('=') {
         None | Some(("", _) | (_, "")) => Err("write it as /build/src=/home/me/src".into()),
@@ -55,6 +82,7 @@ fn moved_folder(text: &str) -> Result<(String, PathBuf), String> {
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let capture = args.capture.open()?;
     let options = ExportOptions {
+        format: args.format.into(),
         selection: args.selection.selection(),
         gzip: args.gzip,
         no_sources: args.no_sources,
@@ -74,7 +102,7 @@ fn print_closing_lines(manifest: &Manifest, out: &Path) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     let dispatches = &manifest.dispatches;
     for dispatch in dispatches.iter().take(SHOWN_DISPATCHES) {
-        writeln!(stdout, "{}", terminal::printable(&describe(dispatch)))?;
+        writeln!(stdout, "{}", terminal::printable(&describe(manifest.format, dispatch)))?;
     }
     if dispatches.len() > SHOWN_DISPATCHES {
         writeln!(stdout, "and {} more", dispatches.len() - SHOWN_DISPATCHES)?;
@@ -98,8 +126,15 @@ fn print_closing_lines(manifest: &Manifest, out: &Path) -> io::Result<()> {
     }
 }
 
-fn describe(dispatch: &ExportedDispatch) -> String {
-    let ExportedDispatch { directory, gpu, instructions, stitched, .. } = dispatch;
+fn describe(format: Format, dispatch: &ExportedDispatch) -> String {
+    let ExportedDispatch { directory, process, agent, gpu, instructions, stitched, .. } = dispatch;
+    let place = match format {
+        Format::Viewer => directory.clone(),
+        Format::Perfetto | Format::Rgp => dispatch.files.concat(),
+        Format::Parquet => {
+            format!("process={process}/agent={agent}/dispatch={}", dispatch.dispatch)
+        }
+    };
     let kernels = match &dispatch.kernels[..] {
         [] => "unnamed kernel".into(),
         [only] => short_name(only),
@@ -114,5 +149,5 @@ fn describe(dispatch: &ExportedDispatch) -> String {
     };
     let (waves, instructions) =
         (counted(dispatch.waves, "wave"), counted(*instructions, "instruction"));
-    format!("{directory}: {kernels} on {gpu}, {waves}, {instructions}{matched}")
+    format!("{place}: {kernels} on {gpu}, {waves}, {instructions}{matched}")
 }

@@ -175,6 +175,10 @@ impl CodeObject for Binary {
         self.instruction_set().filter(|&gpu| self.machine == Machine::Exactly(gpu))
     }
 
+    fn elf(&self) -> Option<&Bytes> {
+        self.elf.as_ref()
+    }
+
     fn symbols(&self) -> &[Symbol] {
         &self.layout.symbols
     }

@@ -27,6 +27,7 @@ pub use names::{demangle, file_name, short_name};
 pub use program::{InstructionId, ListedFunction, Program};
 
 use crate::diagnostic::Diagnostic;
+use crate::input::Bytes;
 use crate::target::{Family, Gpu};
 
 /// A function's place in a code object.
@@ -78,6 +79,11 @@ pub trait CodeObject: Debug + Send + Sync {
 
     /// The text of its `.sqtt_funcmap` section, which names user markers.
     fn funcmap(&self) -> Option<&str> {
+        None
+    }
+
+    /// The ELF file that it is, if it is one.
+    fn elf(&self) -> Option<&Bytes> {
         None
     }
 

@@ -1,5 +1,7 @@
 //! The output folder: what may be replaced in it, and how a directory appears whole.
 
+mod loose;
+
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io::{self, ErrorKind, Write};
@@ -8,6 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::folder::Folder;
+use super::format::is_loose_file;
 use super::manifest::{Manifest, WRITER};
 use crate::error::{Error, Result};
 use crate::input::Blob;
@@ -16,8 +19,8 @@ use crate::pipeline::Dispatch;
 const MANIFEST: &str = "manifest.json";
 /// Holds what is being written. It is hidden, so that no reader takes it for output.
 const STAGING: &str = ".sqtt-partial";
-/// Names our directories, one on each line, while there is no manifest. An export that is cut short
-/// leaves it for the next.
+/// Names our directories and loose files, one on each line, while there is no manifest. An export
+/// that is cut short leaves it for the next.
 const JOURNAL: &str = ".sqtt-directories";
 
 /// The part of a manifest or a `filenames.json` that tells who wrote it.
@@ -70,6 +73,15 @@ fn lock(folder: &Path) -> Result<Option<fs::File>> {
     }
 }
 
+/// Notes what is about to appear in `out`, and removes the manifest, which no longer holds.
+fn begin_publishing(out: &Path, journal_lines: &str) -> Result<()> {
+    let journal = out.join(JOURNAL);
+    (fs::File::options().create(true).append(true).open(&journal))
+        .and_then(|mut file| file.write_all(journal_lines.as_bytes()))
+        .map_err(Error::writing(&journal))?;
+    remove(&out.join(MANIFEST))
+}
+
 /// A dispatch's directory, relative to the output folder.
 fn directory_of(dispatch: Dispatch<'_>) -> String {
     let folder = dispatch.process_folder().map(|name| format!("{name}/")).unwrap_or_default();
@@ -94,7 +106,8 @@ fn is_export_directory(directory: &str) -> bool {
 pub(super) struct Destination {
     out: PathBuf,
     gzip: bool,
-    /// The directories that earlier exports wrote, each with its files if a manifest lists them.
+    /// The loose files and the directories that earlier exports wrote, each directory with its
+    /// files if a manifest lists them.
     earlier: BTreeMap<String, Option<HashSet<String>>>,
     /// The real paths of the listings that the capture's code comes from.
     listings: Vec<PathBuf>,
@@ -111,17 +124,22 @@ impl Destination {
         let path = out.join(MANIFEST);
         match read_if_ours(&path) {
             Some(manifest) => {
+                let files = manifest.dispatches.iter().flat_map(|d| d.files.iter().flatten());
+                earlier.extend(files.filter(|f| is_loose_file(f)).map(|f| (f.clone(), None)));
                 earlier.extend(manifest.dispatches.into_iter().map(|d| (d.directory, d.files)));
             }
             None if exists(&path) => return Err(Error::ForeignOutput { path }),
             None => {}
         }
-        earlier.retain(|directory, _| is_export_directory(directory));
+        earlier.retain(|name, _| is_export_directory(name) || is_loose_file(name));
         Ok(Self { out: out.to_owned(), gzip, earlier, listings: Vec::new(), started: false, lock })
     }
 
     /// What replacing a directory and its statistics would destroy, although we did not write it.
     fn foreign_file(&self, name: &str) -> Option<PathBuf> {
+        if is_loose_file(name) {
+            return self.is_foreign_loose_file(name).then(|| self.out.join(name));
+        }
         let directory = self.out.join(name);
         if !exists(&directory) {
             let stats = stats_of(&directory).into_iter().find(|path| exists(path));
@@ -150,31 +168,48 @@ impl Destination {
     }
 
     /// Refuses to start if any selected dispatch could not be written.
-    fn start(&mut self, first: Dispatch<'_>) -> Result<()> {
+    fn start(
+        &mut self,
+        first: Dispatch<'_>,
+        names: impl Fn(Dispatch<'_>) -> Vec<String>,
+    ) -> Result<()> {
         if self.lock.is_none() {
             fs::create_dir_all(&self.out).map_err(Error::writing(&self.out))?;
             self.lock = lock(&self.out)?;
         }
-        if let Some(path) = first.find_among_selected(|d| self.foreign_file(&directory_of(d))) {
+        let foreign = |d: Dispatch<'_>| names(d).iter().find_map(|name| self.foreign_file(name));
+        if let Some(path) = first.find_among_selected(foreign) {
             return Err(Error::ForeignOutput { path });
         }
+        self.check_inputs(first)?;
         let listings = first.listings_of_capture();
         self.listings = listings.filter_map(|path| path.canonicalize().ok()).collect();
         self.started = true;
         remove(&self.out.join(STAGING))
     }
 
+    /// Takes over the directory or the loose files that `names` gives for a dispatch, and returns
+    /// the lines that the journal needs before they appear.
+    fn claim(
+        &mut self,
+        dispatch: Dispatch<'_>,
+        names: impl Fn(Dispatch<'_>) -> Vec<String>,
+    ) -> Result<String> {
+        let (is_first, own) = (!self.started, names(dispatch));
+        if is_first {
+            self.start(dispatch, names)?;
+        }
+        let earlier = self.earlier.keys().filter(|_| is_first);
+        let journal_lines = earlier.chain(&own).flat_map(|line| [line, "\n"]).collect();
+        own.iter().for_each(|name| _ = self.earlier.remove(name));
+        Ok(journal_lines)
+    }
+
     /// Makes room to write a dispatch's files out of sight.
     pub fn stage(&mut self, dispatch: Dispatch<'_>) -> Result<Staged> {
-        let is_first = !self.started;
-        if is_first {
-            self.start(dispatch)?;
-        }
+        let journal_lines = self.claim(dispatch, |d| vec![directory_of(d)])?;
         let (relative, name) = (directory_of(dispatch), dispatch.input.directory_name());
         let prefix = relative.strip_suffix(&name).unwrap_or_default().to_owned();
-        let earlier = self.earlier.keys().filter(|_| is_first);
-        let journal_lines = earlier.chain([&relative]).flat_map(|line| [line, "\n"]).collect();
-        self.earlier.remove(&relative);
 
         let staging = self.out.join(STAGING);
         let inside = staging.join(&name);
@@ -199,6 +234,10 @@ impl Destination {
             let is_input =
                 real.is_some_and(|real| self.listings.iter().any(|l| l.starts_with(&real)));
             if is_input || self.foreign_file(name).is_some() {
+                continue;
+            }
+            if is_loose_file(name) {
+                self.remove_loose_file(name)?;
                 continue;
             }
             stats_of(&directory).iter().try_for_each(|path| remove(path))?;
@@ -254,11 +293,7 @@ impl Staged {
     pub fn publish(self) -> Result<(String, Vec<String>)> {
         let parent = self.directory.parent().unwrap_or(&self.directory);
         fs::create_dir_all(parent).map_err(Error::writing(parent))?;
-        let journal = self.out.join(JOURNAL);
-        (fs::File::options().create(true).append(true).open(&journal))
-            .and_then(|mut file| file.write_all(self.journal_lines.as_bytes()))
-            .map_err(Error::writing(&journal))?;
-        remove(&self.out.join(MANIFEST))?;
+        begin_publishing(&self.out, &self.journal_lines)?;
         stats_of(&self.directory).iter().try_for_each(|path| remove(path))?;
         let replaced = self.beside.path().join("replaced");
         if exists(&self.directory) {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::Format;
 use super::viewer::Snapshots;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::pipeline::{Outcome, Trace};
@@ -20,6 +21,9 @@ pub struct Manifest {
     pub schema_version: u32,
     /// Always `sqtt`.
     writer: &'static str,
+    /// What was written. A manifest without this key is of the viewer's format.
+    #[cfg_attr(feature = "internals", schemars(skip_serializing_if = "never"))]
+    pub format: Format,
     /// The dispatches that were written, by process, agent and id.
     pub dispatches: Vec<ExportedDispatch>,
     /// What is wrong with files that belong to none of them.
@@ -31,7 +35,7 @@ pub struct Manifest {
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ExportedDispatch {
-    /// Its directory, relative to the manifest.
+    /// Its directory, relative to the manifest. This is `.` in formats that give it none.
     pub directory: String,
     /// The name of its process: usually the process id.
     pub process: String,
@@ -48,7 +52,7 @@ pub struct ExportedDispatch {
     pub disassemblers: Vec<String>,
     /// Waves that were launched on the traced shader engines.
     pub waves_launched: u64,
-    /// Those among them that were traced in detail. Each has a file.
+    /// Those among them that were traced in detail.
     pub waves: u64,
     /// The instructions that those executed.
     pub instructions: u64,
@@ -65,8 +69,12 @@ pub struct ExportedDispatch {
 }
 
 impl Manifest {
-    pub(super) fn new(dispatches: Vec<ExportedDispatch>, diagnostics: Vec<Diagnostic>) -> Self {
-        Self { schema_version: 1, writer: WRITER, dispatches, diagnostics }
+    pub(super) fn new(
+        format: Format,
+        dispatches: Vec<ExportedDispatch>,
+        diagnostics: Vec<Diagnostic>,
+    ) -> Self {
+        Self { schema_version: 1, writer: WRITER, format, dispatches, diagnostics }
     }
 
     /// Its own diagnostics, and then those of each dispatch.

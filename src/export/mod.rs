@@ -2,28 +2,38 @@
 
 mod destination;
 mod folder;
+mod format;
 mod json_text;
 mod manifest;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod perfetto;
+mod rgp;
 mod sources;
 mod viewer;
 
 use std::path::{Path, PathBuf};
 
 use destination::Destination;
+use folder::Folder;
+pub use format::Format;
 pub use manifest::{ExportedDispatch, Manifest};
+use viewer::Snapshots;
 
 use crate::error::{Error, Result};
-use crate::pipeline::{Capture, Selection};
+use crate::pipeline::{Capture, Dispatch, Outcome, Selection, Trace};
 
 /// What to export, and how. Start from [`Default`] and set what differs.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ExportOptions {
+    /// What to write.
+    pub format: Format,
     /// Which dispatches.
     pub selection: Selection,
-    /// Compress every file but the manifest, and add `.gz` to its name.
+    /// Compress every file but the manifest, and add `.gz` to its name. Parquet refuses this.
     pub gzip: bool,
-    /// Copy no source files into the export.
+    /// Copy no source files into the export. Only [`Format::Viewer`] has any.
     pub no_sources: bool,
     /// Folders or files that have moved: each as the compiler recorded it, and where it is now.
     /// The longest that fits applies, and `.` fits every relative path.
@@ -41,10 +51,11 @@ pub trait Progress: Sync {
 
 impl Progress for () {}
 
-/// Writes into `out` what `rocprofv3 --att` would, and then `manifest.json`.
+/// Writes into `out` the files of a [`Format`], by default what `rocprofv3 --att` would, and then
+/// `manifest.json`.
 ///
-/// The same input gives the same bytes. Each directory appears whole or not at all, and only the
-/// output of earlier exports by this crate is replaced.
+/// The same input gives the same bytes. Each directory or file appears whole or not at all, and
+/// only the output of earlier exports by this crate is replaced, whatever their format.
 pub fn export(
     capture: &Capture,
     out: impl AsRef<Path>,
@@ -60,19 +71,52 @@ pub fn export_with_progress(
     options: &ExportOptions,
     progress: &dyn Progress,
 ) -> Result<Manifest> {
+    if options.format == Format::Parquet && options.gzip {
+        let reason = "Parquet files are compressed already, and no reader takes them gzipped";
+        return Err(Error::InvalidOption(reason.into()));
+    }
     let mut destination = Destination::new(out, options.gzip)?;
     let mut dispatches = Vec::new();
     let diagnostics = capture.for_each_selected(&options.selection, |trace, (index, count)| {
         trace.library.check_disassembler()?;
         let bytes = trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum();
         progress.start(index, count, bytes);
-        let staged = destination.stage(trace.dispatch)?;
-        let (outcome, snapshots) = viewer::write(trace, &staged, options, progress)?;
-        let (directory, files) = staged.publish()?;
-        dispatches.push(ExportedDispatch::new(trace, outcome, snapshots, directory, files));
+        dispatches.push(write_dispatch(trace, &mut destination, options, progress)?);
         Ok::<_, Error>(())
     })?;
-    let manifest = Manifest::new(dispatches, diagnostics);
+    let manifest = Manifest::new(options.format, dispatches, diagnostics);
     destination.finish(&manifest)?;
     Ok(manifest)
+}
+
+type Names = fn(Dispatch<'_>) -> Vec<String>;
+type Writer = fn(&Trace<'_>, &Folder, &dyn Progress) -> Result<Outcome>;
+
+fn write_dispatch(
+    trace: &Trace<'_>,
+    destination: &mut Destination,
+    options: &ExportOptions,
+    progress: &dyn Progress,
+) -> Result<ExportedDispatch> {
+    let (names, write): (Names, Writer) = match options.format {
+        Format::Viewer => {
+            let staged = destination.stage(trace.dispatch)?;
+            let (outcome, snapshots) = viewer::write(trace, &staged, options, progress)?;
+            let (directory, files) = staged.publish()?;
+            return Ok(ExportedDispatch::new(trace, outcome, snapshots, directory, files));
+        }
+        Format::Perfetto => (|dispatch| vec![perfetto::name(dispatch)], perfetto::write),
+        Format::Rgp => (|dispatch| vec![rgp::name(dispatch)], rgp::write),
+        #[cfg(feature = "parquet")]
+        Format::Parquet => (parquet::names, parquet::write),
+        #[cfg(not(feature = "parquet"))]
+        Format::Parquet => {
+            return Err(Error::InvalidOption(
+                "sqtt was built without its `parquet` feature".into(),
+            ));
+        }
+    };
+    let (outcome, files) =
+        destination.write_loose(trace.dispatch, names, |folder| write(trace, folder, progress))?;
+    Ok(ExportedDispatch::new(trace, outcome, Snapshots::default(), ".".into(), files))
 }

@@ -13,7 +13,7 @@ mod folder;
 mod mesa;
 mod names;
 mod pickle;
-mod rgp;
+pub(crate) mod rgp;
 mod role;
 mod spool;
 mod tinygrad;
@@ -127,6 +127,11 @@ pub struct DispatchInput {
 }
 
 impl DispatchInput {
+    /// The name of the SQ counter at `index`, counting through both banks.
+    pub fn counter_name(&self, index: usize) -> String {
+        self.counter_names.get(index).cloned().unwrap_or_else(|| format!("counter_{index}"))
+    }
+
     /// The name of its directory in an export.
     pub fn directory_name(&self) -> String {
         format!("ui_output_agent_{}_dispatch_{}", self.agent, self.id)

@@ -1,7 +1,7 @@
 //! A capture and its dispatches.
 
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::engines::EngineTrace;
@@ -12,8 +12,8 @@ use super::trace::Trace;
 use crate::code::{CodeFile, Library};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
-use crate::input::ProcessInput;
 use crate::input::{self, Blob, CodeFormat, CodeInput, DispatchInput, Inventory, Load};
+use crate::input::{Pipeline, ProcessInput};
 use crate::wave::AddressMap;
 use crate::wave::rgp_markers::Markers;
 
@@ -21,6 +21,8 @@ use crate::wave::rgp_markers::Markers;
 #[derive(Debug)]
 pub struct Capture {
     pub(super) options: OpenOptions,
+    /// What it was opened from.
+    paths: Vec<PathBuf>,
     given_code: Vec<Arc<CodeFile>>,
     processes: Vec<Process>,
     /// Each with the load addresses that hold for it alone, once they are needed.
@@ -70,7 +72,8 @@ impl Capture {
             );
             return Err(Error::NothingToDecode { reason, diagnostics: inventory.diagnostics });
         }
-        Self::from_inventory(inventory, options)
+        let paths = paths.into_iter().map(Path::to_owned).collect();
+        Ok(Self { paths, ..Self::from_inventory(inventory, options)? })
     }
 
     fn from_inventory(inventory: Inventory, options: &OpenOptions) -> Result<Self> {
@@ -102,7 +105,8 @@ impl Capture {
             }
         }
         let dispatches = dispatches.into_iter().map(|input| (input, OnceLock::new())).collect();
-        Ok(Self { options: options.clone(), given_code, processes, dispatches, diagnostics })
+        let (options, paths) = (options.clone(), Vec::new());
+        Ok(Self { options, paths, given_code, processes, dispatches, diagnostics })
     }
 
     /// Its dispatches, by process, agent and id.
@@ -184,6 +188,11 @@ impl<'c> Dispatch<'c> {
         &self.capture.processes[self.input.process]
     }
 
+    /// The pipelines of its process, by the hash with which RGP markers bind them.
+    pub(crate) fn pipelines(&self) -> &'c BTreeMap<u64, Pipeline> {
+        &self.owner().input.pipelines
+    }
+
     /// The dispatches of its process, itself included.
     pub(super) fn siblings(&self) -> impl Iterator<Item = Self> + use<'c> {
         let process = self.input.process;
@@ -214,6 +223,11 @@ impl<'c> Dispatch<'c> {
         let searched = engines.iter().filter(|_| !self.owner().input.pipelines.is_empty());
         let mut markers = searched.map(|engine| Markers::of(&engine.buffer()));
         markers.find(|markers| !markers.pipelines.is_empty()).unwrap_or_default()
+    }
+
+    /// The files and folders that its capture was opened from.
+    pub(crate) fn paths_of_capture(&self) -> impl Iterator<Item = &'c Path> + use<'c> {
+        self.capture.paths.iter().map(PathBuf::as_path)
     }
 
     /// The files that any dispatch of its capture takes code from, and that an export may hold.

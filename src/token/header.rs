@@ -33,6 +33,11 @@ impl<'a> Buffer<'a> {
         Reader::new(Format::of(self.header.family), self.bytes, self.header.first_token)
     }
 
+    /// What the hardware wrote: all but the header that ROCm adds on gfx9.
+    pub fn hardware_bytes(&self) -> &'a [u8] {
+        &self.bytes[self.header.first_token..]
+    }
+
     /// Almost any bytes parse as gfx9 tokens, but only a trace opens with a reset and its TIMESTAMP.
     fn opens_with_reset(&self) -> bool {
         let mut tokens = self.tokens().take(16);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::input::Load;
 use crate::units::Pc;
 
 /// The address ranges of loaded code objects.
@@ -62,6 +63,12 @@ impl AddressMap {
     /// The ids that have a range.
     pub fn code_objects(&self) -> impl Iterator<Item = u64> {
         self.by_start.values().map(|range| range.code_object)
+    }
+
+    /// Its ranges, by rising address.
+    pub fn loads(&self) -> impl Iterator<Item = Load> {
+        let ranges = self.by_start.iter();
+        ranges.map(|(&address, r)| Load { id: r.code_object, address, size: r.end - address })
     }
 
     fn holding(&self, address: u64) -> Option<(u64, Range)> {

@@ -44,6 +44,16 @@ pub struct CounterSample {
     pub bank: u8,
 }
 
+impl CounterSample {
+    /// How many counters all banks have.
+    pub const COUNTERS: usize = 16;
+
+    /// Its counts, each after its position among those.
+    pub fn indexed_counts(&self) -> impl Iterator<Item = (usize, u16)> {
+        (usize::from(self.bank % 4) * 4..).zip(self.counts)
+    }
+}
+
 /// The shader clock against the constant-rate realtime counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RealtimeSample {

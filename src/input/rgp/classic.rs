@@ -7,28 +7,11 @@ use nom::Parser;
 use nom::bytes::complete::take;
 use nom::number::complete::{le_u8, le_u32, le_u64};
 
-use super::{Damage, Tables, framing, hash, padded_text, records};
+use super::layout::*;
+use super::{Damage, Supplement, Tables, framing, hash, padded_text, records};
 use crate::input::elf::{self, Image};
 use crate::input::{Blob, Bytes, Framing, StreamInput};
 use crate::limits::CONTAINER_ENTRIES;
-use crate::target::Gpu;
-
-pub(super) const MAGIC: &[u8] = b"B00P";
-
-const CHUNK_HEADER_BYTES: usize = 16;
-/// The records of the three code tables start here.
-const TABLE_HEADER_BYTES: usize = 32;
-
-const ASIC_INFO: u8 = 0;
-const SQTT_DESCRIPTION: u8 = 1;
-const SQTT_DATA: u8 = 2;
-const API_INFO: u8 = 3;
-const CODE_OBJECTS: u8 = 9;
-const LOADER_EVENTS: u8 = 10;
-const PSO_CORRELATION: u8 = 11;
-
-/// The API that tinygrad's exporter names.
-const API_HIP: u32 = 5;
 
 struct Reader<'a> {
     file: &'a Blob,
@@ -50,7 +33,7 @@ pub(super) fn read(file: &Blob, bytes: &Bytes, tables: &mut Tables) -> Result<()
         (message.to_owned(), offset.min(bytes.len()))
     };
     let version = word(bytes, 4).map_err(|_| cut(4))?;
-    if version != 1 {
+    if version != MAJOR_VERSION {
         return Err((format!("version {version} of the RGP format is not known, only 1"), 4));
     }
     let mut offset = word(bytes, 16).map_err(|_| cut(16))? as usize;
@@ -78,6 +61,10 @@ pub(super) fn read(file: &Blob, bytes: &Bytes, tables: &mut Tables) -> Result<()
         if chunk.len() < size {
             return Err(cut(bytes.len()));
         }
+        if kind == SUPPLEMENT {
+            let body = &chunk[CHUNK_HEADER_BYTES..];
+            Supplement::read(body, reader.tables).map_err(|problem| (problem, offset))?;
+        }
         reader.tables.skip_on_failure(result, offset);
         reader.tables.check_size().map_err(|problem| (problem, offset))?;
         offset += chunk.len();
@@ -89,7 +76,7 @@ impl Reader<'_> {
     fn chunk(&mut self, kind: u8, index: u8, chunk: &Bytes) -> Result<(), String> {
         let table = chunk.get(TABLE_HEADER_BYTES..).unwrap_or_default();
         match kind {
-            ASIC_INFO => self.tables.generation = generation(word(chunk, 96)?),
+            ASIC_INFO => self.tables.generation = generation(word(chunk, GFX_LEVEL_OFFSET)?),
             API_INFO => self.tables.concatenated = word(chunk, 16)? == API_HIP,
             SQTT_DESCRIPTION => {
                 let framing = framing(word(chunk, 20)?, word(chunk, 28)?)?;
@@ -115,7 +102,7 @@ impl Reader<'_> {
                 self.tables.loads.extend(loads.map(|(_, _, address, hash)| (hash, address)));
             }
             PSO_CORRELATION => {
-                let pipeline = (le_u64, hash, take(64_usize).map(padded_text));
+                let pipeline = (le_u64, hash, take(PIPELINE_NAME_BYTES).map(padded_text));
                 let size = word(chunk, 24)? as usize;
                 self.tables.pipelines.extend(records(table, word(chunk, 28)?, size, pipeline)?);
             }
@@ -158,19 +145,4 @@ fn code_object_at(chunk: &Bytes, offset: usize, omits_padding: bool) -> Option<B
     let unpadded = elf::length(chunk.get(start..)?)
         .filter(|&length| omits_padding && length <= padded && padded - length < 4);
     chunk.part(start..start + unpadded.unwrap_or(padded))
-}
-
-/// The first GPU of a "gfx level".
-fn generation(level: u32) -> Option<Gpu> {
-    let (major, minor) = match level {
-        5 => (9, 0),
-        7 => (10, 1),
-        9 => (10, 3),
-        12 => (11, 0),
-        13 => (11, 5),
-        16 => (12, 0),
-        17 => (11, 7),
-        _ => return None,
-    };
-    Some(Gpu::new(major, minor, 0))
 }

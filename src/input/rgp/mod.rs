@@ -1,12 +1,15 @@
 //! Radeon GPU Profiler files. Both of their layouts hold the same tables.
 
 mod classic;
+pub mod layout;
 mod rdf;
+mod supplement;
 
 use std::collections::{BTreeMap, HashMap};
 
 use nom::Parser;
 use nom::number::complete::le_u64;
+pub use supplement::Supplement;
 
 use super::elf::Image;
 use super::{
@@ -38,11 +41,12 @@ struct Tables {
     parts: HashMap<Hash, Vec<Hash>>,
     /// The traces of several dispatches were put end to end.
     concatenated: bool,
+    supplement: Option<Supplement>,
     damage: Vec<Damage>,
 }
 
 pub(super) fn is_rgp(head: &[u8]) -> bool {
-    head.starts_with(classic::MAGIC) || rdf::MAGICS.iter().any(|magic| head.starts_with(magic))
+    head.starts_with(layout::MAGIC) || rdf::MAGICS.iter().any(|magic| head.starts_with(magic))
 }
 
 pub(super) fn read(
@@ -52,7 +56,7 @@ pub(super) fn read(
 ) -> (ProcessInput, Vec<DispatchInput>) {
     const MOST_REPORTED: usize = 16;
     let mut tables = Tables::default();
-    let read = if bytes.starts_with(classic::MAGIC) { classic::read } else { rdf::read };
+    let read = if bytes.starts_with(layout::MAGIC) { classic::read } else { rdf::read };
     let failure = read(file, bytes, &mut tables).err();
     let damage = tables.damage.drain(..).take(MOST_REPORTED).chain(failure);
     diagnostics.extend(damage.map(|(message, offset)| unreadable(file, message).at(offset)));
@@ -62,10 +66,14 @@ pub(super) fn read(
     for (agent, (pci, mut streams)) in (0..).zip(tables.streams) {
         process.gpus.extend(tables.gpus.get(&pci).map(|&gpu| (agent, gpu)));
         streams.sort_by_key(|stream| stream.engine);
-        let pieces = tables.concatenated.then(|| split(&streams)).flatten();
+        let concatenated = tables.concatenated && tables.supplement.is_none();
+        let pieces = concatenated.then(|| split(&streams)).flatten();
         for (id, streams) in (1..).zip(pieces.unwrap_or_else(|| vec![streams])) {
             dispatches.push(DispatchInput { agent, id, streams, ..DispatchInput::default() });
         }
+    }
+    if let (Some(supplement), [dispatch]) = (tables.supplement, &mut dispatches[..]) {
+        supplement.apply(file, &mut process, dispatch);
     }
     (process, dispatches)
 }

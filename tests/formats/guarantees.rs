@@ -1,0 +1,146 @@
+//! What every format promises.
+
+use std::fs;
+use std::io::Read;
+
+use crate::bench::Bench;
+use crate::common::{fixture, read_json, schema};
+
+const FORMATS: [&str; 3] = ["--format perfetto", "--format parquet", "--format rgp"];
+
+/// A capture of the dispatches 1 and 2.
+fn two_dispatches(bench: &Bench) -> std::path::PathBuf {
+    for entry in fs::read_dir(fixture("gfx1100")).unwrap().map(Result::unwrap) {
+        let (name, bytes) =
+            (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap());
+        bench.write(&format!("two/{name}"), &bytes);
+        bench.write(&format!("two/{}", name.replace("_1.att", "_2.att")), &bytes);
+    }
+    bench.path("two")
+}
+
+#[test]
+fn the_bytes_do_not_depend_on_the_threads() {
+    let bench = Bench::new();
+    for format in FORMATS {
+        bench.export(&fixture("gfx1201"), "one", &format!("{format} --jobs 1"));
+        bench.export(&fixture("gfx1201"), "many", &format!("{format} --jobs 5"));
+        assert!(bench.files("one") == bench.files("many"), "{format}");
+    }
+}
+
+#[test]
+fn the_manifest_lists_every_file_and_counts_as_the_viewer_does() {
+    let bench = Bench::new();
+    let capture = two_dispatches(&bench);
+    let viewer = read_json(bench.export(&capture, "viewer", "").join("manifest.json"));
+    assert_eq!(viewer["format"], "viewer");
+    for format in FORMATS {
+        let manifest = read_json(bench.export(&capture, "out", format).join("manifest.json"));
+        schema::assert_valid("manifest", &manifest);
+        assert_eq!(format!("--format {}", manifest["format"].as_str().unwrap()), format);
+        let mut listed = vec!["manifest.json"];
+        for index in 0..2 {
+            let dispatch = &manifest["dispatches"][index];
+            listed
+                .extend(dispatch["files"].as_array().unwrap().iter().map(|f| f.as_str().unwrap()));
+            for key in ["dispatch", "gpu", "kernels", "waves", "instructions", "stitched"] {
+                assert_eq!(dispatch[key], viewer["dispatches"][index][key], "{format} {key}");
+            }
+        }
+        listed.sort_unstable();
+        assert_eq!(Vec::from_iter(bench.files("out").keys()), listed);
+    }
+}
+
+#[test]
+fn an_export_replaces_an_earlier_one_of_any_format_and_nothing_else() {
+    let bench = Bench::new();
+    let capture = two_dispatches(&bench);
+    let others = ["notes.txt", "agent_9_dispatch_9.pftrace", "waves/mine.parquet"];
+    for folder in ["out", "fresh"] {
+        others.iter().for_each(|name| _ = bench.write(&format!("{folder}/{name}"), "mine"));
+    }
+    for earlier in ["--format viewer"].into_iter().chain(FORMATS).chain(["--format rgp --gzip"]) {
+        for later in ["--format viewer --dispatch 2", "--format parquet --dispatch 2"] {
+            bench.export(&capture, "out", earlier);
+            bench.export(&capture, "out", later);
+            bench.export(&capture, "fresh", later);
+            let files = bench.files("out");
+            assert!(files == bench.files("fresh"), "{earlier}, then {later}");
+            assert!(others.iter().all(|&name| files[name] == b"mine"));
+            assert!(!files.keys().any(|name| name.contains("dispatch_1")));
+            assert!(!bench.path("out/code/process=demo/agent=1/dispatch=1").exists());
+        }
+    }
+}
+
+#[test]
+fn a_file_of_someone_elses_stops_the_export_before_it_writes_anything() {
+    let taken = [
+        "agent_1_dispatch_2.pftrace",
+        "waits/process=demo/agent=1/dispatch=2/data.parquet",
+        "agent_1_dispatch_2.rgp",
+    ];
+    for (format, name) in FORMATS.into_iter().zip(taken) {
+        let bench = Bench::new();
+        bench.write(&format!("out/{name}"), "mine");
+        let run = bench.try_export(&two_dispatches(&bench), "out", format).exits(1);
+        assert!(run.stderr.contains("was not written by sqtt"), "{}", run.stderr);
+        assert_eq!(Vec::from_iter(bench.files("out")), [(name.into(), b"mine".into())]);
+    }
+}
+
+#[test]
+fn an_export_that_failed_half_way_has_no_manifest_and_can_be_replaced() {
+    let bench = Bench::new();
+    let capture = two_dispatches(&bench);
+    let obstacle = "out/waves/process=demo/agent=1/dispatch=2";
+    bench.write(obstacle, "a file where a folder must go");
+    bench.try_export(&capture, "out", "--format parquet").exits(1);
+    let files = bench.files("out");
+    assert_eq!(files.keys().filter(|name| name.contains("dispatch=1/")).count(), 6);
+    assert!(!files.keys().any(|name| name.contains("dispatch=2/") || name == "manifest.json"));
+
+    fs::remove_file(bench.path(obstacle)).unwrap();
+    bench.export(&capture, "out", "--format perfetto");
+    bench.export(&capture, "fresh", "--format perfetto");
+    assert!(bench.files("out") == bench.files("fresh"));
+}
+
+#[test]
+fn a_manifest_cannot_have_other_files_removed() {
+    let bench = Bench::new();
+    let names = ["../agent_1_dispatch_5.rgp", "a/b/agent_1_dispatch_5.rgp", "thesis.rgp"];
+    let dispatches = serde_json::json!([{"directory": ".", "files": names}]);
+    bench.write("out/manifest.json", format!(r#"{{"writer":"sqtt","dispatches":{dispatches}}}"#));
+    let paths = names.map(|name| bench.write(&format!("out/{name}"), "mine"));
+    bench.export(&fixture("gfx1100"), "out", "--format rgp");
+    assert!(paths.iter().all(|path| path.exists()));
+}
+
+#[test]
+fn an_exported_capture_is_not_replaced_while_it_is_read() {
+    let bench = Bench::new();
+    let out = bench.export(&fixture("gfx1100"), "out", "--format rgp");
+    let before = bench.files("out");
+    for capture in [out.join("agent_1_dispatch_1.rgp"), out] {
+        let run = bench.try_export(&capture, "out", "--format perfetto").exits(2);
+        assert!(run.stderr.contains("is part of the capture"), "{}", run.stderr);
+        assert!(bench.files("out") == before);
+    }
+}
+
+#[test]
+fn gzip_wraps_a_trace_and_is_refused_for_tables() {
+    let (bench, capture) = (Bench::new(), fixture("gfx1100"));
+    bench.export(&capture, "plain", "--format perfetto");
+    bench.export(&capture, "packed", "--format perfetto --gzip");
+    let (packed, mut inflated) = (bench.files("packed"), Vec::new());
+    let mut decoder = flate2::read::GzDecoder::new(&packed["agent_1_dispatch_1.pftrace.gz"][..]);
+    decoder.read_to_end(&mut inflated).unwrap();
+    assert!(inflated == bench.files("plain")["agent_1_dispatch_1.pftrace"]);
+
+    let run = bench.try_export(&capture, "tables", "--format parquet --gzip").exits(2);
+    assert!(run.stderr.contains("compressed already") && !bench.path("tables").exists());
+}
