@@ -79,6 +79,7 @@ impl Wave {
 
     /// Its states, laid end to end from [`Self::begin`].
     pub fn timeline(&self) -> &[Segment] {
+        debug_assert!(self.track.has_timeline, "this sink said that it reads no timelines");
         &self.track.timeline
     }
 
