@@ -1,4 +1,5 @@
-/* sqtt behind the C interface of AMD's rocprof-trace-decoder. SPDX-License-Identifier: MIT OR Apache-2.0
+/* sqtt behind the C interface of AMD's rocprof-trace-decoder. SPDX-License-Identifier: MIT OR
+ * Apache-2.0
  *
  * The three functions and all layouts are those of AMD's library, so a program built against AMD's
  * headers needs nothing from here. The type names are our own; do not include both.
@@ -146,10 +147,11 @@ typedef uint64_t (*sqtt_data_callback)(uint8_t **buffer, uint64_t *length, void 
 typedef sqtt_status (*sqtt_record_callback)(sqtt_record_type type, void *records, uint64_t count,
                                             void *user);
 
-/* Copies LLVM's text for the instruction at pc into text, which has room for *length bytes, and sets
- * *length to the bytes used and *size to the instruction's size. If there is too little room, sets
- * *length to what is needed and returns SQTT_OUT_OF_RESOURCES. Any other failure means that there is
- * no code at pc. It is asked for the instructions that waves can reach, executed or not. */
+/* Copies LLVM's text for the instruction at pc into text, which has room for *length bytes, and
+ * sets *length to the bytes used and *size to the instruction's size. If there is too little room,
+ * sets *length to what is needed and returns SQTT_OUT_OF_RESOURCES. Any other failure means that
+ * there is no code at pc. It is asked for the instructions that waves can reach, executed or not.
+ */
 typedef sqtt_status (*sqtt_isa_callback)(char *text, uint64_t *size, uint64_t *length, sqtt_pc pc,
                                          void *user);
 

@@ -134,7 +134,7 @@ impl RawBuffer {
                  --engines and --buffer-size"
             )),
             Some(size) => Ok(size),
-            None if data > 0 && data % (engines * ALIGNMENT) == 0 => Ok(data / engines),
+            None if data > 0 && data.is_multiple_of(engines * ALIGNMENT) => Ok(data / engines),
             None => Err(format!(
                 "{file_size} bytes do not divide into the buffers of {engines} engines; check \
                  --engines, or give --buffer-size if the file was cut"

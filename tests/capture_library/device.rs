@@ -18,8 +18,7 @@ const AQLPROFILE: &str = "libhsa-amd-aqlprofile64.so";
 pub fn rocr() -> Option<PathBuf> {
     let folder = env::var_os("SQTT_ROCR").map(PathBuf::from);
     if folder.is_none() {
-        assert!(env::var_os("CI").is_none(), "SQTT_ROCR is not set");
-        eprintln!("skipped: SQTT_ROCR does not name a folder with ROCr");
+        crate::common::lacks("SQTT_ROCR does not name a folder with ROCr");
     }
     folder
 }

@@ -18,7 +18,7 @@ fn no_rocr() {
     // SAFETY: ROCr's initialisers have no preconditions.
     let loads = |name: &str| unsafe { libloading::Library::new(name) }.is_ok();
     if loads("libhsa-runtime64.so.1") || loads("/opt/rocm/lib/libhsa-runtime64.so.1") {
-        return eprintln!("skipped: this machine has ROCr installed");
+        return crate::common::skip("this machine has ROCr installed");
     }
     Machine { links_rocr: false, environment: &[("ROCM_PATH", "nowhere")], ..GFX942 }.run(|| {
         assert_fails!(Agent::all(), Unavailable, "nowhere/lib/libhsa-runtime64.so.1");

@@ -39,8 +39,7 @@ impl Workshop {
         let Some(tool) = ["clang-22", "ld.lld-22", "llvm-mc-22"].into_iter().find(absent) else {
             return Some(Self::new());
         };
-        assert!(std::env::var_os("CI").is_none(), "{tool} is not installed");
-        eprintln!("skipped: {tool} is not installed");
+        crate::common::lacks(&format!("{tool} is not installed"));
         None
     }
 

@@ -5,6 +5,7 @@
 pub mod schema;
 
 use std::ffi::OsStr;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -28,11 +29,26 @@ pub fn real_captures() -> Option<PathBuf> {
 /// One real capture's folder. Without the captures, says that the test is skipped.
 pub fn real_capture(name: &str) -> Option<PathBuf> {
     let Some(captures) = real_captures() else {
-        eprintln!("skipped: the real capture {name} is not on this machine");
+        skip(&format!("the real capture {name} is not on this machine"));
         return None;
     };
     assert!(captures.join(name).is_dir(), "the real captures lack {name}");
     Some(captures.join(name))
+}
+
+/// Says that the running test is skipped.
+pub fn skip(reason: &str) {
+    let thread = std::thread::current();
+    let line = format!("skipped {}: {}\n", thread.name().unwrap_or("a test"), reason.trim());
+    // The harness would swallow `eprintln!`.
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+/// Skips a test for want of an outside tool. Our CI must have them all.
+#[track_caller]
+pub fn lacks(reason: &str) {
+    assert!(std::env::var_os("SQTT_SKIP_NOTHING").is_none(), "{reason}");
+    skip(reason);
 }
 
 /// Whether a test should rewrite its expected output: `SQTT_BLESS=1 cargo test`.

@@ -103,8 +103,7 @@ impl Bench {
                 run => return Some(run.exits(0).stdout),
             },
         };
-        assert!(std::env::var_os("CI").is_none(), "{lacking}");
-        eprintln!("skipped: {lacking}");
+        crate::common::lacks(&lacking);
         None
     }
 }

@@ -165,9 +165,8 @@ fn first_cluster(buffer: &Buffer<'_>, start: usize, end: usize) -> Option<usize>
             } else if token.kind() == Kind::Unassigned {
                 cluster.add(offset, Oddity::Unreadable);
             } else if padding_from.take().is_some_and(|from| is_odd_padding(family, from..position))
+                || (family != Family::Gfx9 && is_blank_timestamp(&token))
             {
-                cluster.add(offset, Oddity::Blank);
-            } else if family != Family::Gfx9 && is_blank_timestamp(&token) {
                 cluster.add(offset, Oddity::Blank);
             } else if token.get(Field::Slot) >= slots {
                 cluster.add(offset, Oddity::Slot);
@@ -195,7 +194,7 @@ fn is_padding(family: Family, bytes: &[u8], position: usize) -> bool {
 fn is_odd_padding(family: Family, nibbles: Range<usize>) -> bool {
     match family {
         Family::Gfx9 => nibbles.len() >= 24,
-        Family::Gfx11 | Family::Gfx12 => nibbles.len() >= 4 && nibbles.end % 64 != 0,
+        Family::Gfx11 | Family::Gfx12 => nibbles.len() >= 4 && !nibbles.end.is_multiple_of(64),
         _ => false,
     }
 }

@@ -103,6 +103,7 @@ static void log_parameters(const profile_t *profile) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/parameters", getenv("SIMULATED_DEVICE"));
     FILE *log = fopen(path, "w");
+    REQUIRE(log);
     fputs(host_pool_flags(profile, profile->output_buffer) ? "host" : "device", log);
     for (uint32_t i = 0; i < profile->parameter_count; i++)
         fprintf(log, " %u=%u", profile->parameters[i].parameter_name, profile->parameters[i].value);
