@@ -3,6 +3,7 @@
 use super::builtin::{InstructionSet, Target};
 use super::facts::{Class, Facts};
 use super::llvm::{Llvm, LlvmDisassembler};
+use super::text::mnemonic_of;
 use crate::target::{Family, Gpu};
 
 /// What writes the text of instructions.
@@ -83,8 +84,7 @@ impl Decoder {
             Route::Builtin(set) => set.decode(bytes),
             Route::LlvmText(set, llvm) => {
                 let ours = set.decode(bytes);
-                // LLVM can crash on what is not code.
-                if ours.facts.class == Class::Undecodable {
+                if may_crash_llvm(&ours) {
                     return ours;
                 }
                 match llvm.disassemble(&bytes[..ours.size as usize]) {
@@ -100,6 +100,15 @@ impl Decoder {
             },
         }
     }
+}
+
+/// LLVM 22 crashes on some words that are no code, and where it takes a field of 255 for a literal.
+fn may_crash_llvm(Decoded { size, facts, text }: &Decoded) -> bool {
+    let mnemonic = mnemonic_of(text);
+    facts.class == Class::Undecodable
+        || mnemonic.starts_with("s_") && mnemonic.contains("barrier") && *size > 4
+        || mnemonic.ends_with("_dpp") && (mnemonic.contains("_mix") || mnemonic.contains("8_f32"))
+        || text.contains(",7,3,0,0,0,0,0]")
 }
 
 /// Whose facts stand in for those of a GPU outside every family.
