@@ -1,9 +1,11 @@
 //! Questions about waves, each a pure function of the model.
 
 mod activity;
+mod alignment;
 mod breakdown;
 mod busy_time;
 mod clock_alignment;
+mod comparison;
 mod control_flow;
 mod costs;
 mod cycle_classes;
@@ -15,6 +17,7 @@ mod loops;
 mod marker_table;
 mod matrix;
 mod occupancy_limit;
+mod pairing;
 mod profile;
 mod regions;
 mod residency;
@@ -23,9 +26,12 @@ mod site;
 mod spread;
 mod state_counts;
 mod wait_links;
+mod wait_sums;
+mod waits;
 
 pub use breakdown::lifetime;
 pub use clock_alignment::{EngineClock, clock_origins};
+pub use comparison::{Change, ClassChange, Comparison, InstructionChange, LoopDiff, pair_kernels};
 pub use costs::{Cost, Costs};
 pub use cycle_classes::{CycleClass, Cycles, ratio};
 pub use hidden::{HiddenCycles, Hiding, MatrixWork};
@@ -42,3 +48,5 @@ pub use site::Site;
 pub use spread::Spread;
 pub use state_counts::{Run, StateCounts};
 pub use wait_links::{WaitLink, WaitLinker};
+pub use wait_sums::{WaitSums, WaitTracer};
+pub use waits::{WaitRow, Waits};

@@ -19,6 +19,11 @@ use crate::model::Wave;
 use crate::target::Gpu;
 use crate::units::Pc;
 
+/// How many of the costliest loops, instructions and further waits a summary keeps.
+const LOOPS: usize = 8;
+const INSTRUCTIONS: usize = 16;
+const WAITS: usize = 24;
+
 /// What the traced waves of one kernel did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
@@ -223,13 +228,18 @@ impl<'p> Profiler<'p> {
 }
 
 impl Profile {
+    /// The most cycles that an instruction which was left out can have.
+    pub(super) fn costliest_omitted(&self) -> u64 {
+        let mut cycles: Vec<_> = self.instructions.iter().map(|row| Reverse(row.cycles)).collect();
+        cycles.sort_unstable();
+        let last_of_costliest = cycles.get(INSTRUCTIONS - 1).or(cycles.last());
+        last_of_costliest.filter(|_| self.instructions_omitted > 0).map_or(0, |cycles| cycles.0)
+    }
+
     /// Keeps what a baseline needs, so that it stays at some kilobytes: the costliest loops and
     /// instructions, and the costliest of the other waits and barriers, since changes move cycles
     /// between those.
     pub fn abridge(&mut self) {
-        const LOOPS: usize = 8;
-        const INSTRUCTIONS: usize = 16;
-        const WAITS: usize = 24;
         self.loops_omitted += self.loops.len().saturating_sub(LOOPS) as u64;
         self.loops.truncate(LOOPS);
 

@@ -105,14 +105,10 @@ fn listing(page: &mut Page, spot: &Hotspot) {
     let mut table = Table::new("<|>runs|>each|>stall|>idle|<address|<instruction|<source");
     for line in &spot.listing {
         let Figures { hits, total, stall, idle, .. } = line.figures;
-        let (mark, style) = if line.site == spot.costliest { (">", BOLD) } else { ("", PLAIN) };
-        let mut cells = row![Cell::new(style, mark), number(hits)];
+        let mark = if line.site == spot.costliest { ">" } else { "" };
+        let mut cells = row![Cell::new(BOLD, mark), number(hits)];
         cells.extend([total, stall, idle].map(|cycles| per(cycles, hits).into()));
-        cells.extend(row![
-            Cell::new(DIM, address(line.site.address)),
-            Cell::new(style, wording::cut(&line.site.text, 60)),
-            Cell::new(DIM, wording::source(line.site.source.as_deref())),
-        ]);
+        cells.extend(wording::site_cells(&line.site));
         table.push(cells);
     }
     page.table(table);

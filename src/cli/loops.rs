@@ -81,14 +81,8 @@ fn describe(page: &mut Page, row: &LoopRow, name_kernel: bool) {
     if let Some(spread) = profile.spread.filter(|_| waves > 1) {
         text += &format!(", {} between waves", wording::plus_minus(&spread));
     }
-    let phases = [
-        ("first", profile.first_iteration),
-        ("steady", profile.steady_iteration),
-        ("last", profile.last_iteration),
-    ];
-    let phases =
-        phases.iter().filter_map(|&(name, cycles)| Some(format!("{name} {}", mean(cycles?))));
-    page.fact("Cycles", PLAIN, &format!("{text}; {}", phases.collect::<Vec<_>>().join(", ")));
+    let phases = [profile.first_iteration, profile.steady_iteration, profile.last_iteration];
+    page.fact("Cycles", PLAIN, &format!("{text}; {}", wording::phases(phases)));
     page.fact("Spent on", PLAIN, &wording::largest_classes(&profile.cycles, iterations, 6));
 
     let mut text = format!(

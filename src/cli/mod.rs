@@ -4,6 +4,7 @@
 
 mod args;
 mod completions;
+mod diff;
 mod disasm;
 mod export;
 mod hotspots;
@@ -15,6 +16,7 @@ mod regions;
 mod summary;
 mod terminal;
 mod tokens;
+mod waits;
 mod wording;
 
 use std::io;
@@ -43,8 +45,10 @@ struct Cli {
 enum Command {
     Summary(summary::Args),
     Hotspots(hotspots::Args),
+    Waits(waits::Args),
     Loops(loops::Args),
     Regions(regions::Args),
+    Diff(diff::Args),
     Export(export::Args),
     List(list::Args),
     Disasm(disasm::Args),
@@ -73,8 +77,10 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         Command::Summary(args) => summary::run(args),
         Command::Hotspots(args) => hotspots::run(args),
+        Command::Waits(args) => waits::run(args),
         Command::Loops(args) => loops::run(args),
         Command::Regions(args) => regions::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Export(args) => export::run(args),
         Command::List(args) => list::run(args),

@@ -1,5 +1,6 @@
 //! How the analysis commands write numbers and names.
 
+use super::page::{Cell, DIM, row};
 use crate::analysis::{CycleClass, Cycles, Site, Spread, ratio};
 use crate::code::{file_name, short_name};
 use crate::diagnostic::counted;
@@ -75,6 +76,19 @@ pub(super) fn source(line: Option<&str>) -> String {
 pub(super) fn site(site: &Site) -> String {
     let line = site.source.as_deref().map(|line| format!(" ({})", source(Some(line))));
     format!("`{}` at {:#x}{}", instruction(&site.text), site.address, line.unwrap_or_default())
+}
+
+/// An instruction within a table: its address, its text and its source line.
+pub(super) fn site_cells(site: &Site) -> Vec<Cell> {
+    let line = source(site.source.as_deref());
+    row![Cell::new(DIM, address(site.address)), instruction(&site.text), Cell::new(DIM, line)]
+}
+
+/// The mean cycles in first, steady and last iterations, as far as there were any.
+pub(super) fn phases(cycles: [Option<f64>; 3]) -> String {
+    let named = ["first", "steady", "last"].into_iter().zip(cycles);
+    let parts = named.filter_map(|(name, cycles)| Some(format!("{name} {}", mean(cycles?))));
+    parts.collect::<Vec<_>>().join(", ")
 }
 
 pub(super) fn kernel_name(symbol: Option<&str>) -> String {

@@ -6,7 +6,9 @@
 //! An [`Input`] is such a capture or an earlier export. One function for each question streams it
 //! through the analyses and assembles a [`Report`].
 
+mod baseline;
 mod capture;
+mod diff;
 mod engines;
 mod exported;
 mod exported_records;
@@ -22,9 +24,12 @@ mod stream;
 mod subject;
 mod summary;
 mod trace;
+mod waits;
 mod workers;
 
+pub use baseline::Run;
 pub use capture::{Capture, Dispatch};
+pub use diff::{Checked, Diff, KernelDiff, diff};
 pub use hotspots::hotspots;
 pub use loops::{LoopRow, LoopsReport, loops};
 pub use options::OpenOptions;
@@ -35,3 +40,4 @@ pub use stream::{Outcome, Sink};
 pub use subject::Input;
 pub use summary::{KernelSummary, Summary, summary};
 pub use trace::Trace;
+pub use waits::waits;

@@ -1,0 +1,230 @@
+//! What changed between two profiles of a kernel.
+
+use serde::Serialize;
+
+use super::alignment::{Pair, align_instructions, align_loops};
+use super::cycle_classes::{CycleClass, Cycles, ratio};
+use super::loops::{LoopProfile, main_loop};
+use super::pairing::Pairing;
+use super::profile::{InstructionProfile, Profile};
+use super::site::Site;
+use super::spread::Spread;
+use crate::code::short_name;
+
+/// A mean number of cycles before and after.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct Change {
+    /// The cycles before.
+    pub before: f64,
+    /// The cycles after.
+    pub after: f64,
+    /// The difference in percent of `before`. Positive is slower.
+    pub percent: f64,
+    /// The larger of the two standard deviations between waves, in cycles.
+    pub noise: f64,
+    /// Whether the difference is larger than `noise`.
+    pub is_significant: bool,
+}
+
+impl Change {
+    fn new([before, after]: [f64; 2], spreads: [Option<Spread>; 2]) -> Option<Self> {
+        let noise = spreads.iter().flatten().map(|spread| spread.deviation).fold(0.0, f64::max);
+        let (percent, is_significant) =
+            (100.0 * (after - before) / before, (after - before).abs() > noise);
+        (before > 0.0).then_some(Self { before, after, percent, noise, is_significant })
+    }
+}
+
+/// The cycles of one class, per wave or per iteration.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct ClassChange {
+    /// The class.
+    pub class: CycleClass,
+    /// Its cycles before.
+    pub before: f64,
+    /// Its cycles after.
+    pub after: f64,
+}
+
+/// One instruction of one version.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct InstructionCost {
+    /// Which.
+    #[serde(flatten)]
+    pub site: Site,
+    /// Its cycles per iteration of its loop, or else per wave.
+    pub cycles: f64,
+}
+
+/// An instruction whose cost changed.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct InstructionChange {
+    /// Null if it is new, or was too cheap for a baseline to keep.
+    pub before: Option<InstructionCost>,
+    /// Null if it is gone, or is too cheap for a baseline to keep.
+    pub after: Option<InstructionCost>,
+    /// The cycles after less those before. Positive is slower.
+    pub change: f64,
+}
+
+/// One loop in both versions of a kernel, or in one.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct LoopDiff {
+    /// Whether it is the main loop of either version.
+    pub is_main: bool,
+    /// Null if it is new.
+    pub before: Option<LoopProfile>,
+    /// Null if it is gone.
+    pub after: Option<LoopProfile>,
+    /// Null unless it is in both.
+    pub cycles_per_iteration: Option<Change>,
+    /// The classes that changed, per iteration, largest change first.
+    pub classes: Vec<ClassChange>,
+    /// Its instructions that changed, apart from those of inner loops, largest change first.
+    pub instructions: Vec<InstructionChange>,
+}
+
+/// What changed in one kernel.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct Comparison {
+    /// The mean lifetime of the waves that finished. Null unless both sides have some.
+    pub wave_time: Option<Change>,
+    /// The classes that changed, per wave, largest change first.
+    pub classes: Vec<ClassChange>,
+    /// Its loops: the main one, and then the costliest.
+    pub loops: Vec<LoopDiff>,
+    /// The instructions that changed and are in no loop that both have, largest change first.
+    pub instructions: Vec<InstructionChange>,
+}
+
+/// Pairs kernels by symbol, then by name without template arguments, each in order of launch. If
+/// that leaves one on each side, it was renamed.
+pub fn pair_kernels<'a, T>(
+    sides: [&'a [T]; 2],
+    symbol: impl Fn(&'a T) -> Option<&'a str>,
+) -> Vec<[Option<&'a T>; 2]> {
+    let mut pairing = Pairing::new(sides);
+    pairing.in_order(true, |kernel| Some(symbol(kernel)));
+    let is_on_both = |name| sides.iter().all(|side| side.iter().any(|k| symbol(k) == name));
+    pairing.in_order(true, |k| symbol(k).filter(|_| !is_on_both(symbol(k))).map(short_name));
+    let mut pairs = pairing.finish();
+    let unpaired: Vec<_> =
+        (0..pairs.len()).filter(|&i| pairs[i].iter().any(Option::is_none)).collect();
+    if let [old, new] = unpaired[..]
+        && let ([Some(before), None], [None, Some(after)]) = (pairs[old], pairs[new])
+        && !is_on_both(symbol(before))
+        && !is_on_both(symbol(after))
+    {
+        pairs[old][1] = Some(after);
+        pairs.remove(new);
+    }
+    pairs
+}
+
+impl Comparison {
+    /// Compares a kernel's profiles from before and after.
+    pub fn new(kernels: [&Profile; 2]) -> Self {
+        let mut loops: Vec<_> =
+            align_loops(kernels).into_iter().map(|pair| LoopDiff::new(kernels, pair)).collect();
+        let share = |l: &LoopDiff| l.sides().iter().flatten().map(|side| side.share).sum::<f64>();
+        loops.sort_by(|a, b| b.is_main.cmp(&a.is_main).then(share(b).total_cmp(&share(a))));
+
+        let rest = [0, 1].map(|side| {
+            let paired = loops.iter().filter(|l| l.cycles_per_iteration.is_some());
+            let headers: Vec<_> = paired.map(|l| l.sides()[side].map(|l| l.header)).collect();
+            kernels[side]
+                .instructions
+                .iter()
+                .filter(|row| !headers.contains(&row.in_loop))
+                .collect()
+        });
+        let (waves, times) = (kernels.map(|k| k.waves), kernels.map(|k| k.wave_time));
+        Self {
+            wave_time: times[0]
+                .zip(times[1])
+                .and_then(|(b, a)| Change::new([b.mean, a.mean], times)),
+            classes: classes(kernels.map(|kernel| &kernel.cycles), waves),
+            instructions: instructions(kernels, rest, kernels.map(|k| k.addresses), waves),
+            loops,
+        }
+    }
+
+    /// The cycles per iteration of the main loop. There are two if it is another than before.
+    pub fn main_loops(&self) -> impl Iterator<Item = Change> {
+        self.loops.iter().filter(|l| l.is_main).filter_map(|l| l.cycles_per_iteration)
+    }
+}
+
+impl LoopDiff {
+    fn new(kernels: [&Profile; 2], pair: Pair<'_, LoopProfile>) -> Self {
+        let is_main =
+            |side: usize| pair[side].is_some() && pair[side] == main_loop(&kernels[side].loops);
+        let mut diff = Self {
+            is_main: is_main(0) || is_main(1),
+            before: pair[0].cloned(),
+            after: pair[1].cloned(),
+            cycles_per_iteration: None,
+            classes: Vec::new(),
+            instructions: Vec::new(),
+        };
+        let [Some(before), Some(after)] = pair else { return diff };
+        let loops = [before, after];
+        let bodies = [0, 1].map(|side| {
+            let rows = kernels[side].instructions.iter();
+            rows.filter(|row| row.in_loop == Some(loops[side].header)).collect()
+        });
+        let iterations = loops.map(|l| l.iterations);
+        diff.cycles_per_iteration =
+            Change::new(loops.map(|l| l.cycles_per_iteration), loops.map(|l| l.spread));
+        diff.classes = classes(loops.map(|l| &l.cycles), iterations);
+        diff.instructions = instructions(kernels, bodies, loops.map(|l| l.addresses), iterations);
+        diff
+    }
+
+    /// Before and after.
+    pub fn sides(&self) -> [Option<&LoopProfile>; 2] {
+        [self.before.as_ref(), self.after.as_ref()]
+    }
+}
+
+fn classes(cycles: [&Cycles; 2], counts: [u64; 2]) -> Vec<ClassChange> {
+    let change = |&class: &CycleClass| {
+        let [before, after] = [0, 1].map(|side| ratio(cycles[side][class], counts[side]));
+        (before != after).then_some(ClassChange { class, before, after })
+    };
+    let mut changes: Vec<_> = CycleClass::ALL.iter().filter_map(change).collect();
+    changes.sort_by(|a, b| (b.after - b.before).abs().total_cmp(&(a.after - a.before).abs()));
+    changes
+}
+
+/// The changes among `rows`, which span `addresses`, in cycles per `counts`.
+fn instructions(
+    kernels: [&Profile; 2],
+    rows: [Vec<&InstructionProfile>; 2],
+    addresses: [[u64; 2]; 2],
+    counts: [u64; 2],
+) -> Vec<InstructionChange> {
+    let are_whole = kernels.iter().all(|kernel| kernel.instructions_omitted == 0);
+    let unseen = [0, 1].map(|side| ratio(kernels[side].costliest_omitted(), counts[side]));
+    let change = |pair: Pair<'_, InstructionProfile>| {
+        let cycles = [0, 1].map(|s| pair[s].map_or(0.0, |row| ratio(row.cycles, counts[s])));
+        let change = cycles[1] - cycles[0];
+        // What a baseline lacks may have cost something, so only a far greater cost is a change.
+        let doubt =
+            (0..2).find(|&side| pair[side].is_none()).map_or(0.0, |side| 2.0 * unseen[side]);
+        let [before, after] = [0, 1].map(|side| {
+            pair[side].map(|row| InstructionCost { site: row.site.clone(), cycles: cycles[side] })
+        });
+        (change.abs() > doubt).then_some(InstructionChange { before, after, change })
+    };
+    let pairs = align_instructions(rows, addresses, are_whole);
+    let mut changes: Vec<_> = pairs.into_iter().filter_map(change).collect();
+    changes.sort_by(|a, b| b.change.abs().total_cmp(&a.change.abs()));
+    changes
+}

@@ -1,0 +1,260 @@
+//! `sqtt diff`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anstyle::Style;
+
+use super::CHECK_FAILED;
+use super::args::{ReadingArgs, SelectionArgs};
+use super::page::{BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Page, Table, row};
+use super::question::OutputArgs;
+use super::wording::{self, class_name, efficiency, kernel_name, mean, per, percent};
+use crate::analysis::{Change, ClassChange, InstructionChange, LoopDiff, LoopProfile};
+use crate::diagnostic::counted;
+use crate::pipeline::{self, Checked, Diff, KernelDiff, Run};
+
+const SHOWN_KERNELS: usize = 2;
+const SHOWN_LOOPS: usize = 2;
+const SHOWN_CHANGES: usize = 6;
+/// Changes below this part of a wave's or an iteration's cycles are shown only with `--all`.
+const SMALL: f64 = 0.005;
+
+/// Compare two runs by kernel, loop and instruction
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// A capture, an export, or a baseline saved by `sqtt summary --json`
+    before: PathBuf,
+
+    /// The same, after the change
+    after: PathBuf,
+
+    /// Exit with 3 if a kernel's mean wave time or main-loop iteration got slower by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    max_regression: Option<f64>,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    #[command(flatten)]
+    reading: ReadingArgs,
+
+    /// As --code, but for BEFORE alone
+    #[arg(long, value_name = "FILE")]
+    code_before: Vec<PathBuf>,
+
+    /// As --code, but for AFTER alone
+    #[arg(long, value_name = "FILE")]
+    code_after: Vec<PathBuf>,
+
+    #[command(flatten)]
+    selection: SelectionArgs,
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
+    number.filter(|n| n.is_finite() && *n >= 0.0).ok_or("expected a number of 0 or more, such as 5")
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let options = [&args.code_before, &args.code_after].map(|code| {
+        let mut options = args.reading.options();
+        options.code.splice(..0, code.iter().cloned());
+        options
+    });
+    let sides = [(args.before.as_path(), &options[0]), (args.after.as_path(), &options[1])];
+    let diff = pipeline::diff(sides, &args.selection.selection(), args.max_regression)?;
+    let printed =
+        args.output.print(&diff, &diff.diagnostics, |page| write(page, &diff, &args.output));
+    // A reader that has seen enough must not turn a failed check into a success.
+    Ok(if diff.regressions.is_empty() { printed? } else { CHECK_FAILED.into() })
+}
+
+fn write(page: &mut Page, diff: &Diff, output: &OutputArgs) {
+    let shown = if output.all { usize::MAX } else { SHOWN_KERNELS };
+    if diff.kernels.len() > 1 {
+        overview(page, &diff.kernels, output.most(12));
+    }
+    diff.kernels.iter().take(shown).for_each(|kernel| write_kernel(page, kernel, output));
+    if let more @ 1.. = diff.kernels.len().saturating_sub(shown) {
+        let more = counted(more as u64, "cheaper kernel");
+        page.gap().note(&format!("Left out: the details of {more} (--kernel REGEX, --all)."));
+    }
+    for (side, runs) in [("before", &diff.only_before), ("after", &diff.only_after)] {
+        if let Some(first) = runs.first() {
+            let more = (runs.len() > 1).then(|| format!(" and {} more", runs.len() - 1));
+            let (name, id) = (kernel_name(first.name.as_deref()), first.dispatch);
+            let text = format!("Only {side}: {name} in dispatch {id}{}", more.unwrap_or_default());
+            page.gap().styled(CAUTION, &text);
+        }
+    }
+    let Some(most) = diff.max_regression else { return };
+    if diff.regressions.is_empty() {
+        page.gap().styled(GOOD, &format!("Passed: nothing got slower by more than {most}%."));
+    } else {
+        page.gap().styled(BAD, &format!("Failed: slower by more than {most}%"));
+    }
+    for regression in &diff.regressions {
+        let figure = if regression.figure == Checked::WaveTime { "wave time" } else { "main loop" };
+        let name = kernel_name(diff.kernels[regression.kernel_index].after.name.as_deref());
+        page.paragraph("  ", PLAIN, &format!("{name}, {figure}: {}", describe(&regression.change)));
+    }
+}
+
+fn overview(page: &mut Page, kernels: &[KernelDiff], most: usize) {
+    page.styled(BOLD, &format!("{}, costliest first", counted(kernels.len() as u64, "kernel")));
+    let mut table = Table::new(">dispatch|<kernel|>wave time|>main loop");
+    let cell = |change: Option<Change>| {
+        change.map_or("".into(), |c| Cell::new(style_of(&c), format!("{:+.1}%", c.percent)))
+    };
+    for KernelDiff { after, comparison, .. } in kernels.iter().take(most) {
+        let name = kernel_name(after.name.as_deref());
+        let changes = [comparison.wave_time, comparison.main_loops().next()].map(cell);
+        table.push([&row![after.dispatch.to_string(), name][..], &changes].concat());
+    }
+    page.table(table);
+    page.left_out(kernels.len().saturating_sub(most) as u64, "kernel");
+}
+
+/// `a → b`, or only one if they are the same.
+fn both<T>(sides: [T; 2], text: impl Fn(T) -> String) -> String {
+    let [before, after] = sides.map(text);
+    if before == after { before } else { format!("{before} → {after}") }
+}
+
+fn style_of(change: &Change) -> Style {
+    match change.is_significant {
+        false => PLAIN,
+        true if change.percent < 0.0 => GOOD,
+        true => BAD,
+    }
+}
+
+fn describe(change: &Change) -> String {
+    let Change { before, after, percent, noise, is_significant } = *change;
+    if before == after {
+        return format!("{} cycles, unchanged", mean(before));
+    }
+    let verdict = match is_significant {
+        false => "within",
+        true if percent < 0.0 => "faster, beyond",
+        true => "slower, beyond",
+    };
+    let (from, to, noise) = (mean(before), mean(after), 100.0 * noise / before);
+    format!("{from} → {to} cycles ({percent:+.1}%): {verdict} the ±{noise:.1}% between waves")
+}
+
+fn write_kernel(page: &mut Page, kernel: &KernelDiff, output: &OutputArgs) {
+    let (runs, comparison) = ([&kernel.before, &kernel.after], &kernel.comparison);
+    let title = format!(
+        "{} on {}, {} traced waves",
+        both(runs, |run| kernel_name(run.name.as_deref())),
+        both(runs, |run| run.gpu.clone()),
+        both(runs, |run| wording::number(run.waves)),
+    );
+    page.gap().styled(BOLD, &title);
+    for (label, Run { losses, .. }) in ["Before", "After"].into_iter().zip(runs) {
+        if !losses.is_empty() {
+            page.fact(label, CAUTION, &format!("incomplete ({})", losses.join(", ")));
+        }
+    }
+    match &comparison.wave_time {
+        Some(change) => page.fact("Wave time", style_of(change), &describe(change)),
+        None => page.fact("Wave time", CAUTION, "unknown, since no wave finished on one side"),
+    }
+    let small =
+        |whole: Option<Change>| whole.filter(|_| !output.all).map_or(0.0, |c| SMALL * c.before);
+    classes(page, "Per wave", &comparison.classes, small(comparison.wave_time));
+
+    let shown = if output.all { usize::MAX } else { SHOWN_LOOPS };
+    for diff in comparison.loops.iter().take(shown) {
+        write_loop(page, diff, small(diff.cycles_per_iteration), output);
+    }
+    if let more @ 1.. = comparison.loops.len().saturating_sub(shown) {
+        page.gap().note(&format!("Left out: {} (--all).", counted(more as u64, "cheaper loop")));
+    }
+    let least = small(comparison.wave_time);
+    if comparison.instructions.first().is_some_and(|largest| largest.change.abs() >= least) {
+        if !comparison.loops.is_empty() {
+            page.gap().styled(BOLD, "Elsewhere");
+        }
+        instructions(page, "per wave", &comparison.instructions, least, output);
+    }
+}
+
+fn write_loop(page: &mut Page, diff: &LoopDiff, least: f64, output: &OutputArgs) {
+    let kind = if diff.is_main { "Main loop" } else { "Loop" };
+    let ([Some(before), Some(after)], Some(change)) = (diff.sides(), diff.cycles_per_iteration)
+    else {
+        for (side, only) in ["before", "after"].into_iter().zip(diff.sides()) {
+            let Some(LoopProfile { header, share, .. }) = only else { continue };
+            let text =
+                format!("{kind} at {header:#x}, only {side}: {} of wave time", percent(*share));
+            page.gap().styled(BOLD, &text);
+        }
+        return;
+    };
+    let loops = [before, after];
+    let line = after.source.as_deref().map(|line| format!(" ({})", wording::source(Some(line))));
+    let headers = both(loops, |l| wording::address(l.header));
+    page.gap().styled(BOLD, &format!("{kind} at {headers}{}", line.unwrap_or_default()));
+    page.fact("Iteration", style_of(&change), &describe(&change));
+    let mut text = format!(
+        "{} iterations per wave, of {} instructions",
+        both(loops, |l| per(l.iterations, l.waves)),
+        both(loops, |l| per(l.instructions, l.iterations)),
+    );
+    if loops.iter().any(|l| l.matrix_instructions > 0) {
+        text +=
+            &format!("; matrix efficiency {}", both(loops, |l| efficiency(l.matrix_efficiency)));
+    }
+    page.fact("Work", PLAIN, &text);
+    classes(page, "Spent on", &diff.classes, least);
+    instructions(page, "per iteration", &diff.instructions, least, output);
+}
+
+fn signed(cycles: f64) -> String {
+    format!("{}{}", if cycles < 0.0 { '-' } else { '+' }, mean(cycles.abs()))
+}
+
+fn classes(page: &mut Page, label: &str, changes: &[ClassChange], least: f64) {
+    let changes = changes.iter().map(|c| (class_name(c.class), c.after - c.before));
+    let large = changes.filter(|(_, change)| change.abs() >= least);
+    let parts: Vec<_> = large.map(|(name, change)| format!("{name} {}", signed(change))).collect();
+    if !parts.is_empty() {
+        page.fact(label, PLAIN, &parts.join(", "));
+    }
+}
+
+fn instructions(
+    page: &mut Page,
+    unit: &str,
+    changes: &[InstructionChange],
+    least: f64,
+    output: &OutputArgs,
+) {
+    let large = changes.iter().take_while(|row| row.change.abs() >= least);
+    let shown = large.count().min(output.most(SHOWN_CHANGES));
+    let mut table = Table::new(&format!(">{unit}|>before|>after|<address|<instruction|<source"));
+    for InstructionChange { before, after, change } in &changes[..shown] {
+        let Some(latest) = after.as_ref().or(before.as_ref()) else { continue };
+        let earliest = before.as_ref().unwrap_or(latest);
+        // Registers always move, but a wait's new counts are the news.
+        let text = match latest.site.text.starts_with("s_wait") {
+            true => both([earliest, latest], |row| row.site.text.clone()),
+            false => wording::instruction(&latest.site.text),
+        };
+        table.push(row![
+            Cell::new(if *change < 0.0 { GOOD } else { BAD }, signed(*change)),
+            before.as_ref().map_or("-".into(), |row| mean(row.cycles)),
+            after.as_ref().map_or("-".into(), |row| mean(row.cycles)),
+            Cell::new(DIM, both([earliest, latest], |row| wording::address(row.site.address))),
+            text,
+            Cell::new(DIM, wording::source(latest.site.source.as_deref())),
+        ]);
+    }
+    if shown > 0 {
+        page.gap().table(table);
+        page.left_out((changes.len() - shown) as u64, "smaller change");
+    }
+}
