@@ -56,6 +56,9 @@ mod export;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 pub mod capture;
 
+#[cfg(can_record)]
+mod record;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

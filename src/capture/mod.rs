@@ -34,7 +34,7 @@ mod counters;
 mod error;
 mod files;
 mod memory;
-mod pool;
+pub(crate) mod pool;
 mod profile;
 mod queue;
 mod recorder;

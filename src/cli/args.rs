@@ -99,6 +99,6 @@ impl SelectionArgs {
 }
 
 /// Decimal, or hexadecimal after `0x`, as ROCm's own options are.
-fn integer(text: &str) -> Result<u64, std::num::ParseIntError> {
+pub(super) fn integer(text: &str) -> Result<u64, std::num::ParseIntError> {
     text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16))
 }

@@ -6,13 +6,19 @@ mod args;
 mod completions;
 mod diff;
 mod disasm;
+#[cfg(can_record)]
+mod doctor;
 mod export;
 mod hotspots;
 mod list;
 mod loops;
+#[cfg(not(can_record))]
+mod no_rocm;
 mod page;
 mod question;
 mod regions;
+#[cfg(can_record)]
+mod record;
 mod summary;
 mod terminal;
 mod tokens;
@@ -27,6 +33,8 @@ use clap::{Parser, Subcommand};
 #[cfg(feature = "internals")]
 pub use list::List;
 
+#[cfg(not(can_record))]
+use self::{no_rocm as doctor, no_rocm as record};
 use crate::error::Error;
 
 /// Decodes AMD GPU thread traces (ATT, SQTT), with no ROCm and no GPU.
@@ -51,6 +59,8 @@ enum Command {
     Diff(diff::Args),
     Export(export::Args),
     List(list::Args),
+    Record(Box<record::Args>),
+    Doctor(doctor::Args),
     Disasm(disasm::Args),
     Tokens(tokens::Args),
     Completions(completions::Args),
@@ -84,6 +94,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Completions(args) => completions::run(args),
         Command::Export(args) => export::run(args),
         Command::List(args) => list::run(args),
+        Command::Record(args) => record::run(*args),
+        Command::Doctor(args) => doctor::run(args),
         Command::Disasm(args) => disasm::run(args),
         Command::Tokens(args) => tokens::run(args),
     }

@@ -21,6 +21,8 @@ mod tinygrad;
 use std::collections::BTreeMap;
 
 pub use blob::{Blob, Bytes};
+#[cfg(can_record)]
+pub use facts::recording::RECORDING_VERSION;
 pub use folder::{given_code, scan};
 pub use mesa::RawBuffer;
 pub use spool::Spool;

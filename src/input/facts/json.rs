@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::recording::{Recording, check_version};
 use super::{
     Agent, Facts, KernelSymbol, Launch, Wanted, choose_process, dimensions, function_name,
 };
@@ -15,6 +16,7 @@ struct File {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Process {
+    sqtt: Recording,
     metadata: Metadata,
     agents: Vec<Agent>,
     code_objects: Vec<CodeObject>,
@@ -69,6 +71,7 @@ struct Size {
 }
 
 pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Facts, String> {
+    check_version(text)?;
     let file: File = serde_json::from_slice(text)
         .map_err(|error| format!("not rocprofv3's results: {error}"))?;
     let pids: Vec<_> = file.processes.iter().map(|process| process.metadata.pid).collect();
@@ -92,7 +95,9 @@ pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Facts, String> {
                 .and_then(|kernel| function_name(&kernel.kernel_name)),
             grid: size(&info.grid_size),
             workgroup_size: size(&info.workgroup_size),
+            ..Launch::default()
         });
     }
+    process.sqtt.add_to(&mut facts);
     Ok(facts)
 }

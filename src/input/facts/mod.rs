@@ -4,6 +4,7 @@ mod database;
 mod json;
 mod kernel_csv;
 mod kernel_text;
+pub(crate) mod recording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,6 +12,7 @@ use serde::Deserialize;
 
 use super::role::Number;
 use super::{Blob, DispatchInput, Load, ProcessInput};
+use crate::diagnostic::Diagnostic;
 use crate::error::Result;
 use crate::target::Gpu;
 use crate::units::Pc;
@@ -52,6 +54,7 @@ struct Launch {
     kernel: Option<String>,
     grid: Option<[u32; 3]>,
     workgroup_size: Option<[u32; 3]>,
+    diagnostics: Vec<Diagnostic>,
 }
 
 pub(super) fn read(format: FactFormat, blob: &Blob, wanted: &Wanted) -> Result<Facts> {
@@ -94,7 +97,8 @@ impl Facts {
             dispatch.grid = dispatch.grid.or(launch.grid);
             dispatch.workgroup_size = dispatch.workgroup_size.or(launch.workgroup_size);
             if dispatch.counter_names.is_empty() {
-                dispatch.counter_names.clone_from(&self.counter_names);
+                dispatch.diagnostics.extend(launch.diagnostics);
+            dispatch.counter_names.clone_from(&self.counter_names);
             }
         }
     }

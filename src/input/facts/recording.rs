@@ -1,0 +1,65 @@
+//! What `sqtt record` adds to rocprofv3's results, under the key `sqtt` of each process.
+
+use serde::Deserialize;
+
+use super::Facts;
+use crate::diagnostic::{Code, Diagnostic};
+
+/// The version of a recording's files. It rises only if older readers would misread them.
+pub const RECORDING_VERSION: u32 = 1;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Recording {
+    trace: Option<Trace>,
+    full_buffers: Vec<FullBuffer>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Trace {
+    sq_counters: Vec<SqCounter>,
+}
+
+#[derive(Deserialize)]
+struct SqCounter {
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct FullBuffer {
+    dispatch_id: u64,
+    engine: u32,
+    file: String,
+    remedy: String,
+}
+
+/// Refuses the text of a results file that a later release wrote in another format. Every format
+/// begins with its version, so this needs none of the rest to be understood.
+pub fn check_version(text: &[u8]) -> Result<(), String> {
+    const START: &str = r#"{"rocprofiler-sdk-tool":[{"sqtt":{"format_version":"#;
+    // Somebody may have indented it.
+    let head = text.iter().take(1024).filter(|byte| !byte.is_ascii_whitespace());
+    let head = String::from_iter(head.map(|&byte| char::from(byte)));
+    let digits = head.strip_prefix(START).and_then(|rest| rest.split([',', '}']).next());
+    match digits.and_then(|digits| digits.parse::<u64>().ok()) {
+        Some(version) if version > RECORDING_VERSION.into() => Err(format!(
+            "a newer sqtt recorded it in format {version}, and this one reads up to \
+             {RECORDING_VERSION}; upgrade sqtt"
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl Recording {
+    pub fn add_to(&self, facts: &mut Facts) {
+        let counters = self.trace.iter().flat_map(|trace| &trace.sq_counters);
+        facts.counter_names = counters.map(|counter| counter.name.clone()).collect();
+        for FullBuffer { dispatch_id, engine, file, remedy } in &self.full_buffers {
+            let message = format!("the buffer filled up, so the trace stops early; {remedy}");
+            let diagnostic = Diagnostic::new(Code::BufferFull, message).in_file(file);
+            let launch = facts.launches.entry(*dispatch_id).or_default();
+            launch.diagnostics.push(diagnostic.on_engine(*engine));
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Starting a process so that the SDK loads the tool: the program, or a rehearsal before it.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read, Seek};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::{Context, bail};
+
+use super::connection::{Connection, Introduction};
+use super::folder::Folder;
+use super::options::Options;
+use super::outcome::Verdict;
+use super::protocol::SOCKET_VARIABLE;
+use super::signals::Relay;
+use super::stage::{Stage, TOOL_NAME};
+
+const TOOLS_VARIABLE: &str = "ROCP_TOOL_LIBRARIES";
+/// The SDK reads every GPU's topology and counter definitions, perhaps from a cold network disk.
+const REHEARSAL_LIMIT: Duration = Duration::from_secs(60);
+
+pub struct Launcher<'a> {
+    pub options: &'a Options,
+    /// The SDK's library, as far as we can find it. A program may bring its own.
+    pub sdk: Option<PathBuf>,
+    /// The program must use `sdk`, whatever it brings.
+    pub insists: bool,
+    /// Loads `sdk` as the program starts, for a ROCm that would not.
+    pub preloads: bool,
+}
+
+pub struct Recorded {
+    /// An error means that the program did not start.
+    pub status: io::Result<ExitStatus>,
+    pub verdict: Verdict,
+}
+
+/// A list in the environment with one more entry at its end.
+fn extended(variable: &str, entry: impl AsRef<OsStr>) -> OsString {
+    let mut list = env::var_os(variable).unwrap_or_default();
+    if !list.is_empty() {
+        list.push(":");
+    }
+    list.push(entry);
+    list
+}
+
+impl Launcher<'_> {
+    fn prepare(&self, command: &mut Command, stage: &Stage, preloads: bool) {
+        // The tool of an outer `sqtt record` would take our socket for its own.
+        let others = env::var_os(TOOLS_VARIABLE).unwrap_or_default();
+        let others = env::split_paths(&others).filter(|tool| tool != Path::new("") && !tool.ends_with(TOOL_NAME));
+        let mut tools = OsString::new();
+        // ROCm 7.0 drops the last entry of a list that does not end in a colon.
+        for tool in others.chain([stage.tool()]) {
+            tools.extend([tool.as_os_str(), OsStr::new(":")]);
+        }
+        command.env(TOOLS_VARIABLE, tools).env(SOCKET_VARIABLE, stage.socket());
+        if self.options.sampling.is_some() {
+            command.env("ROCPROFILER_PC_SAMPLING_BETA_ENABLED", "ON");
+        }
+
+        let Some(sdk) = &self.sdk else { return };
+        if self.insists {
+            command.env("ROCPROFILER_REGISTER_LIBRARY", sdk);
+        }
+        if let (true, Some(folder), Some(name)) = (preloads, sdk.parent(), sdk.file_name()) {
+            // The loader splits this list at spaces too, but then finds the name in the folder.
+            let entry = if sdk.to_string_lossy().contains(' ') { name } else { sdk.as_os_str() };
+            command.env("LD_PRELOAD", extended("LD_PRELOAD", entry));
+            command.env("LD_LIBRARY_PATH", extended("LD_LIBRARY_PATH", folder));
+            command.env("ROCPROFILER_LIBRARY_CTOR", "1");
+        }
+    }
+
+    /// Sets the SDK up for the options in a process that does nothing else. An error means that
+    /// this told us nothing.
+    pub fn rehearse(&self, lists_counters: bool) -> anyhow::Result<Introduction> {
+        let (stage, mut log) = (Stage::new()?, tempfile::tempfile());
+        let mut command = Command::new(env::current_exe()?);
+        command.arg("--version").stdin(Stdio::null()).stdout(Stdio::null());
+        command.stderr(log.as_ref().ok().and_then(|log| log.try_clone().ok()).map_or(Stdio::null(), Stdio::from));
+        self.prepare(&mut command, &stage, true);
+        let serve = |socket: &UnixStream| {
+            let mut connection = Connection::new(socket);
+            let introduction = connection.introduce(self.options, lists_counters);
+            connection.drain();
+            introduction
+        };
+        let (status, mut met) = stage.serve_during(serve, || wait_or_kill(command.spawn()?));
+        let status = status.context("rocprofiler-sdk cannot be tried")?;
+        if let Some(introduction) = met.pop() {
+            return Ok(introduction);
+        }
+        let mut said = String::new();
+        _ = log.as_mut().map(|log| log.rewind().and_then(|()| log.read_to_string(&mut said)));
+        let last_words = said.lines().last().map_or(status.to_string(), str::to_owned);
+        bail!("rocprofiler-sdk did not load the tool ({last_words})")
+    }
+
+    /// Runs the program to its end. Its processes are recorded into `folder`.
+    pub fn record(&self, program: &OsStr, arguments: &[OsString], folder: &Folder) -> anyhow::Result<Recorded> {
+        let relay = Relay::install();
+        let stage = Stage::new()?;
+        let mut command = Command::new(program);
+        self.prepare(command.args(arguments), &stage, self.preloads);
+        let words = [program].into_iter().chain(arguments.iter().map(OsString::as_os_str));
+        let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
+        let serve = |socket: &UnixStream| {
+            let mut connection = Connection::new(socket);
+            let introduction = connection.introduce(self.options, false)?;
+            Some(connection.record(introduction, self.options, &words, folder))
+        };
+        let (status, outcomes) = stage.serve_during(serve, || relay.wait_for(&mut command.spawn()?));
+        Ok(Recorded { status, verdict: Verdict::of(&outcomes, self.options) })
+    }
+}
+
+fn wait_or_kill(mut child: Child) -> io::Result<ExitStatus> {
+    let start = Instant::now();
+    while start.elapsed() < REHEARSAL_LIMIT {
+        match child.try_wait()? {
+            Some(status) => return Ok(status),
+            None => thread::sleep(Duration::from_millis(2)),
+        }
+    }
+    child.kill()?;
+    child.wait()?;
+    Err(io::ErrorKind::TimedOut.into())
+}

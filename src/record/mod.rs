@@ -1,0 +1,41 @@
+//! Recording an unmodified program through rocprofiler-sdk.
+//!
+//! The SDK loads our tool library (`tool/`) into each process that uses a GPU. The tool connects
+//! to us, is told what to ask of the SDK, and sends whatever it is given. For each process, one
+//! thread here takes that into a buffer pool, and the pool's thread writes it under rocprofv3's
+//! file names.
+//!
+//! ```text
+//! SDK callback ─> tool ═ socket ═> connection ─> pool ─> writer ─> files
+//! ```
+
+mod protocol;
+mod records;
+mod wire;
+
+mod connection;
+mod counter_csv;
+mod folder;
+mod launch;
+mod options;
+mod outcome;
+mod plan;
+mod results;
+mod sample_files;
+mod sample_json;
+mod signals;
+mod stage;
+mod system;
+mod trace_plan;
+mod writer;
+
+pub use connection::{Introduction, version_text};
+pub use folder::{Existing, Folder};
+pub use launch::{Launcher, Recorded};
+pub use options::{KernelFilter, Options, Sampling, SamplingMethod, SamplingUnit};
+pub use options::{SqCounter, TraceOptions};
+pub use outcome::Verdict;
+pub use protocol::{Agent, Launches};
+pub use signals::end_as_interrupted;
+pub use stage::Stage;
+pub use system::{Device, SDK_LIBRARY, System};

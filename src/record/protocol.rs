@@ -1,0 +1,221 @@
+//! What the tool library and `sqtt record` say to each other, over one socket for each process.
+//!
+//! The tool only reports and obeys. Deciding and writing are left to `sqtt record`, which can use
+//! crates and outlives a crash: what a callback has sent is safe.
+
+use std::borrow::Cow;
+
+use super::records::{Correlation, DispatchInfo, Handle, Parameter, Sample, SamplingChoice};
+use super::wire::{Wire, wire};
+
+/// The environment variable that holds the socket's path.
+pub const SOCKET_VARIABLE: &str = "SQTT_RECORD_SOCKET";
+
+wire! {
+    /// A message from the tool. Some are questions, of which one at a time is open.
+    #[derive(Debug, PartialEq)]
+    pub enum Event<'a> {
+        /// Comes first. The answer is an `Option<Interest>`; with `None` the tool withdraws.
+        Hello { pid: u32, sdk_version: u32 },
+        /// Comes second. The answer is an `Option<Plan>`; with `None` the tool stays idle.
+        Gpus { gpus: Vec<GpuInfo> },
+        /// The SDK has accepted the plan.
+        Ready,
+        /// A function of the SDK did not succeed.
+        Failed { call: String, status: u32, reason: String },
+        /// Something else went wrong.
+        Problem { message: String },
+        CodeObject { object: CodeObject, elf: Cow<'a, [u8]> },
+        Symbol { symbol: KernelSymbol },
+        /// A kernel's first launch. The answer is a `bool`: whether its name passes the filters.
+        FirstLaunch { kernel_id: u64 },
+        /// Comes before a trace starts. The answer is `true`, once the disk has caught up.
+        AwaitRoom,
+        /// A chosen dispatch, when it is submitted and again when it is complete.
+        Dispatch { dispatch: Dispatch, starts_trace: bool },
+        /// One engine's trace. Across consecutive kernels `dispatch_id` is 0, and the trace
+        /// belongs to the last dispatch that started one on that GPU.
+        Trace { source: TraceSource, bytes: Cow<'a, [u8]> },
+        /// Each counter's sum over its hardware instances.
+        Counters { dispatch: Dispatch, values: Vec<CounterValue> },
+        /// `dropped` counts all that the SDK has dropped so far.
+        Samples { samples: Vec<Sample>, invalid: u64, dropped: u64 },
+        /// The process is exiting in good order. No wanted kernel was launched more often.
+        Finished { most_launches: u64 },
+    }
+}
+
+wire! {
+    /// What to find out about each GPU. The lists take time to make.
+    #[derive(Clone, Copy, Debug, Default, PartialEq)]
+    pub struct Interest {
+        pub counters: bool,
+        pub sampling: bool,
+    }
+
+    #[derive(Clone, Debug, Default, PartialEq)]
+    pub struct GpuInfo {
+        pub agent: Agent,
+        pub counters: Vec<Counter>,
+        pub sampling: Vec<SamplingChoice>,
+        /// Why the SDK would not give one of the lists.
+        pub failed_query: Option<String>,
+    }
+
+    #[derive(Clone, Debug, Default, PartialEq)]
+    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
+    pub struct Agent {
+        pub id: Handle,
+        #[cfg_attr(feature = "cli", serde(rename = "type"))]
+        pub kind: u32,
+        pub name: String,
+        pub product_name: String,
+        pub gfx_target_version: u32,
+        pub gpu_index: u32,
+        pub node_id: u32,
+        pub logical_node_id: u32,
+        pub drm_render_minor: u32,
+        pub num_xcc: u32,
+        /// Shader engines, over all XCCs.
+        pub num_shader_banks: u32,
+        pub cu_count: u32,
+        pub simd_count: u32,
+        pub max_waves_per_simd: u32,
+        pub wave_front_size: u32,
+        pub max_engine_clk_fcompute: u32,
+    }
+
+    #[derive(Clone, Debug, Default, PartialEq)]
+    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
+    pub struct Counter {
+        pub agent_id: Handle,
+        pub id: Handle,
+        pub name: String,
+        pub description: String,
+        pub is_constant: u8,
+        pub is_derived: u8,
+    }
+
+    /// What the tool is to ask of the SDK.
+    #[derive(Clone, Debug, Default, PartialEq)]
+    pub struct Plan {
+        pub gpus: Vec<GpuPlan>,
+        /// The launches of each wanted kernel that are traced or counted.
+        pub launches: Vec<Launches>,
+        /// The other launches of wanted kernels are reported too, since their samples are kept.
+        pub reports_every_launch: bool,
+        /// How many dispatches a trace spans, if traces do not each hold one.
+        pub consecutive: Option<u32>,
+        pub sampling: Option<SamplingPlan>,
+    }
+
+    #[derive(Clone, Debug, Default, PartialEq)]
+    pub struct GpuPlan {
+        pub agent: Handle,
+        /// Empty without a trace.
+        pub parameters: Vec<Parameter>,
+        pub counters: Vec<Handle>,
+    }
+
+    /// Launches count from 1, and both ends are included.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct Launches {
+        pub first: u64,
+        pub last: u64,
+    }
+
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct SamplingPlan {
+        pub method: u32,
+        pub unit: u32,
+        pub interval: u64,
+    }
+
+    #[derive(Clone, Debug, Default, PartialEq)]
+    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
+    pub struct CodeObject {
+        pub code_object_id: u64,
+        pub agent_id: Handle,
+        pub uri: String,
+        pub load_base: u64,
+        pub load_size: u64,
+        pub load_delta: i64,
+        pub storage_type: u32,
+    }
+
+    #[derive(Clone, Debug, Default, PartialEq)]
+    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
+    pub struct KernelSymbol {
+        pub kernel_id: u64,
+        pub code_object_id: u64,
+        /// Mangled, and ending in `.kd`.
+        pub kernel_name: String,
+        pub kernel_object: u64,
+        pub kernarg_segment_size: u32,
+        pub kernarg_segment_alignment: u32,
+        pub group_segment_size: u32,
+        pub private_segment_size: u32,
+        pub sgpr_count: u32,
+        pub arch_vgpr_count: u32,
+        pub accum_vgpr_count: u32,
+        pub kernel_code_entry_byte_offset: i64,
+        pub kernel_address: Handle,
+    }
+
+    /// Its times are 0 until it is complete.
+    #[derive(Clone, Copy, Debug, Default, PartialEq)]
+    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
+    pub struct Dispatch {
+        pub thread_id: u64,
+        pub correlation_id: Correlation,
+        pub start_timestamp: u64,
+        pub end_timestamp: u64,
+        pub dispatch_info: DispatchInfo,
+    }
+
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct TraceSource {
+        pub agent: Handle,
+        pub engine: u32,
+        pub dispatch_id: u64,
+        /// The SDK says that the buffer filled up. Before ROCm 7.13 it cannot.
+        pub is_full: bool,
+    }
+
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
+    pub struct CounterValue {
+        pub counter_id: Handle,
+        pub value: f64,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_arrives_whole_or_not_at_all() {
+        let object = CodeObject { uri: "file:///é".into(), load_delta: -4, ..Default::default() };
+        let events = [
+            Event::CodeObject { object, elf: b"\x7fELF"[..].into() },
+            Event::Samples { samples: vec![Sample::default(); 2], invalid: 1, dropped: u64::MAX },
+            Event::Ready,
+        ];
+        for event in events {
+            let mut bytes = Vec::new();
+            event.put(&mut bytes).unwrap();
+            assert_eq!(Event::take(&mut &bytes[..]).unwrap(), event);
+            assert!((0..bytes.len()).all(|cut| Event::take(&mut &bytes[..cut]).is_err()));
+        }
+    }
+
+    #[test]
+    fn stray_bytes_are_an_error() {
+        for tag in 0..=u8::MAX {
+            let bytes = [&[tag][..], &[0xff; 200]].concat();
+            let holds_a_length = [1, 3, 4, 5, 6, 10, 11, 12].contains(&tag);
+            assert_eq!(Event::take(&mut &bytes[..]).is_err(), holds_a_length || tag > 13, "{tag}");
+        }
+    }
+}
