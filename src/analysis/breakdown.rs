@@ -81,6 +81,61 @@ impl<'p> Steps<'p> {
         let steps = program.instructions().iter().map(Step::of);
         Self { program, by_slot: std::iter::once(Step::NOTHING).chain(steps).collect() }
     }
+
+    /// Calls `visit` for each execution, and returns the cycles before the first.
+    #[inline(always)]
+    pub fn walk(&self, wave: &Wave, mut visit: impl FnMut(Owned<'_>)) -> u64 {
+        let first = takeover(wave, 0, wave.begin());
+        let (mut now, mut outstanding) = (first, 0_u64);
+        for (index, (record, &id)) in wave.track.records.iter().zip(&wave.ids).enumerate() {
+            let next = takeover(wave, index + 1, now);
+            let cycles = (next - now) as u64;
+            let busy = cycles.min(record.duration as u64);
+            now = next;
+
+            let step = &self.by_slot[InstructionId::slot(id)];
+            outstanding = outstanding.wrapping_add(step.raises);
+            let retired = match step.waits.then(|| step.retire(&mut outstanding)) {
+                Some(lanes) if lanes[LOADS] || lanes[STORES] => Some(Memory::Vector),
+                Some(lanes) if lanes[SCALARS] => Some(Memory::Scalar),
+                _ => None,
+            };
+            let stall = busy.min(record.stall() as u64);
+            visit(Owned { id, record, cycles, busy, stall, retired });
+        }
+        (first - wave.begin()) as u64
+    }
+}
+
+/// The cycles that one execution owns. Each of `cycles`, `busy` and `stall` includes the next.
+pub(super) struct Owned<'a> {
+    pub id: Option<InstructionId>,
+    pub record: &'a Record,
+    pub cycles: u64,
+    pub busy: u64,
+    pub stall: u64,
+    /// What it retired, if it is a wait for vector memory or scalar loads.
+    pub retired: Option<Memory>,
+}
+
+/// The classes of an execution's stall, of its issue and of the gap after it.
+pub(super) fn phase_classes(activity: Activity, waits_for: Memory) -> [CycleClass; 3] {
+    use CycleClass::*;
+    match (activity, waits_for) {
+        (Activity::Matrix, _) => [StallMatrix, IssueMatrix, Idle],
+        (Activity::Valu, _) => [StallValu, IssueValu, Idle],
+        (Activity::Scalar, _) => [StallScalar, IssueScalar, Idle],
+        (Activity::Vmem, _) => [StallVmem, IssueVmem, Idle],
+        (Activity::Lds, _) => [StallLds, IssueLds, Idle],
+        // gfx10 and gfx11 report the time at a barrier as the gap after it.
+        (Activity::Barrier, _) => [Barrier; 3],
+        (Activity::Nop, _) => [Nop, Nop, Idle],
+        (Activity::Exit, _) => [Exit; 3],
+        (Activity::Wait, Memory::Vector) => [WaitVmem, WaitVmem, Idle],
+        (Activity::Wait, Memory::Scalar) => [WaitSmem, WaitSmem, Idle],
+        (Activity::Wait, Memory::Lds) => [WaitLds, WaitLds, Idle],
+        (Activity::Wait, Memory::Other) => [WaitOther, WaitOther, Idle],
+    }
 }
 
 /// The sums for one instruction. Each of `owned`, `busy` and `stall` includes the next.
@@ -109,27 +164,10 @@ impl Row {
     /// `otherwise` is what a wait is put down to when it retires no vector or scalar operation.
     fn classify(&self, activity: Activity, otherwise: Memory) -> Cycles {
         use CycleClass::*;
-        let (stalled, issuing) = match activity {
-            Activity::Matrix => (StallMatrix, IssueMatrix),
-            Activity::Valu => (StallValu, IssueValu),
-            Activity::Scalar => (StallScalar, IssueScalar),
-            Activity::Vmem => (StallVmem, IssueVmem),
-            Activity::Lds => (StallLds, IssueLds),
-            Activity::Barrier => (Barrier, Barrier),
-            Activity::Nop => (Nop, Nop),
-            Activity::Exit => (Exit, Exit),
-            Activity::Wait => match otherwise {
-                Memory::Vector => (WaitVmem, WaitVmem),
-                Memory::Scalar => (WaitSmem, WaitSmem),
-                Memory::Lds => (WaitLds, WaitLds),
-                Memory::Other => (WaitOther, WaitOther),
-            },
-        };
+        let [stalled, issuing, after] = phase_classes(activity, otherwise);
         let mut cycles = Cycles::default();
         cycles[stalled] += self.stall;
         cycles[issuing] += self.busy - self.stall;
-        // gfx10 and gfx11 report the time at a barrier as the gap after it.
-        let after = if matches!(issuing, Barrier | Exit) { issuing } else { Idle };
         cycles[after] += self.owned - self.busy;
         if activity == Activity::Wait {
             cycles[issuing] -= self.on_vector + self.on_scalar;
@@ -182,36 +220,22 @@ pub fn lifetime(wave: &Wave) -> u64 {
 
 impl Breakdown {
     pub fn add_wave(&mut self, wave: &Wave, steps: &Steps<'_>) {
-        let mut now = takeover(wave, 0, wave.begin());
-        self.launch += (now - wave.begin()) as u64;
-        let mut outstanding = 0_u64;
-        for (index, (record, &id)) in wave.track.records.iter().zip(&wave.ids).enumerate() {
-            let next = takeover(wave, index + 1, now);
-            let owned = (next - now) as u64;
-            let busy = owned.min(record.duration as u64);
-            now = next;
-
-            let slot = InstructionId::slot(id);
-            let row = match self.rows.get_mut(slot.wrapping_sub(self.first_slot)) {
+        self.launch += steps.walk(wave, |Owned { id, record, cycles, busy, stall, retired }| {
+            let row = match self.rows.get_mut(InstructionId::slot(id).wrapping_sub(self.first_slot))
+            {
                 Some(row) => row,
                 None => self.row_outside_window(id, record, steps.program),
             };
             row.hits += 1;
-            row.owned += owned;
+            row.owned += cycles;
             row.busy += busy;
-            row.stall += busy.min(record.stall() as u64);
-
-            let step = &steps.by_slot[slot];
-            outstanding = outstanding.wrapping_add(step.raises);
-            if step.waits {
-                let retired = step.retire(&mut outstanding);
-                if retired[LOADS] || retired[STORES] {
-                    row.on_vector += busy;
-                } else if retired[SCALARS] {
-                    row.on_scalar += busy;
-                }
+            row.stall += stall;
+            match retired {
+                Some(Memory::Vector) => row.on_vector += busy,
+                Some(_) => row.on_scalar += busy,
+                None => {}
             }
-        }
+        });
     }
 
     #[inline(never)]
@@ -253,9 +277,8 @@ impl Breakdown {
         let rows = (self.first_slot..).zip(&self.rows).filter(|(_, row)| row.hits > 0);
         let executed = rows.map(|(slot, row)| {
             let id = InstructionId::from_index(slot - 1);
-            let counted = program[id].facts.waits.iter().map(|w| Memory::counted_by(w.counter));
-            let fastest = counted.filter(|&memory| memory != Memory::Other).max();
-            let cycles = row.classify(activity(program, id), fastest.unwrap_or(Memory::Other));
+            let (activity, otherwise) = usual_kind(program, id);
+            let cycles = row.classify(activity, otherwise);
             Executed { id, hits: row.hits, cycles }
         });
         executed.collect()
@@ -276,6 +299,13 @@ const CATEGORIES: [Category; 13] = {
     use Category::*;
     [None, Smem, Salu, Vmem, Flat, Lds, Valu, Jump, Next, Immed, Context, Message, Bvh]
 };
+
+/// What an instruction does, and what it waits for when it retires no vector or scalar operation.
+pub(super) fn usual_kind(program: &Program, id: InstructionId) -> (Activity, Memory) {
+    let counted = program[id].facts.waits.iter().map(|wait| Memory::counted_by(wait.counter));
+    let fastest = counted.filter(|&memory| memory != Memory::Other).max();
+    (activity(program, id), fastest.unwrap_or(Memory::Other))
+}
 
 /// On gfx10 and gfx11 a nop absorbs the gap before it, and so the time at a barrier.
 fn activity(program: &Program, id: InstructionId) -> Activity {

@@ -1,6 +1,6 @@
 //! The arguments that several subcommands share, and their plain option structs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::input::RawBuffer;
@@ -95,6 +95,26 @@ impl SelectionArgs {
     pub fn selection(&self) -> Selection {
         let kernel = self.kernel.as_ref().map(|pattern| pattern.as_str().to_owned());
         Selection { dispatches: self.dispatch.clone(), kernel }
+    }
+}
+
+/// Says where source files are, for output that holds copies of them.
+#[derive(Debug, clap::Args)]
+pub(super) struct SourceArgs {
+    /// Look for sources that were compiled in the folder OLD in NEW instead (repeatable)
+    #[arg(long, value_name = "OLD=NEW", value_parser = moved_folder)]
+    pub source_map: Vec<(String, PathBuf)>,
+
+    /// Copy no source files into the output
+    #[arg(long)]
+    pub no_sources: bool,
+}
+
+fn moved_folder(text: &str) -> Result<(String, PathBuf), String> {
+    match text.split_once('=') {
+        None | Some(("", _) | (_, "")) => Err("write it as /build/src=/home/me/src".into()),
+        Some((old, new)) if Path::new(new).exists() => Ok((old.into(), new.into())),
+        Some((_, new)) => Err(format!("{new} does not exist")),
     }
 }
 

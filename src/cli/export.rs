@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::args::{CaptureArgs, SelectionArgs};
+use super::args::{CaptureArgs, SelectionArgs, SourceArgs};
 use super::{CHECK_FAILED, terminal};
 use crate::code::short_name;
 use crate::diagnostic::{Severity, counted};
@@ -29,13 +29,8 @@ pub(super) struct Args {
     #[arg(long)]
     gzip: bool,
 
-    /// Look for sources that were compiled in the folder OLD in NEW instead (repeatable)
-    #[arg(long, value_name = "OLD=NEW", value_parser = moved_folder)]
-    source_map: Vec<(String, PathBuf)>,
-
-    /// Copy no source files into the export
-    #[arg(long)]
-    no_sources: bool,
+    #[command(flatten)]
+    sources: SourceArgs,
 
     /// Exit with status 3 if any data was lost or could not be matched to code
     #[arg(long)]
@@ -71,22 +66,14 @@ impl From<FormatName> for Format {
     }
 }
 
-fn moved_folder(text: &str) -> Result<(String, PathBuf), String> {
-    match text.split_once('=') {
-        None | Some(("", _) | (_, "")) => Err("write it as /build/src=/home/me/src".into()),
-        Some((old, new)) if Path::new(new).exists() => Ok((old.into(), new.into())),
-        Some((_, new)) => Err(format!("{new} does not exist")),
-    }
-}
-
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let capture = args.capture.open()?;
     let options = ExportOptions {
         format: args.format.into(),
         selection: args.selection.selection(),
         gzip: args.gzip,
-        no_sources: args.no_sources,
-        source_map: args.source_map,
+        no_sources: args.sources.no_sources,
+        source_map: args.sources.source_map,
     };
     let manifest =
         export_with_progress(&capture, &args.output, &options, &terminal::progress_bar())?;

@@ -53,7 +53,7 @@ fn write(page: &mut Page, LoopsReport { report, loops }: &LoopsReport, count: us
     }
 }
 
-fn describe(page: &mut Page, row: &LoopRow, name_kernel: bool) {
+pub(super) fn describe(page: &mut Page, row: &LoopRow, name_kernel: bool) {
     let LoopProfile { header, iterations, waves, entries, addresses: [low, high], .. } =
         row.profile;
     let profile = &row.profile;

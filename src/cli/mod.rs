@@ -3,6 +3,7 @@
 //! It is in the library so that it can use the stages without their becoming API.
 
 mod args;
+mod cards;
 mod completions;
 mod diff;
 mod disasm;
@@ -19,6 +20,7 @@ mod question;
 mod regions;
 #[cfg(can_record)]
 mod record;
+mod report;
 mod summary;
 mod terminal;
 mod tokens;
@@ -57,6 +59,7 @@ enum Command {
     Loops(loops::Args),
     Regions(regions::Args),
     Diff(diff::Args),
+    Report(report::Args),
     Export(export::Args),
     List(list::Args),
     Record(Box<record::Args>),
@@ -92,6 +95,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Regions(args) => regions::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::Report(args) => report::run(args),
         Command::Export(args) => export::run(args),
         Command::List(args) => list::run(args),
         Command::Record(args) => record::run(*args),

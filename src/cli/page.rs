@@ -24,11 +24,22 @@ const LABEL_WIDTH: usize = 11;
 
 /// Text for stdout. Whatever is added is made printable, since much of it comes from a capture.
 #[derive(Debug, Default)]
-pub(super) struct Page(String);
+pub(super) struct Page(String, Vec<Part>);
+
+/// What a page says, before it is laid out. The HTML report shows the same words.
+#[derive(Debug)]
+pub(super) enum Part {
+    Text { lead: String, style: Style, text: String },
+    Table(Table),
+}
 
 impl Page {
     pub fn print(&self) -> io::Result<()> {
         anstream::stdout().lock().write_all(self.0.as_bytes())
+    }
+
+    pub fn into_parts(self) -> Vec<Part> {
+        self.1
     }
 
     /// An empty line, unless there is one already.
@@ -41,23 +52,29 @@ impl Page {
 
     /// One line, however long.
     pub fn styled(&mut self, style: Style, text: &str) {
+        self.1.push(Part::Text { lead: String::new(), style, text: text.into() });
+        self.put_line(style, text);
+    }
+
+    fn put_line(&mut self, style: Style, text: &str) {
         self.put(style, text);
         self.0.push('\n');
     }
 
     /// Wrapped text after `lead`, which also sets how far the later lines are indented.
     pub fn paragraph(&mut self, lead: &str, style: Style, text: &str) {
+        self.1.push(Part::Text { lead: lead.into(), style, text: text.into() });
         let (mut lead, mut line) = (lead.to_owned(), String::new());
         for word in text.split(' ') {
             if !line.is_empty() && width(&lead) + width(&line) + width(word) >= WIDTH {
                 self.put(DIM, &lead);
-                self.styled(style, &std::mem::take(&mut line));
+                self.put_line(style, &std::mem::take(&mut line));
                 lead = " ".repeat(width(&lead));
             }
             line.extend([if line.is_empty() { "" } else { " " }, word]);
         }
         self.put(DIM, &lead);
-        self.styled(style, &line);
+        self.put_line(style, &line);
     }
 
     /// A labelled fact.
@@ -115,6 +132,7 @@ impl Page {
             }
             self.0.push('\n');
         }
+        self.1.push(Part::Table(Table { headings, rows }));
     }
 
     fn put(&mut self, style: Style, text: &str) {
@@ -127,7 +145,7 @@ fn width(text: &str) -> usize {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Cell(String, Style);
+pub(super) struct Cell(pub String, pub Style);
 
 impl Cell {
     pub fn new(style: Style, text: impl AsRef<str>) -> Self {
@@ -143,8 +161,8 @@ impl<T: AsRef<str>> From<T> for Cell {
 
 #[derive(Debug)]
 pub(super) struct Table {
-    headings: Vec<String>,
-    rows: Vec<Vec<Cell>>,
+    pub headings: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
 }
 
 impl Table {

@@ -46,7 +46,7 @@ fn write(page: &mut Page, Answer { coverage, found }: &Answer<Regions>) {
     }
 }
 
-fn write_kernel(page: &mut Page, kernel: &KernelRegions) {
+pub(super) fn write_kernel(page: &mut Page, kernel: &KernelRegions) {
     let KernelRegions { waves, wave_cycles, outside_cycles, .. } = *kernel;
     let each = per(wave_cycles, waves);
     let text = format!("{} sent markers, and ran for {each} cycles each.", counted(waves, "wave"));

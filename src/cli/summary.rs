@@ -88,7 +88,7 @@ fn unit(coverage: &Coverage) -> &'static str {
     if coverage.family == Family::Gfx9 { "CU" } else { "WGP" }
 }
 
-fn trust(page: &mut Page, Answer { coverage, found }: &Answer<Summary>) {
+pub(super) fn trust(page: &mut Page, Answer { coverage, found }: &Answer<Summary>) {
     let clock = found.clock_hz.map(|hertz| format!(" at {:.2} GHz", hertz as f64 / 1e9));
     let (id, gpu) = (coverage.dispatch, &coverage.gpu);
     page.gap().styled(BOLD, &format!("Dispatch {id} on {gpu}{}", clock.unwrap_or_default()));
@@ -130,7 +130,7 @@ fn trust(page: &mut Page, Answer { coverage, found }: &Answer<Summary>) {
     }
 }
 
-fn facts(page: &mut Page, kernel: &KernelSummary, dispatch: &Answer<Summary>) {
+pub(super) fn facts(page: &mut Page, kernel: &KernelSummary, dispatch: &Answer<Summary>) {
     let KernelSummary { profile, .. } = kernel;
     page.gap().styled(BOLD, &kernel_name(profile.name.as_deref()));
     page.fact("Resources", PLAIN, &resources(&kernel.resources));
@@ -249,7 +249,7 @@ fn classes(page: &mut Page, profile: &Profile) {
     page.gap().table(table);
 }
 
-fn findings(page: &mut Page, kernel: &KernelSummary, capture: &str) {
+pub(super) fn findings(page: &mut Page, kernel: &KernelSummary, capture: &str) {
     page.gap().styled(BOLD, "Largest costs");
     for (rank, finding) in kernel.largest_costs.iter().enumerate() {
         let (what, command) = explain(finding.class);

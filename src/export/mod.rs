@@ -3,6 +3,8 @@
 mod destination;
 mod folder;
 mod format;
+#[cfg(feature = "cli")]
+pub mod html;
 mod json_text;
 mod manifest;
 #[cfg(feature = "parquet")]

@@ -22,9 +22,7 @@ pub struct Regions {
 /// Measures the marker scopes, and keeps the `most` costliest regions of each kernel.
 pub fn regions(input: &Input, most: usize) -> Result<Report<Regions>> {
     Report::of(input, |subject| {
-        let entries = subject.kernels().filter_map(|kernel| kernel.entry);
-        let table = MarkerTable::new(subject.library(), entries);
-        let lags = if table.has_clocks() { lags(subject, &table)? } else { BTreeMap::new() };
+        let (table, lags) = marker_clocks(subject)?;
         let (engines, outcome) = subject.fold(
             |engine| {
                 let lags = lags.get(&engine).cloned().unwrap_or_default();
@@ -48,6 +46,14 @@ pub fn regions(input: &Input, most: usize) -> Result<Report<Regions>> {
         kernels.iter_mut().for_each(|kernel| kernel.abridge(most));
         Ok(Answer { coverage: subject.coverage(outcome), found: Regions { words, kernels } })
     })
+}
+
+/// The names of a dispatch's markers, and by engine how late those that carry the clock arrive.
+pub fn marker_clocks(subject: &Subject<'_>) -> Result<(MarkerTable, BTreeMap<u32, Lags>)> {
+    let entries = subject.kernels().filter_map(|kernel| kernel.entry);
+    let table = MarkerTable::new(subject.library(), entries);
+    let lags = if table.has_clocks() { lags(subject, &table)? } else { BTreeMap::new() };
+    Ok((table, lags))
 }
 
 /// A first pass, for each engine's least lags.

@@ -55,7 +55,7 @@ impl Input {
     }
 
     /// Calls `work` for each selected dispatch. Returns the diagnostics that belong to none.
-    pub(super) fn for_each(
+    pub fn for_each(
         &self,
         mut work: impl FnMut(&Subject<'_>) -> Result<()>,
     ) -> Result<Vec<Diagnostic>> {
@@ -114,7 +114,7 @@ impl<'a> Origin<'a> {
 }
 
 /// One dispatch, whose waves can be streamed any number of times.
-pub(super) struct Subject<'a> {
+pub struct Subject<'a> {
     origin: Origin<'a>,
     /// The entries of the kernels that the selection names, if it names any.
     selected: Option<BTreeSet<Option<Pc>>>,

@@ -1,0 +1,142 @@
+//! An engine's occupancy and counters over time, in a bounded number of steps.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::model::Batch;
+use crate::units::{Cycle, Pc};
+use crate::wave::{CounterSample, Location};
+
+const OCCUPANCY_BINS: usize = 1 << 12;
+const COUNTER_BINS: usize = 1 << 10;
+
+/// The integral of a level over equal steps of time. Steps double when they run out.
+#[derive(Clone, Debug)]
+pub struct TimeBins {
+    origin: Cycle,
+    step: Cycle,
+    most: usize,
+    sums: Vec<f64>,
+}
+
+impl TimeBins {
+    fn new(origin: Cycle, most: usize) -> Self {
+        Self { origin, step: 1, most, sums: Vec::new() }
+    }
+
+    /// Raises the level for some time. What lies before the origin is dropped.
+    fn add(&mut self, time: Range<Cycle>, level: f64) {
+        let [from, to] = [time.start, time.end].map(|time| (time - self.origin).max(0));
+        while to / self.step >= self.most as Cycle {
+            self.sums = self.sums.chunks(2).map(|pair| pair.iter().sum()).collect();
+            self.step *= 2;
+        }
+        self.sums.resize(self.sums.len().max((to / self.step) as usize + 1), 0.0);
+        for bin in from / self.step..=to / self.step {
+            let covered = to.min((bin + 1) * self.step) - from.max(bin * self.step);
+            self.sums[bin as usize] += level * covered.max(0) as f64;
+        }
+    }
+
+    /// When the first step begins.
+    pub fn origin(&self) -> Cycle {
+        self.origin
+    }
+
+    /// The cycles of a step.
+    pub fn step(&self) -> Cycle {
+        self.step
+    }
+
+    /// The mean level in each step that begins before `end`.
+    pub fn means(&self, end: Cycle) -> impl Iterator<Item = f64> {
+        let steps = (end - self.origin).max(0).cast_unsigned().div_ceil(self.step.cast_unsigned());
+        self.sums.iter().take(steps as usize).map(|sum| sum / self.step as f64)
+    }
+}
+
+/// Follows one shader engine.
+#[derive(Clone, Debug, Default)]
+pub struct EngineSeries {
+    extent: Option<Range<Cycle>>,
+    /// Since when each slot holds a wave, or `None` for one that is not asked about.
+    resident: BTreeMap<Location, Option<Cycle>>,
+    occupancy: Option<TimeBins>,
+    /// By CU and bank.
+    last_samples: BTreeMap<(u8, u8), Cycle>,
+    /// By position among the configured counters. Each is the sum over the CUs.
+    counters: BTreeMap<usize, TimeBins>,
+}
+
+impl EngineSeries {
+    /// Takes the next batch. Only waves whose entry `selects` accepts count.
+    pub fn add(&mut self, batch: &Batch, selects: impl Fn(Option<Pc>) -> bool) {
+        for row in &batch.records.occupancy {
+            // A wave whose start is not in the trace has been there all along.
+            let missed = (!row.start && selects(None)).then_some(0);
+            if let Some(since) = self.resident.remove(&row.location).unwrap_or(missed) {
+                self.add_residence(since..row.time);
+            }
+            if row.start {
+                let since = selects(row.entry).then_some(row.time);
+                self.resident.insert(row.location, since);
+                since.into_iter().for_each(|time| self.include(time));
+            }
+        }
+        for wave in batch.waves.iter().filter(|wave| selects(wave.entry())) {
+            [wave.begin(), wave.end()].into_iter().for_each(|time| self.include(time));
+        }
+        batch.records.counters.iter().for_each(|sample| self.add_sample(sample));
+    }
+
+    fn include(&mut self, time: Cycle) {
+        let Range { start, end } = self.extent.get_or_insert(time..time);
+        (*start, *end) = (time.min(*start), time.max(*end));
+    }
+
+    fn add_residence(&mut self, time: Range<Cycle>) {
+        self.include(time.end);
+        let origin = self.extent().start;
+        self.occupancy.get_or_insert_with(|| TimeBins::new(origin, OCCUPANCY_BINS)).add(time, 1.0);
+    }
+
+    /// A sample counts the period since the one before it. The first has none, and stands alone.
+    fn add_sample(&mut self, &CounterSample { time, counts, cu, bank }: &CounterSample) {
+        let earlier = self.last_samples.insert((cu, bank), time).filter(|&earlier| earlier < time);
+        let (Some(earlier), Some(extent)) = (earlier, &self.extent) else { return };
+        for (number, count) in (4 * usize::from(bank)..).zip(counts).filter(|pair| pair.1 > 0) {
+            let new = || TimeBins::new(extent.start, COUNTER_BINS);
+            let rate = f64::from(count) / (time - earlier) as f64;
+            self.counters.entry(number).or_insert_with(new).add(earlier..time, rate);
+        }
+    }
+
+    /// From the first launch to the last end so far.
+    pub fn extent(&self) -> Range<Cycle> {
+        self.extent.clone().unwrap_or_default()
+    }
+
+    /// The resident waves, if there were any, and the counts per cycle of the counters that moved.
+    pub fn finish(mut self) -> (Option<TimeBins>, BTreeMap<usize, TimeBins>) {
+        let end = self.extent().end;
+        for since in std::mem::take(&mut self.resident).into_values().flatten() {
+            self.add_residence(since..end);
+        }
+        (self.occupancy, self.counters)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn doubling_the_step_keeps_the_integral() {
+        let mut bins = TimeBins::new(100, 4);
+        bins.add(90..102, 1.0);
+        assert_eq!(bins.means(103).collect::<Vec<_>>(), [1.0, 1.0, 0.0]);
+        bins.add(103..114, 2.0);
+        assert_eq!(bins.step(), 4);
+        assert_eq!(bins.means(114).collect::<Vec<_>>(), [1.0, 2.0, 2.0, 1.0]);
+    }
+}

@@ -1,0 +1,166 @@
+//! Runs the analyses for the HTML page, and words their answers as the commands do.
+
+use anstyle::Style;
+
+use super::page::{ACCENT, BAD, BOLD, CAUTION, Cell, DIM, GOOD, Page, Part};
+use super::wording::{self, kernel_names, mean, per, percent};
+use super::{loops, regions, summary};
+use crate::analysis::{Grouping, HotspotOptions, Hotspots, LoopProfile, Profile, Ranking};
+use crate::diagnostic::{Diagnostic, Severity, counted};
+use crate::error::Result;
+use crate::export::html::{Breakdown, Card, CardPart, Findings, Remark};
+use crate::pipeline::{self, Answer, Input, LoopRow, Regions, Report, Summary};
+
+/// Cheaper kernels and loops show only their titles at first.
+const OPEN_KERNELS: usize = 1;
+const OPEN_LOOPS: usize = 2;
+/// The listing has all loops, and `sqtt regions` all regions.
+const MOST_LOOP_CARDS: usize = 24;
+const MOST_REGIONS: usize = 200;
+const MOST_DIAGNOSTICS: usize = 40;
+
+/// The findings for each dispatch of `summaries`, which is the summary of `input`.
+pub(super) fn findings(input: &Input, summaries: &Report<Summary>) -> Result<Vec<Findings>> {
+    let hotspots = |by| {
+        let options = HotspotOptions { by, sort: Ranking::Total, most: usize::MAX, context: None };
+        let report = pipeline::hotspots(input, options);
+        report.map(|report| report.dispatches.into_iter().map(|answer| answer.found))
+    };
+    let has_source = summaries.dispatches.iter().any(|answer| answer.found.with_source > 0);
+    let mut lines = has_source.then(|| hotspots(Grouping::Source)).transpose()?;
+    let loops = pipeline::loops(input)?.loops;
+    let regions = pipeline::regions(input, MOST_REGIONS)?.dispatches;
+
+    let answers = summaries.dispatches.iter().zip(hotspots(Grouping::Instruction)?).zip(regions);
+    let describe = |(index, ((summary, instructions), regions)): (
+        usize,
+        ((&Answer<Summary>, Hotspots), _),
+    )| {
+        let loops: Vec<_> = loops.iter().filter(|row| row.dispatch_index == index).collect();
+        Findings {
+            label: label(summary, summaries),
+            cards: cards(summary, &loops, &regions, &summaries.diagnostics),
+            clock_hz: summary.found.clock_hz,
+            total: instructions.overall.total,
+            instructions: instructions.hotspots,
+            lines: lines.as_mut().and_then(Iterator::next).map_or(Vec::new(), |by| by.hotspots),
+            loops: loops.iter().map(|row| (row.profile.clone(), caption(&row.profile))).collect(),
+        }
+    };
+    Ok(answers.enumerate().map(describe).collect())
+}
+
+/// Names the process and the agent only if they tell dispatches apart.
+fn label(Answer { coverage, .. }: &Answer<Summary>, all: &Report<Summary>) -> String {
+    let others = || all.dispatches.iter().map(|answer| &answer.coverage);
+    let mut label = format!("Dispatch {}", coverage.dispatch);
+    if others().any(|other| other.process != coverage.process) {
+        label += &format!(" of {}", coverage.process);
+    }
+    if others().any(|other| other.agent != coverage.agent) {
+        label += &format!(" on agent {}", coverage.agent);
+    }
+    let waves = counted(coverage.waves, "traced wave");
+    format!("{label}: {}, {waves}", kernel_names(&coverage.kernel_names))
+}
+
+fn caption(profile: &LoopProfile) -> String {
+    let iterations = per(profile.iterations, profile.entries);
+    let (cycles, share) = (mean(profile.cycles_per_iteration), percent(profile.share));
+    let mut caption = format!("Loop: {iterations} × {cycles} cycles, {share} of wave time");
+    if profile.matrix_instructions > 0 {
+        caption +=
+            &format!(", matrix efficiency {}", wording::efficiency(profile.matrix_efficiency));
+    }
+    caption
+}
+
+fn cards(
+    answer: &Answer<Summary>,
+    loops: &[&LoopRow],
+    regions: &Answer<Regions>,
+    of_capture: &[Diagnostic],
+) -> Vec<Card> {
+    let mut cards = vec![card(|page| summary::trust(page, answer))];
+    cards.extend(diagnostics_card(of_capture.iter().chain(&answer.coverage.diagnostics).collect()));
+    for (rank, kernel) in answer.found.kernels.iter().enumerate() {
+        let (folded, has_cycles) = (rank >= OPEN_KERNELS, kernel.profile.wave_cycles > 0);
+        let code_object = || code_object(&kernel.profile);
+        cards.push(Card {
+            code_object: code_object(),
+            breakdown: has_cycles.then(|| Breakdown::of(&kernel.profile)),
+            slowest_wave: kernel.slowest_wave,
+            folded,
+            ..card(|page| summary::facts(page, kernel, answer))
+        });
+        let largest = card(|page| summary::findings(page, kernel, "CAPTURE"));
+        cards.extend(has_cycles.then(|| Card { code_object: code_object(), folded, ..largest }));
+    }
+    let has_several = answer.found.kernels.len() > 1;
+    for kernel in &regions.found.kernels {
+        let name =
+            has_several.then(|| format!(" of {}", wording::kernel_name(kernel.name.as_deref())));
+        let title = format!("Marker scopes{}", name.unwrap_or_default());
+        cards.push(Card { title, ..card(|page| regions::write_kernel(page, kernel)) });
+    }
+    cards.extend(loops.iter().take(MOST_LOOP_CARDS).enumerate().map(|(rank, row)| Card {
+        code_object: Some(row.profile.code_object.to_string()),
+        folded: rank >= OPEN_LOOPS,
+        ..card(|page| loops::describe(page, row, has_several))
+    }));
+    cards
+}
+
+pub(super) fn code_object(profile: &Profile) -> Option<String> {
+    profile.instructions.first().map(|row| row.site.code_object.to_string())
+}
+
+fn diagnostics_card(mut diagnostics: Vec<&Diagnostic>) -> Option<Card> {
+    // Healthy traces end within a token.
+    diagnostics.retain(|found| found.code != "cut-token");
+    diagnostics.sort_by_key(|found| found.severity != Severity::Loss);
+    let is_loss = |found: &Diagnostic| found.severity == Severity::Loss;
+    let write = |page: &mut Page| {
+        page.styled(BOLD, &counted(diagnostics.len() as u64, "diagnostic"));
+        for found in diagnostics.iter().take(MOST_DIAGNOSTICS) {
+            page.paragraph("", if is_loss(found) { BAD } else { DIM }, &found.to_string());
+        }
+        if let more @ 1.. = diagnostics.len().saturating_sub(MOST_DIAGNOSTICS) {
+            page.note(&format!("`sqtt summary --json` has {more} more."));
+        }
+    };
+    Some(Card { folded: !is_loss(diagnostics.first()?), ..card(write) })
+}
+
+/// What `write` would print. A bold first line becomes the title.
+pub(super) fn card(write: impl FnOnce(&mut Page)) -> Card {
+    let (mut page, mut card) = (Page::default(), Card::default());
+    write(&mut page);
+    for part in page.into_parts() {
+        match part {
+            Part::Text { style: BOLD, text, .. } if card.title.is_empty() => card.title = text,
+            Part::Text { lead, style, text } => {
+                card.parts.push(CardPart::Remark(remark(lead.trim(), style, text.trim().into())));
+            }
+            Part::Table(table) => {
+                let cell = |Cell(text, style)| remark("", style, text);
+                let rows = table.rows.into_iter().map(|row| row.into_iter().map(cell).collect());
+                card.parts.push(CardPart::Table { headings: table.headings, rows: rows.collect() });
+            }
+        }
+    }
+    card
+}
+
+fn remark(label: &str, style: Style, text: String) -> Remark {
+    let tones = [
+        (GOOD, "good"),
+        (BAD, "bad"),
+        (CAUTION, "caution"),
+        (DIM, "muted"),
+        (BOLD, "strong"),
+        (ACCENT, "command"),
+    ];
+    let tone = tones.into_iter().find(|tone| tone.0 == style).map_or("", |tone| tone.1);
+    Remark { label: label.into(), tone, text }
+}

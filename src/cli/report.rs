@@ -1,0 +1,115 @@
+//! `sqtt report`, and what the page of `sqtt diff` shares with it.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::args::{ReadingArgs, SelectionArgs, SourceArgs};
+use super::wording::{class_name, number};
+use super::{cards, terminal};
+use crate::diagnostic::counted;
+use crate::error::Result;
+use crate::export::html::{DetailChoice, HtmlOptions, HtmlPage, Written};
+use crate::pipeline::{self, Input};
+
+const MEGABYTE: f64 = 1e6;
+
+/// Write one HTML file with the summary, a timeline and the listing, to open anywhere
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// A capture's folder or files, or the ui_output_* directories of an export
+    #[arg(required = true, value_name = "CAPTURE")]
+    paths: Vec<PathBuf>,
+
+    /// The file to write. Only an earlier page of sqtt is replaced
+    #[arg(short, long, value_name = "FILE", default_value = "report.html")]
+    output: PathBuf,
+
+    #[command(flatten)]
+    page: PageArgs,
+
+    #[command(flatten)]
+    reading: ReadingArgs,
+
+    #[command(flatten)]
+    selection: SelectionArgs,
+}
+
+/// What goes into an HTML page.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "HTML page")]
+pub(super) struct PageArgs {
+    /// Keep the page within this size, by giving only the totals of some waves
+    #[arg(long, value_name = "MB", default_value = "20", value_parser = megabytes)]
+    max_size: u64,
+
+    /// Keep single instructions only for this shader engine, or for those of its waves that run
+    /// within these cycles of the timeline (repeatable) [default: from the first, as many as fit]
+    #[arg(long, value_name = "SE[:FROM-TO]")]
+    detail: Vec<DetailChoice>,
+
+    #[command(flatten)]
+    sources: SourceArgs,
+}
+
+fn megabytes(text: &str) -> Result<u64, &'static str> {
+    let size = text.parse().ok().filter(|&size: &f64| size >= 0.0);
+    size.map(|size| (size * MEGABYTE) as u64).ok_or("write a number of megabytes, such as 2.5")
+}
+
+impl PageArgs {
+    pub fn start(&self, path: &Path) -> Result<HtmlPage> {
+        let options = HtmlOptions {
+            most_bytes: self.max_size,
+            detail: self.detail.clone(),
+            no_sources: self.sources.no_sources,
+            source_map: self.sources.source_map.clone(),
+        };
+        HtmlPage::new(path, options)
+    }
+
+    /// Says on stderr what the page holds and lacks, since stdout may be the page or an answer.
+    pub fn announce(&self, written: Written, path: &Path) {
+        let Written { bytes, waves, waves_in_detail, sources, sources_missing } = written;
+        if waves_in_detail < waves {
+            let (kept, all) = (number(waves_in_detail), counted(waves, "wave"));
+            let text = format!(
+                "the timeline has single instructions for {kept} of {all}, and totals for the \
+                 rest; --detail and --max-size choose"
+            );
+            terminal::print_message("note", &text);
+        }
+        if sources_missing > 0 && !self.sources.no_sources {
+            let files = counted(sources_missing, "source file");
+            let text = format!("the page lacks the text of {files}; see --source-map");
+            terminal::print_message("note", &text);
+        }
+        if bytes > self.max_size {
+            let text = "the totals alone exceed --max-size; --dispatch and --kernel select less";
+            terminal::print_message("warning", text);
+        }
+        // Whoever passes a page on should know that it holds source code.
+        let sources = match sources {
+            0 => String::new(),
+            count => format!(", with the text of {}", counted(count, "source file")),
+        };
+        let size = (bytes as f64 / MEGABYTE).max(0.1);
+        _ = writeln!(io::stderr(), "Wrote {} ({size:.1} MB{sources}).", path.display());
+    }
+}
+
+/// What a page calls a capture. The folders above it are nobody else's business.
+pub(super) fn title(path: &Path) -> String {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let input = Input::open(&args.paths, &args.reading.options(), args.selection.selection())?;
+    let mut page = args.page.start(&args.output)?;
+    let summaries = pipeline::summary(&input)?;
+    terminal::print_diagnostics(summaries.all_diagnostics().filter(|d| d.code != "cut-token"));
+    page.add(&input, cards::findings(&input, &summaries)?.into_iter().map(Some).collect())?;
+    args.page.announce(page.write(&title(&args.paths[0]), class_name)?, &args.output);
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,184 @@
+//! What the page reads as JSON. `page/common/data.js` gives the same types to its code.
+//!
+//! Ids and addresses are strings, since JavaScript's numbers hold only 53 bits. A page carries
+//! its own reader, so these types may change from one release to the next.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::scopes::ScopeFacts;
+use crate::analysis::{CycleClass, Cycles, Figures, Profile, SlowestWave};
+use crate::units::Cycle;
+
+#[derive(Debug, Serialize)]
+pub(super) struct Index<'a> {
+    pub title: &'a str,
+    pub generator: &'a str,
+    pub classes: Vec<ClassName>,
+    pub files: &'a [SourceFile],
+    pub dispatches: &'a [String],
+    pub costliest: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct ClassName {
+    pub key: CycleClass,
+    pub name: &'static str,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct SourceFile {
+    pub path: String,
+    pub refusal: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Dispatch<'a> {
+    pub cards: &'a [Card],
+    pub clock_hz: Option<u64>,
+    pub listing: Listing<'a>,
+    pub kernels: Vec<String>,
+    pub engines: Vec<Engine>,
+}
+
+/// A titled part of the summary.
+#[derive(Debug, Default, Serialize)]
+pub struct Card {
+    pub title: String,
+    pub parts: Vec<CardPart>,
+    /// Where the addresses in its text lie.
+    pub code_object: Option<String>,
+    pub breakdown: Option<Breakdown>,
+    pub slowest_wave: Option<SlowestWave>,
+    /// Whether only its title shows at first.
+    pub folded: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum CardPart {
+    Remark(Remark),
+    /// Each heading begins with `<` or `>` for its column's alignment.
+    Table {
+        headings: Vec<String>,
+        rows: Vec<Vec<Remark>>,
+    },
+}
+
+#[derive(Debug, Serialize)]
+pub struct Remark {
+    pub label: String,
+    /// A class of the style sheet.
+    pub tone: &'static str,
+    pub text: String,
+}
+
+/// The cycles of some waves, in the order of [`CycleClass::ALL`].
+#[derive(Debug, Serialize)]
+pub struct Breakdown {
+    waves: u64,
+    cycles: Vec<u64>,
+}
+
+impl Breakdown {
+    pub fn of(Profile { waves, cycles, .. }: &Profile) -> Self {
+        let by_class = |cycles: &Cycles| CycleClass::ALL.iter().map(|&c| cycles[c]).collect();
+        Self { waves: *waves, cycles: by_class(cycles) }
+    }
+}
+
+/// Instructions are named by their position in `rows`.
+#[derive(Debug, Serialize)]
+pub(super) struct Listing<'a> {
+    pub functions: Vec<Function>,
+    pub rows: Vec<Row<'a>>,
+    pub total: u64,
+    pub loops: Vec<Loop<'a>>,
+    pub arrows: Vec<WaitArrow>,
+    pub lines: Vec<LineCost>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Function {
+    pub name: String,
+    pub code_object: String,
+    pub first: usize,
+}
+
+/// A position in [`Index::files`], and a line from 1.
+pub(super) type Line = (usize, u32);
+
+#[derive(Debug, Serialize)]
+pub(super) struct Row<'a> {
+    pub address: String,
+    pub text: &'a str,
+    pub source: Vec<Line>,
+    pub figures: Figures,
+    pub classes: [u8; 2],
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Loop<'a> {
+    pub header: usize,
+    pub first: usize,
+    pub last: usize,
+    pub caption: &'a str,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct WaitArrow {
+    pub wait: usize,
+    pub load: usize,
+    /// The wait's cycles that are charged to this load.
+    pub cycles: u64,
+    /// The mean cycles from the load's issue to the wait.
+    pub lead: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct LineCost {
+    pub line: Line,
+    pub cycles: u64,
+    pub inclusive: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Engine {
+    pub engine: u32,
+    /// Where the timeline's 0 is on the engine's clock.
+    pub origin: Cycle,
+    pub end: Cycle,
+    pub waves: usize,
+    pub table: String,
+    pub simds: Vec<Simd>,
+    pub scopes: String,
+    #[serde(flatten)]
+    pub scope_facts: ScopeFacts,
+    pub chunks: Vec<Chunk>,
+    pub series: Vec<Series>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Simd {
+    pub simd: u8,
+    pub slots: BTreeSet<u8>,
+    pub pipes: BTreeSet<usize>,
+}
+
+/// Consecutive waves of an engine's table. The page lacks the blob if it did not fit.
+#[derive(Debug, Serialize)]
+pub(super) struct Chunk {
+    pub blob: String,
+    pub first: usize,
+    pub waves: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Series {
+    pub name: String,
+    pub unit: &'static str,
+    pub from: Cycle,
+    pub step: Cycle,
+    pub values: Vec<f64>,
+}

@@ -1,0 +1,230 @@
+//! Records one shader engine's part of the timeline, a batch at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::blobs::{BlobStore, Numbers, Packer, Stored};
+use super::budget::Optional;
+use super::content::{Chunk, Engine, Series, Simd};
+use super::detail::Detail;
+use super::scopes::ScopeList;
+use super::{HtmlOptions, engine_blob};
+use crate::analysis::{
+    CycleClass, EngineSeries, Lags, MarkerTable, PIPES, Phaser, ScopeTracker, TimeBins, WaitLinker,
+    WaveTotals,
+};
+use crate::model::{Batch, Wave};
+use crate::pipeline::Subject;
+use crate::units::{Cycle, Pc};
+
+/// A chunk ends with the wave that brings it to this many instructions.
+const CHUNK_INSTRUCTIONS: usize = 1 << 16;
+
+/// What the engines of one dispatch share.
+pub(super) struct Shared<'a> {
+    pub subject: &'a Subject<'a>,
+    /// The dispatch's position in the page.
+    pub dispatch: usize,
+    pub phaser: Phaser<'a>,
+    pub linker: WaitLinker,
+    pub markers: MarkerTable,
+    /// The entries of the kernels, in the order in which the page lists them.
+    pub entries: Vec<Option<Pc>>,
+    /// By instruction, the first classes in which it stalled and issued. They colour its bar.
+    pub colours: Vec<AtomicU16>,
+    pub counter_names: &'a [String],
+    pub store: &'a BlobStore,
+    pub options: &'a HtmlOptions,
+}
+
+/// What is left of an engine.
+pub(super) struct Recorded {
+    pub engine: Engine,
+    pub table: Stored,
+    pub optional: Vec<Optional>,
+}
+
+pub(super) struct Recorder<'a> {
+    shared: &'a Shared<'a>,
+    engine: u32,
+    series: EngineSeries,
+    tracker: ScopeTracker<'a>,
+    scopes: ScopeList,
+    /// A row for each wave, as the page's `waves.js` reads them.
+    table: Packer,
+    waves: usize,
+    previous_begin: Cycle,
+    /// By SIMD, the slots and the pipes that were used.
+    simds: BTreeMap<u8, (BTreeSet<u8>, BTreeSet<usize>)>,
+    chunks: Vec<Chunk>,
+    optional: Vec<Optional>,
+    /// Once this is more than a page holds, no further detail is worth packing.
+    detail_bytes: u64,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(shared: &'a Shared<'a>, engine: u32, lags: Lags) -> Self {
+        Self {
+            shared,
+            engine,
+            series: EngineSeries::default(),
+            tracker: ScopeTracker::with_lags(&shared.markers, lags),
+            scopes: ScopeList::default(),
+            table: Packer::new(),
+            waves: 0,
+            previous_begin: 0,
+            simds: BTreeMap::new(),
+            chunks: Vec::new(),
+            optional: Vec::new(),
+            detail_bytes: 0,
+        }
+    }
+
+    pub fn add(&mut self, batch: &Batch) {
+        let Shared { subject, store, .. } = self.shared;
+        self.series.add(batch, |entry| subject.selects(entry));
+        batch.waves.iter().take(1).for_each(|wave| self.scopes.set_traced_cu(wave.location().cu));
+        self.tracker.add(&batch.records, |sender, marked| {
+            if subject.selects(Some(sender.entry)) {
+                self.scopes.add(sender, marked);
+            }
+        });
+
+        let groups = self.groups(batch);
+        let (shared, engine, earlier) = (self.shared, self.engine, self.waves);
+        let encoded: Vec<_> = (groups.par_iter().enumerate())
+            .map(|(number, (waves, is_wanted))| {
+                let mut detail = is_wanted.then(Detail::default);
+                let totals: Vec<_> = waves.iter().map(|w| shared.phase(w, &mut detail)).collect();
+                let name = engine_blob(shared.dispatch, engine, &format!("w{earlier}-{number}"));
+                (totals, detail.map(|detail| (name.clone(), store.put(name, detail.pack()))))
+            })
+            .collect();
+        for ((waves, _), (totals, detail)) in groups.iter().zip(encoded) {
+            if let Some((name, blob)) = detail {
+                self.detail_bytes += blob.page_bytes();
+                self.chunks.push(Chunk { blob: name, first: self.waves, waves: waves.len() });
+                self.optional.push(Optional { blob, waves: waves.len() as u64 });
+            }
+            waves.iter().zip(&totals).for_each(|(wave, totals)| self.add_to_table(wave, totals));
+        }
+    }
+
+    /// The selected waves in chunks, and for each whether its detail is wanted.
+    fn groups<'b>(&self, batch: &'b Batch) -> Vec<(Vec<&'b Wave>, bool)> {
+        let (mut groups, mut instructions) = (Vec::<(Vec<_>, _)>::new(), 0);
+        for wave in batch.waves.iter().filter(|wave| self.shared.subject.selects(wave.entry())) {
+            let is_wanted = self.wants_detail(wave.begin(), wave.end());
+            match groups.last_mut() {
+                Some(last) if last.1 == is_wanted && instructions < CHUNK_INSTRUCTIONS => {
+                    last.0.push(wave);
+                }
+                _ => {
+                    groups.push((vec![wave], is_wanted));
+                    instructions = 0;
+                }
+            }
+            instructions += wave.executions().len();
+        }
+        groups
+    }
+
+    fn wants_detail(&self, begin: Cycle, end: Cycle) -> bool {
+        let (HtmlOptions { detail, most_bytes, .. }, origin) =
+            (self.shared.options, self.series.extent().start);
+        let is_chosen = |choice: &super::DetailChoice| {
+            choice.includes(self.engine, begin - origin, end - origin)
+        };
+        self.detail_bytes < *most_bytes && (detail.is_empty() || detail.iter().any(is_chosen))
+    }
+
+    fn add_to_table(&mut self, wave: &Wave, totals: &WaveTotals) {
+        let (location, entries) = (wave.location(), &self.shared.entries);
+        let kernel = entries.iter().position(|&entry| entry == wave.entry());
+        let mut row = Numbers::default();
+        row.push(location.simd.into());
+        row.push(location.slot.into());
+        row.push(wave.is_finished().into());
+        row.push(kernel.unwrap_or(entries.len()) as u64);
+        row.push(wave.executions().len() as u64);
+        row.push_signed(wave.begin() - self.previous_begin);
+        CycleClass::ALL.iter().for_each(|&class| row.push(totals.cycles[class]));
+        totals.pipes.iter().for_each(|&cycles| row.push(cycles));
+        self.table.add(&row.0);
+
+        (self.waves, self.previous_begin) = (self.waves + 1, wave.begin());
+        let (slots, pipes) = self.simds.entry(location.simd).or_default();
+        slots.insert(location.slot);
+        pipes.extend((0..PIPES).filter(|&pipe| totals.pipes[pipe] > 0));
+    }
+
+    pub fn finish(self) -> Recorded {
+        let Self { shared, engine, mut scopes, simds, mut optional, .. } = self;
+        let name = |part| engine_blob(shared.dispatch, engine, part);
+        self.tracker.finish(|sender, marked| {
+            if shared.subject.selects(Some(sender.entry)) {
+                scopes.add(sender, marked);
+            }
+        });
+        let (scope_facts, packed) = scopes.pack(&shared.markers, |at| {
+            simds.get(&at.simd).is_some_and(|(slots, _)| slots.contains(&at.slot))
+        });
+        let choices = &shared.options.detail;
+        let is_chosen = choices.is_empty() || choices.iter().any(|c| c.engine() == engine);
+        if let Some(packed) = packed.filter(|_| is_chosen) {
+            optional.insert(0, Optional { blob: shared.store.put(name("m"), packed), waves: 0 });
+        }
+
+        let extent = self.series.extent();
+        let (occupancy, counters) = self.series.finish();
+        let series = |name: String, unit, bins: TimeBins| Series {
+            name,
+            unit,
+            from: bins.origin() - extent.start,
+            step: bins.step(),
+            values: bins.means(extent.end).map(|mean| (mean * 1e3).round() / 1e3).collect(),
+        };
+        let counters = counters.into_iter().map(|(number, bins)| {
+            let name = shared.counter_names.get(number).cloned();
+            series(name.unwrap_or_else(|| format!("counter {number}")), "per cycle", bins)
+        });
+        let occupancy =
+            occupancy.map(|bins| series("occupancy".into(), "waves on all units", bins));
+        let simds = simds.into_iter().map(|(simd, (slots, pipes))| Simd { simd, slots, pipes });
+        let engine = Engine {
+            engine,
+            origin: extent.start,
+            end: extent.end - extent.start,
+            waves: self.waves,
+            table: name("t"),
+            simds: simds.collect(),
+            scopes: name("m"),
+            scope_facts,
+            chunks: self.chunks,
+            series: occupancy.into_iter().chain(counters).collect(),
+        };
+        Recorded { table: shared.store.put(name("t"), self.table), engine, optional }
+    }
+}
+
+impl Shared<'_> {
+    fn phase(&self, wave: &Wave, detail: &mut Option<Detail>) -> WaveTotals {
+        let totals = self.phaser.for_each(wave, |execution| {
+            let [stalled, issuing, _] = execution.phases.map(|phase| phase.0 as u8);
+            let classes = u16::from_be_bytes([stalled, issuing]);
+            let colour = execution.instruction.map(|id| &self.colours[id.index()]);
+            if let Some(colour) = colour.filter(|colour| classes < colour.load(Relaxed)) {
+                colour.fetch_min(classes, Relaxed);
+            }
+            if let Some(detail) = detail {
+                detail.add_execution(execution);
+            }
+        });
+        if let Some(detail) = detail {
+            detail.end_wave(wave, totals.cycles[CycleClass::Launch], &self.linker);
+        }
+        totals
+    }
+}

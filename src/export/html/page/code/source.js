@@ -1,0 +1,117 @@
+// The source files, with the cost of each line.
+
+import { inflateText } from "../common/blobs.js";
+import { barPart } from "../common/cycles.js";
+import { el, pane, picker } from "../common/dom.js";
+import { LongList } from "../common/long_list.js";
+import { largest, percent, sum } from "../common/numbers.js";
+import { fileName } from "../common/run.js";
+
+/** @import { LineCost } from "../common/data.js" */
+/** @import { Run } from "../common/run.js" */
+/** @import { SharedSelection } from "../common/selection.js" */
+
+export class SourceView {
+  #notice = el("p", "notice");
+  /** @type {Map<number, LineCost>} Those of the open file, by line. */
+  #costs = new Map();
+  /** @type {number[]} The lines that are listed: all, or without the text those that ran. */
+  #numbers = [];
+  /** @type {string[]} */
+  #text = [];
+  #file = -1;
+  #run;
+  #selection;
+  #files;
+  #picker;
+  #list;
+  #most;
+
+  /**
+   * @param {Run} run It must have source lines.
+   * @param {SharedSelection} selection
+   */
+  constructor(run, selection) {
+    this.#run = run;
+    this.#selection = selection;
+    const { lines } = run.dispatch.listing;
+    this.#most = largest(lines.map(({ inclusive }) => inclusive));
+    this.#files = [...Map.groupBy(lines, ({ line }) => line[0])]
+      .map(([file, costs]) => ({ file, costs, cycles: sum(costs.map(({ cycles }) => cycles)) }))
+      .sort((a, b) => b.cycles - a.cycles);
+    const labels = this.#files.map(({ file, cycles }) => {
+      const share = percent(cycles, run.total);
+      return `${fileName(run.index.files[file].path)} (${share})`;
+    });
+    this.#picker = picker("Source file", labels, (at) => this.#show(this.#files[at].file));
+
+    const titles = ["cost", "self", "total", "line", ""].map((title) => el("span", {}, title));
+    const choose = (/** @type {number} */ position) => {
+      const line = [this.#file, this.#numbers[position]];
+      const [row] = run.rowsOfLine(line);
+      const instruction = row === undefined ? undefined : [row];
+      selection.set({ line, instruction, execution: undefined });
+    };
+    this.#list = new LongList("Lines", el("div", {}, ...titles), (at) => this.#rowAt(at), choose);
+    this.#list.node.classList.add("source");
+    const tools = [el("span", "extent"), this.#picker];
+    this.node = pane("Source", tools, this.#notice, this.#list.node);
+    selection.watch(["instruction", "line"], () => this.#show(this.#selectedLines()[0]?.[0]));
+    void this.#show(this.#selectedLines()[0]?.[0] ?? this.#files[0].file);
+  }
+
+  /** The selected line, or else the selected instruction's line and its call sites. */
+  #selectedLines() {
+    const { now } = this.#selection;
+    return now.line ? [now.line] : (this.#run.rows[this.#run.selectedRow(now)]?.source ?? []);
+  }
+
+  /** @param {number | undefined} file */
+  async #show(file) {
+    const at = this.#files.findIndex((other) => other.file === file);
+    const isNew = at >= 0 && file !== this.#file;
+    if (isNew) await this.#open(at);
+    const selected = this.#selectedLines().find(([other]) => other === this.#file);
+    this.#list.cursor = this.#numbers.indexOf(selected?.[1] ?? -1);
+    const costliest = [...this.#costs.values()].sort((a, b) => b.cycles - a.cycles)[0];
+    const otherwise = isNew ? this.#numbers.indexOf(costliest.line[1]) : -1;
+    this.#list.reveal(selected ? this.#list.cursor : otherwise);
+  }
+
+  /** @param {number} position In the picker. */
+  async #open(position) {
+    const { file, costs } = this.#files[position];
+    const { path, refusal } = this.#run.index.files[file];
+    this.#picker.selectedIndex = position;
+    this.#picker.title = path;
+    const text = refusal === null ? (await inflateText(`f${file}`)).split(/\r?\n/) : [];
+    if (this.#picker.selectedIndex !== position) return;
+
+    [this.#file, this.#text] = [file, text];
+    this.#costs = new Map(costs.map((cost) => [cost.line[1], cost]));
+    const beyond = [...this.#costs.keys()].filter((line) => line > text.length);
+    this.#numbers = [...text.map((_, at) => at + 1), ...beyond.sort((a, b) => a - b)];
+    this.#notice.hidden = refusal === null && beyond.length === 0;
+    this.#notice.textContent = refusal ?? "This file is shorter than the one that was compiled.";
+    this.#list.resize(this.#numbers.length);
+  }
+
+  /** @param {number} position */
+  #rowAt(position) {
+    const number = this.#numbers[position];
+    const { cycles = 0, inclusive = 0 } = this.#costs.get(number) ?? {};
+    const share = (/** @type {number} */ part) =>
+      el("span", {}, part > 0 ? percent(part, this.#run.total) : "");
+    const isMarked = this.#selectedLines().some(([f, n]) => f === this.#file && n === number);
+    const [own, inlined] = [cycles / this.#most, (inclusive - cycles) / this.#most];
+    return el(
+      "div",
+      isMarked ? "marked" : "",
+      el("span", "bar", barPart("own-cost", own), barPart("series", inlined)),
+      share(cycles),
+      share(inclusive),
+      el("span", "muted", `${number}`),
+      el("code", inclusive > 0 ? "" : "muted", this.#text[number - 1] ?? ""),
+    );
+  }
+}

@@ -1,0 +1,141 @@
+import { el } from "../common/dom.js";
+
+/** @import { CycleClass } from "../common/data.js" */
+
+/** Draws on a canvas in the colours and fonts of the style sheet. */
+export class Brush {
+  canvas = el("canvas");
+  /** Red, green and blue by class. @type {number[][]} */
+  classColours = [];
+  /** @type {Map<string, string>} */
+  #values = new Map();
+  #probe = el("i");
+  #strip = new OffscreenCanvas(1, 1);
+  #classes;
+
+  /** @param {CycleClass[]} classes */
+  constructor(classes) {
+    this.#classes = classes;
+    this.canvas.append(this.#probe);
+    this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
+  }
+
+  /**
+   * Clears the canvas. The theme may have changed since the last frame.
+   * @param {number} width
+   * @param {number} height
+   */
+  begin(width, height) {
+    this.#values.clear();
+    this.classColours = this.#classes.map(({ key }) => this.#channels(key));
+    this.canvas.width = Math.round(width * devicePixelRatio);
+    this.canvas.height = Math.round(height * devicePixelRatio);
+    this.canvas.style.cssText = `width: ${width}px; height: ${height}px`;
+    this.context.scale(devicePixelRatio, devicePixelRatio);
+    this.context.imageSmoothingEnabled = false;
+    this.context.textBaseline = "middle";
+  }
+
+  /**
+   * @param {string} name Of a variable of the style sheet.
+   * @param {"color" | "font"} property
+   */
+  #value(name, property) {
+    let value = this.#values.get(name);
+    if (value === undefined) {
+      this.#probe.style[property] = `var(--${name})`;
+      value = getComputedStyle(this.#probe)[property];
+      this.#values.set(name, value);
+    }
+    return value;
+  }
+
+  /** @param {string} name */
+  #channels(name) {
+    return this.colour(name).match(/\d+/g)?.map(Number) ?? [0, 0, 0];
+  }
+
+  /** @param {string} name */
+  colour(name) {
+    return this.#value(name, "color");
+  }
+
+  /**
+   * The colour in which text is legible on another.
+   * @param {string} name
+   */
+  inkOn(name) {
+    const [red, green, blue] = this.#channels(name);
+    return 0.3 * red + 0.59 * green + 0.11 * blue > 135 ? "on-light" : "on-dark";
+  }
+
+  /**
+   * @param {string} colour
+   * @param {number} x
+   * @param {number} y
+   * @param {number} width
+   * @param {number} height
+   */
+  fill(colour, x, y, width, height) {
+    this.context.fillStyle = this.colour(colour);
+    this.context.fillRect(x, y, width, height);
+  }
+
+  /**
+   * @param {string} colour
+   * @param {Path2D} path
+   * @param {number} width
+   */
+  stroke(colour, path, width) {
+    this.context.strokeStyle = this.colour(colour);
+    this.context.lineWidth = width;
+    this.context.stroke(path);
+  }
+
+  /**
+   * Returns the width of what it wrote.
+   * @param {string} text
+   * @param {number} x
+   * @param {number} y Of its middle.
+   * @param {{colour?: string, font?: string, align?: CanvasTextAlign, room?: number}} style
+   */
+  text(text, x, y, { colour = "muted", font = "small", align = "left", room = Infinity } = {}) {
+    const { context } = this;
+    context.font = this.#value(`${font}-font`, "font");
+    const width = context.measureText(text).width;
+    const fitting = Math.floor((text.length * room) / width);
+    if (width > room && fitting < 5) return 0;
+    context.fillStyle = this.colour(colour);
+    context.textAlign = align;
+    context.fillText(width > room ? `${text.slice(0, fitting - 1)}…` : text, x, y + 0.5);
+    return Math.min(width, room);
+  }
+
+  /**
+   * Unlike `putImageData`, this keeps to the clip and blends with what lies below.
+   * @param {ImageData} image
+   * @param {number} y
+   */
+  image(image, y) {
+    Object.assign(this.#strip, { width: image.width, height: image.height });
+    this.#strip.getContext("2d")?.putImageData(image, 0, 0);
+    this.context.drawImage(this.#strip, 0, y);
+  }
+
+  /**
+   * Runs `draw` with what it draws cut to a rectangle.
+   * @param {number} x
+   * @param {number} y
+   * @param {number} width
+   * @param {number} height
+   * @param {() => void} draw
+   */
+  within(x, y, width, height, draw) {
+    this.context.save();
+    this.context.beginPath();
+    this.context.rect(x, y, width, height);
+    this.context.clip();
+    draw();
+    this.context.restore();
+  }
+}

@@ -1,0 +1,156 @@
+// How much of each pixel column's time went to each class and pipe.
+//
+// One method serves every zoom: up close a column lies within one phase and has one colour, and
+// from afar it shows the mix. Nothing is sampled, so loops do not alias.
+
+import { PIPES } from "../common/data.js";
+import { BLOCK_SIZES } from "./detail.js";
+
+/** @import { Axis } from "./axis.js" */
+/** @import { Detail } from "./detail.js" */
+
+/** A block of executions that is narrower than this is drawn from its sums. */
+const BLOCK_PIXELS = 2;
+/** An execution that is at least this wide is set apart from its neighbours. */
+export const DISTINCT_PIXELS = 4;
+
+export class Columns {
+  /**
+   * @param {Axis} axis
+   * @param {number} channels
+   */
+  constructor(axis, channels) {
+    this.from = axis.from;
+    this.to = axis.to;
+    this.scale = axis.scale;
+    this.width = axis.width;
+    this.channels = channels;
+    /** By column and then channel, from 0 to 1. */
+    this.shares = new Float32Array(axis.width * channels);
+  }
+
+  /** Starts the next slot. The pipes are the SIMD's, and go on adding up. */
+  clearClasses() {
+    const classes = this.channels - PIPES.length;
+    for (let at = 0; at < this.shares.length; at += this.channels) {
+      this.shares.fill(0, at, at + classes);
+    }
+  }
+
+  /**
+   * @param {number} channel
+   * @param {number} begin
+   * @param {number} cycles
+   * @param {number} share The part of that time which is the channel's.
+   */
+  #add(channel, begin, cycles, share) {
+    if (cycles === 0 || share === 0) return;
+    let left = Math.max(0, (begin - this.from) * this.scale);
+    let right = Math.min(this.width, (begin + cycles - this.from) * this.scale);
+    if (this.scale >= 1) [left, right] = [Math.round(left), Math.round(right)];
+    for (let column = Math.floor(left); column < right; column++) {
+      const covered = Math.min(right, column + 1) - Math.max(left, column);
+      this.shares[column * this.channels + channel] += covered * share;
+    }
+  }
+
+  /**
+   * Spreads one set of sums evenly over its time.
+   * @param {Float32Array | Float64Array} sums
+   * @param {number} position Which set.
+   * @param {number} begin
+   * @param {number} end
+   */
+  addSums(sums, position, begin, end) {
+    for (let channel = 0; channel < this.channels; channel++) {
+      const share = sums[position * this.channels + channel] / (end - begin);
+      this.#add(channel, begin, end - begin, share);
+    }
+  }
+
+  /**
+   * Returns the executions that are wide enough to be told apart.
+   * @param {Detail} detail
+   * @param {number} wave
+   * @param {number} launch The class of the time before its first instruction.
+   * @param {number} launchTime
+   */
+  addExecutions(detail, wave, launch, launchTime) {
+    const [first, end] = detail.range(wave);
+    const { begin, stall, issue, after, issueClass } = detail;
+    const firstPipe = this.channels - PIPES.length;
+    const distinct = [];
+    if (first < end) this.#add(launch, launchTime, begin[first] - launchTime, 1);
+
+    // An execution just out of sight may still hold its pipe.
+    let at = Math.max(first, detail.firstAfter(wave, this.from) - BLOCK_SIZES[0]);
+    while (at < end && begin[at] < this.to) {
+      const level = this.#coarsestLevel(detail, at, end);
+      if (level >= 0) {
+        const size = BLOCK_SIZES[level];
+        this.addSums(detail.blocks[level], at / size, begin[at], detail.end(at + size - 1));
+        at += size;
+        continue;
+      }
+      const issued = begin[at] + stall[at];
+      this.#add(detail.stallClass[at], begin[at], stall[at], 1);
+      this.#add(issueClass[at], issued, issue[at], 1);
+      this.#add(detail.afterClass[at], issued + issue[at], after[at], 1);
+      this.#add(firstPipe + issueClass[at], issued, detail.pipe[at], 1);
+      if ((stall[at] + issue[at] + after[at]) * this.scale >= DISTINCT_PIXELS) distinct.push(at);
+      at++;
+    }
+    return distinct;
+  }
+
+  /**
+   * That of the largest narrow block that starts at `at` and ends by `end`, or -1.
+   * @param {Detail} detail
+   * @param {number} at
+   * @param {number} end
+   */
+  #coarsestLevel(detail, at, end) {
+    let level = -1;
+    for (const size of BLOCK_SIZES) {
+      if (at % size !== 0 || at + size > end) break;
+      if ((detail.end(at + size - 1) - detail.begin[at]) * this.scale >= BLOCK_PIXELS) break;
+      level++;
+    }
+    return level;
+  }
+
+  /**
+   * A picture with some channels stacked from the bottom of each column.
+   * @param {number} first The first of them.
+   * @param {number[][]} colours Red, green and blue for each.
+   * @param {number} height
+   */
+  picture(first, colours, height) {
+    const image = new ImageData(this.width, height);
+    const { data } = image;
+    for (let column = 0; column < this.width; column++) {
+      let [level, red, green, blue] = [0, 0, 0, 0];
+      for (let channel = 0; channel < colours.length; channel++) {
+        const share = this.shares[column * this.channels + first + channel];
+        const top = Math.min(height, level + share * height);
+        const colour = colours[channel];
+        // A pixel that several channels share gets their mean colour.
+        while (level < top) {
+          const row = Math.floor(level);
+          const next = Math.min(top, row + 1);
+          if (level === row) red = green = blue = 0;
+          red += colour[0] * (next - level);
+          green += colour[1] * (next - level);
+          blue += colour[2] * (next - level);
+          level = next;
+          const pixel = 4 * ((height - 1 - row) * this.width + column);
+          data[pixel] = red / (level - row);
+          data[pixel + 1] = green / (level - row);
+          data[pixel + 2] = blue / (level - row);
+          data[pixel + 3] = 255 * (level - row);
+        }
+      }
+    }
+    return image;
+  }
+}

@@ -1,0 +1,98 @@
+// Unpacks waves and their executions when they come into sight, and forgets those long out of it.
+
+import { hasBlob } from "../common/blobs.js";
+import { Detail } from "./detail.js";
+import { Scopes } from "./scopes.js";
+import { Waves } from "./waves.js";
+
+/** @import { Run } from "../common/run.js" */
+
+/** About 50 bytes each. */
+const MOST_EXECUTIONS = 4_000_000;
+
+/**
+ * @template T
+ * @typedef {{promise: Promise<T>, value?: T, frame: number}} Loaded
+ */
+
+export class Loader {
+  /** How many things are being unpacked. */
+  pending = 0;
+  #frame = 0;
+  /** @type {Map<string, Loaded<Waves>>} */
+  #waves = new Map();
+  /** @type {Map<string, Loaded<Detail>>} */
+  #details = new Map();
+  /** @type {Map<string, Loaded<Scopes>>} */
+  #scopes = new Map();
+  #run;
+  #onLoad;
+
+  /**
+   * @param {Run} run
+   * @param {() => void} onLoad
+   */
+  constructor(run, onLoad) {
+    this.#run = run;
+    this.#onLoad = onLoad;
+  }
+
+  /** @param {number} engine Its position. */
+  waves(engine) {
+    const described = this.#run.dispatch.engines[engine];
+    const load = () => Waves.load(described, this.#run.classes.length);
+    return this.#want(this.#waves, described.table, load);
+  }
+
+  /**
+   * Nothing if the page holds none.
+   * @param {number} engine Its position.
+   */
+  scopes(engine) {
+    const described = this.#run.dispatch.engines[engine];
+    if (!hasBlob(described.scopes)) return undefined;
+    return this.#want(this.#scopes, described.scopes, () => Scopes.load(described));
+  }
+
+  /**
+   * Nothing if the page holds only the wave's totals.
+   * @param {Waves} waves
+   * @param {number} wave
+   */
+  detail(waves, wave) {
+    const chunk = waves.chunkOf(wave);
+    return chunk && this.#want(this.#details, chunk.blob, () => Detail.load(chunk, waves));
+  }
+
+  /** Ends a frame. What it used is never forgotten, or the next would have to load it again. */
+  endFrame() {
+    const newestFirst = [...this.#details].sort((a, b) => b[1].frame - a[1].frame);
+    let executions = 0;
+    for (const [name, { value, frame }] of newestFirst) {
+      executions += value?.row.length ?? 0;
+      if (executions > MOST_EXECUTIONS && frame < this.#frame) this.#details.delete(name);
+    }
+    this.#frame++;
+  }
+
+  /**
+   * @template T
+   * @param {Map<string, Loaded<T>>} known
+   * @param {string} name
+   * @param {() => Promise<T>} load
+   */
+  #want(known, name, load) {
+    const loaded = known.get(name) ?? { promise: load(), frame: 0 };
+    if (!known.has(name)) {
+      known.set(name, loaded);
+      this.pending++;
+      void loaded.promise.then((value) => {
+        loaded.value = value;
+        this.pending--;
+        this.#onLoad();
+      });
+    }
+    loaded.frame = this.#frame;
+    return loaded;
+  }
+}

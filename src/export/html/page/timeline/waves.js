@@ -1,0 +1,96 @@
+// Every traced wave of one shader engine, with its totals. `engine.rs` writes this.
+
+import { hasBlob, inflate, Numbers } from "../common/blobs.js";
+import { PIPES } from "../common/data.js";
+import { bisect } from "../common/numbers.js";
+
+/** @import { Chunk, Engine } from "../common/data.js" */
+
+/**
+ * @param {number} simd
+ * @param {number} slot
+ */
+function laneKey(simd, slot) {
+  return simd * 256 + slot;
+}
+
+export class Waves {
+  /** @type {Map<number, number[]>} */
+  #lanes = new Map();
+
+  /**
+   * @param {Engine} engine
+   * @param {number} classes How many there are.
+   * @param {Numbers} numbers
+   */
+  constructor(engine, classes, numbers) {
+    const count = engine.waves;
+    this.engine = engine;
+    /** The length of a wave's totals: its cycles by class, and then those of each pipe. */
+    this.channels = classes + PIPES.length;
+    this.simd = new Uint8Array(count);
+    this.slot = new Uint8Array(count);
+    this.finished = new Uint8Array(count);
+    this.kernel = new Uint32Array(count);
+    this.instructions = new Uint32Array(count);
+    this.begin = new Float64Array(count);
+    this.end = new Float64Array(count);
+    this.totals = new Float64Array(count * this.channels);
+
+    for (let wave = 0, begin = -engine.origin; wave < count; wave++) {
+      for (const column of [this.simd, this.slot, this.finished, this.kernel, this.instructions]) {
+        column[wave] = numbers.next();
+      }
+      begin += numbers.signed();
+      const totals = numbers.fill(this.totalsOf(wave));
+      this.begin[wave] = begin;
+      this.end[wave] = totals.subarray(0, classes).reduce((end, cycles) => end + cycles, begin);
+      const lane = this.lane(this.simd[wave], this.slot[wave]);
+      lane.push(wave);
+      this.#lanes.set(laneKey(this.simd[wave], this.slot[wave]), lane);
+    }
+    for (const lane of this.#lanes.values()) lane.sort((a, b) => this.begin[a] - this.begin[b]);
+  }
+
+  /**
+   * @param {Engine} engine
+   * @param {number} classes
+   */
+  static async load(engine, classes) {
+    return new Waves(engine, classes, new Numbers(await inflate(engine.table)));
+  }
+
+  /** @param {number} wave */
+  totalsOf(wave) {
+    return this.totals.subarray(wave * this.channels, (wave + 1) * this.channels);
+  }
+
+  /**
+   * The waves of one slot, by time.
+   * @param {number} simd
+   * @param {number} slot
+   */
+  lane(simd, slot) {
+    return this.#lanes.get(laneKey(simd, slot)) ?? [];
+  }
+
+  /**
+   * The position in `lane` of the first wave that ends after `time`.
+   * @param {number[]} lane
+   * @param {number} time
+   */
+  firstAfter(lane, time) {
+    return bisect(0, lane.length, (at) => this.end[lane[at]] <= time);
+  }
+
+  /**
+   * Where a wave's instructions are, if the page holds them.
+   * @param {number} wave
+   * @returns {Chunk | undefined}
+   */
+  chunkOf(wave) {
+    const { chunks } = this.engine;
+    const chunk = chunks[bisect(0, chunks.length, (at) => chunks[at].first <= wave) - 1];
+    return chunk && wave < chunk.first + chunk.waves && hasBlob(chunk.blob) ? chunk : undefined;
+  }
+}

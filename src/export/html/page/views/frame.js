@@ -1,0 +1,126 @@
+// What every page has around its views: the picker, the theme and the list of keys.
+
+import { button, el, onKeys, picker } from "../common/dom.js";
+import { SharedSelection, selectedInAddress } from "../common/selection.js";
+
+/** @import { Index } from "../common/data.js" */
+/** @import { Selected } from "../common/selection.js" */
+/** @import { Timeline } from "../timeline/timeline.js" */
+/** @typedef {{node: HTMLElement, timelines: Timeline[], keys: Record<string, () => void>}} View */
+
+const KEYS = [
+  ["W S", "Zoom in and out. So do the wheel, and dragging along the ruler or with Shift."],
+  ["A D", "Pan. So does dragging."],
+  ["0", "Show the whole dispatch"],
+  ["F", "Zoom to the selection. So does a double click."],
+  ["← →", "On the timeline: the previous and the next instruction of the wave"],
+  ["↑ ↓", "The slot or the row above and below"],
+  ["N", "The next execution of the selected instruction; with Shift, the previous"],
+  ["H", "The next costliest instruction; with Shift, back"],
+  ["E", "Unfold or fold all shader engines"],
+  ["/", "Filter the instructions"],
+  ["[ ]", "The previous and the next entry of the picker"],
+  ["T", "Light or dark"],
+  ["Esc", "Select nothing"],
+];
+
+function keysDialog() {
+  const rows = KEYS.flatMap(([keys, what]) => [
+    el("dt", {}, ...keys.split(" ").map((key) => el("kbd", {}, key))),
+    el("dd", {}, what),
+  ]);
+  const dialog = el(
+    "dialog",
+    { "aria-label": "Keys" },
+    el("h2", {}, "Keys"),
+    el("dl", {}, ...rows),
+  );
+  dialog.addEventListener("click", () => dialog.close());
+  dialog.addEventListener("keydown", (event) => event.stopPropagation());
+  return dialog;
+}
+
+export class Frame {
+  #main = el("main");
+  #dialog = keysDialog();
+  #isDark = matchMedia("(prefers-color-scheme: dark)");
+  /** @type {View | null} */
+  #view = null;
+  #selection = new SharedSelection();
+  #subject;
+  #picker;
+
+  /**
+   * @param {Index} index
+   * @param {object} subject What the picker chooses among.
+   * @param {"dispatch" | "kernel"} subject.part
+   * @param {string[]} subject.labels
+   * @param {number} subject.initial
+   * @param {(position: number, selection: SharedSelection) => Promise<View>} subject.view
+   */
+  constructor(index, subject) {
+    this.#subject = subject;
+    const label = subject.part === "kernel" ? "Kernel" : "Dispatch";
+    this.#picker = picker(label, subject.labels, (at) => this.#open({ [subject.part]: [at] }));
+    const header = el(
+      "header",
+      {},
+      el("b", { title: index.generator }, "sqtt"),
+      el("h1", {}, index.title),
+      this.#picker,
+      el("span", "extent"),
+      button("Theme", { title: "Light or dark (T)" }, () => this.#toggleTheme()),
+      button("Keys", { title: "?" }, () => this.#dialog.showModal()),
+    );
+    document.title = `${index.title} - sqtt`;
+    document.getElementById("page")?.replaceChildren(header, this.#main, this.#dialog);
+    this.#isDark.addEventListener("change", () => this.#repaint());
+    addEventListener("hashchange", () => this.#open(selectedInAddress()));
+    onKeys(document.body, () => this.#keys());
+    void this.#open(selectedInAddress());
+  }
+
+  #keys() {
+    const { part, labels } = this.#subject;
+    const step = (/** @type {number} */ by) => () =>
+      this.#open({ [part]: [(this.#picker.selectedIndex + by + labels.length) % labels.length] });
+    return {
+      ...this.#view?.keys,
+      "[": step(-1),
+      "]": step(1),
+      t: () => this.#toggleTheme(),
+      "?": () => this.#dialog.showModal(),
+      Escape: () => this.#selection.clear(),
+    };
+  }
+
+  /** @param {Selected} selected */
+  async #open(selected) {
+    const { part, labels, initial, view } = this.#subject;
+    const [wanted] = selected[part] ?? [initial];
+    const position = wanted < labels.length ? wanted : initial;
+    const selection = new SharedSelection();
+    this.#selection = selection;
+    this.#picker.selectedIndex = position;
+    this.#main.ariaBusy = "true";
+    selection.keepInAddress();
+    selection.set({ ...selected, [part]: [position] });
+
+    const opened = await view(position, selection);
+    if (this.#selection !== selection) return;
+    this.#view = opened;
+    this.#main.replaceChildren(opened.node);
+    this.#main.ariaBusy = "false";
+  }
+
+  #toggleTheme() {
+    const { style } = document.documentElement;
+    const isDark = style.colorScheme ? style.colorScheme === "dark" : this.#isDark.matches;
+    style.colorScheme = isDark ? "light" : "dark";
+    this.#repaint();
+  }
+
+  #repaint() {
+    for (const timeline of this.#view?.timelines ?? []) timeline.repaint();
+  }
+}
