@@ -124,7 +124,7 @@ impl Database {
             let id = number(row, 0);
             if wanted.dispatches.contains(&id) && !facts.launches.contains_key(&id) {
                 dispatches_by_kernel.entry(number(row, 1)).or_default().push(id);
-                let launch = Launch { kernel: None, grid: size(2), workgroup_size: size(5) };
+                let launch = Launch { grid: size(2), workgroup_size: size(5), ..Launch::default() };
                 facts.launches.insert(id, launch);
             }
         })?;

@@ -38,6 +38,7 @@ pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Facts, String> {
                 kernel: function_name(&String::from_utf8_lossy(row.kernel)),
                 grid: dimensions([row.grid_x, row.grid_y, row.grid_z]),
                 workgroup_size: dimensions([row.workgroup_x, row.workgroup_y, row.workgroup_z]),
+                ..Launch::default()
             };
             facts.launches.insert(row.id, launch);
         }

@@ -96,9 +96,9 @@ impl Facts {
             dispatch.kernel = dispatch.kernel.take().or(launch.kernel);
             dispatch.grid = dispatch.grid.or(launch.grid);
             dispatch.workgroup_size = dispatch.workgroup_size.or(launch.workgroup_size);
+            dispatch.diagnostics.extend(launch.diagnostics);
             if dispatch.counter_names.is_empty() {
-                dispatch.diagnostics.extend(launch.diagnostics);
-            dispatch.counter_names.clone_from(&self.counter_names);
+                dispatch.counter_names.clone_from(&self.counter_names);
             }
         }
     }
