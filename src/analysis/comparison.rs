@@ -87,6 +87,9 @@ pub struct LoopDiff {
     pub classes: Vec<ClassChange>,
     /// Its instructions that changed, apart from those of inner loops, largest change first.
     pub instructions: Vec<InstructionChange>,
+    /// The rest of those instructions.
+    #[serde(skip)]
+    pub unchanged: Vec<InstructionChange>,
 }
 
 /// What changed in one kernel.
@@ -101,6 +104,9 @@ pub struct Comparison {
     pub loops: Vec<LoopDiff>,
     /// The instructions that changed and are in no loop that both have, largest change first.
     pub instructions: Vec<InstructionChange>,
+    /// The rest of the instructions outside those loops.
+    #[serde(skip)]
+    pub unchanged: Vec<InstructionChange>,
 }
 
 /// Pairs kernels by symbol, then by name without template arguments, each in order of launch. If
@@ -145,12 +151,15 @@ impl Comparison {
                 .collect()
         });
         let (waves, times) = (kernels.map(|k| k.waves), kernels.map(|k| k.wave_time));
+        let (instructions, unchanged) =
+            instructions(kernels, rest, kernels.map(|k| k.addresses), waves);
         Self {
             wave_time: times[0]
                 .zip(times[1])
                 .and_then(|(b, a)| Change::new([b.mean, a.mean], times)),
             classes: classes(kernels.map(|kernel| &kernel.cycles), waves),
-            instructions: instructions(kernels, rest, kernels.map(|k| k.addresses), waves),
+            instructions,
+            unchanged,
             loops,
         }
     }
@@ -172,6 +181,7 @@ impl LoopDiff {
             cycles_per_iteration: None,
             classes: Vec::new(),
             instructions: Vec::new(),
+            unchanged: Vec::new(),
         };
         let [Some(before), Some(after)] = pair else { return diff };
         let loops = [before, after];
@@ -183,7 +193,8 @@ impl LoopDiff {
         diff.cycles_per_iteration =
             Change::new(loops.map(|l| l.cycles_per_iteration), loops.map(|l| l.spread));
         diff.classes = classes(loops.map(|l| &l.cycles), iterations);
-        diff.instructions = instructions(kernels, bodies, loops.map(|l| l.addresses), iterations);
+        (diff.instructions, diff.unchanged) =
+            instructions(kernels, bodies, loops.map(|l| l.addresses), iterations);
         diff
     }
 
@@ -203,13 +214,14 @@ fn classes(cycles: [&Cycles; 2], counts: [u64; 2]) -> Vec<ClassChange> {
     changes
 }
 
-/// The changes among `rows`, which span `addresses`, in cycles per `counts`.
+/// The changes among `rows`, which span `addresses`, in cycles per `counts`, and the other rows.
 fn instructions(
     kernels: [&Profile; 2],
     rows: [Vec<&InstructionProfile>; 2],
     addresses: [[u64; 2]; 2],
     counts: [u64; 2],
-) -> Vec<InstructionChange> {
+) -> (Vec<InstructionChange>, Vec<InstructionChange>) {
+    let mut unchanged = Vec::new();
     let are_whole = kernels.iter().all(|kernel| kernel.instructions_omitted == 0);
     let unseen = [0, 1].map(|side| ratio(kernels[side].costliest_omitted(), counts[side]));
     let change = |pair: Pair<'_, InstructionProfile>| {
@@ -221,10 +233,15 @@ fn instructions(
         let [before, after] = [0, 1].map(|side| {
             pair[side].map(|row| InstructionCost { site: row.site.clone(), cycles: cycles[side] })
         });
-        (change.abs() > doubt).then_some(InstructionChange { before, after, change })
+        let row = InstructionChange { before, after, change };
+        if change.abs() > doubt {
+            return Some(row);
+        }
+        unchanged.push(row);
+        None
     };
     let pairs = align_instructions(rows, addresses, are_whole);
     let mut changes: Vec<_> = pairs.into_iter().filter_map(change).collect();
     changes.sort_by(|a, b| b.change.abs().total_cmp(&a.change.abs()));
-    changes
+    (changes, unchanged)
 }

@@ -33,7 +33,9 @@ mod waits;
 
 pub use breakdown::lifetime;
 pub use clock_alignment::{EngineClock, clock_origins};
-pub use comparison::{Change, ClassChange, Comparison, InstructionChange, LoopDiff, pair_kernels};
+pub use comparison::{
+    Change, ClassChange, Comparison, InstructionChange, InstructionCost, LoopDiff, pair_kernels,
+};
 pub use costs::{Cost, Costs};
 pub use cycle_classes::{CycleClass, Cycles, ratio};
 pub use hidden::{HiddenCycles, Hiding, MatrixWork};

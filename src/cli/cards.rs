@@ -29,6 +29,7 @@ pub(super) fn findings(input: &Input, summaries: &Report<Summary>) -> Result<Vec
     let has_source = summaries.dispatches.iter().any(|answer| answer.found.with_source > 0);
     let mut lines = has_source.then(|| hotspots(Grouping::Source)).transpose()?;
     let loops = pipeline::loops(input)?.loops;
+    let mut waits = pipeline::waits(input, usize::MAX)?.dispatches.into_iter();
     let regions = pipeline::regions(input, MOST_REGIONS)?.dispatches;
 
     let answers = summaries.dispatches.iter().zip(hotspots(Grouping::Instruction)?).zip(regions);
@@ -44,6 +45,7 @@ pub(super) fn findings(input: &Input, summaries: &Report<Summary>) -> Result<Vec
             total: instructions.overall.total,
             instructions: instructions.hotspots,
             lines: lines.as_mut().and_then(Iterator::next).map_or(Vec::new(), |by| by.hotspots),
+            waits: waits.next().map_or(Vec::new(), |answer| answer.found.waits),
             loops: loops.iter().map(|row| (row.profile.clone(), caption(&row.profile))).collect(),
         }
     };
@@ -88,7 +90,8 @@ fn cards(
         let code_object = || code_object(&kernel.profile);
         cards.push(Card {
             code_object: code_object(),
-            breakdown: has_cycles.then(|| Breakdown::of(&kernel.profile)),
+            breakdown: has_cycles
+                .then(|| Breakdown::new(kernel.profile.waves, &kernel.profile.cycles)),
             slowest_wave: kernel.slowest_wave,
             folded,
             ..card(|page| summary::facts(page, kernel, answer))
@@ -111,11 +114,11 @@ fn cards(
     cards
 }
 
-pub(super) fn code_object(profile: &Profile) -> Option<String> {
+fn code_object(profile: &Profile) -> Option<String> {
     profile.instructions.first().map(|row| row.site.code_object.to_string())
 }
 
-fn diagnostics_card(mut diagnostics: Vec<&Diagnostic>) -> Option<Card> {
+pub(super) fn diagnostics_card(mut diagnostics: Vec<&Diagnostic>) -> Option<Card> {
     // Healthy traces end within a token.
     diagnostics.retain(|found| found.code != "cut-token");
     diagnostics.sort_by_key(|found| found.severity != Severity::Loss);

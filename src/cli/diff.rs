@@ -5,23 +5,30 @@ use std::process::ExitCode;
 
 use anstyle::Style;
 
-use super::CHECK_FAILED;
 use super::args::{ReadingArgs, SelectionArgs};
 use super::page::{BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Page, Table, row};
 use super::question::OutputArgs;
+use super::report::PageArgs;
 use super::wording::{self, class_name, efficiency, kernel_name, mean, per, percent};
+use super::{CHECK_FAILED, diff_page};
 use crate::analysis::{Change, ClassChange, InstructionChange, LoopDiff, LoopProfile};
 use crate::diagnostic::counted;
 use crate::pipeline::{self, Checked, Diff, KernelDiff, Run};
 
 const SHOWN_KERNELS: usize = 2;
-const SHOWN_LOOPS: usize = 2;
+pub(super) const SHOWN_LOOPS: usize = 2;
 const SHOWN_CHANGES: usize = 6;
 /// Changes below this part of a wave's or an iteration's cycles are shown only with `--all`.
 const SMALL: f64 = 0.005;
 
 /// Compare two runs by kernel, loop and instruction
 #[derive(Debug, clap::Args)]
+#[command(group(
+    clap::ArgGroup::new("page")
+        .args(["max_size", "detail", "source_map", "no_sources"])
+        .multiple(true)
+        .requires("html")
+))]
 pub(super) struct Args {
     /// A capture, an export, or a baseline saved by `sqtt summary --json`
     before: PathBuf,
@@ -32,6 +39,10 @@ pub(super) struct Args {
     /// Exit with 3 if a kernel's mean wave time or main-loop iteration got slower by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     max_regression: Option<f64>,
+
+    /// Also write a page that shows the two side by side. Only an earlier page of sqtt is replaced
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 
     #[command(flatten)]
     output: OutputArgs,
@@ -49,6 +60,9 @@ pub(super) struct Args {
 
     #[command(flatten)]
     selection: SelectionArgs,
+
+    #[command(flatten)]
+    page: PageArgs,
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -63,9 +77,13 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         options
     });
     let sides = [(args.before.as_path(), &options[0]), (args.after.as_path(), &options[1])];
+    let page = args.html.as_ref().map(|path| args.page.start(path)).transpose()?;
     let diff = pipeline::diff(sides, &args.selection.selection(), args.max_regression)?;
     let printed =
         args.output.print(&diff, &diff.diagnostics, |page| write(page, &diff, &args.output));
+    if let Some((page, path)) = page.zip(args.html.as_ref()) {
+        args.page.announce(diff_page::write(page, &diff, sides.map(|side| side.0))?, path);
+    }
     // A reader that has seen enough must not turn a failed check into a success.
     Ok(if diff.regressions.is_empty() { printed? } else { CHECK_FAILED.into() })
 }
@@ -80,6 +98,11 @@ fn write(page: &mut Page, diff: &Diff, output: &OutputArgs) {
         let more = counted(more as u64, "cheaper kernel");
         page.gap().note(&format!("Left out: the details of {more} (--kernel REGEX, --all)."));
     }
+    outcome(page, diff);
+}
+
+/// The kernels that were not compared, and the verdict of `--max-regression`.
+pub(super) fn outcome(page: &mut Page, diff: &Diff) {
     for (side, runs) in [("before", &diff.only_before), ("after", &diff.only_after)] {
         if let Some(first) = runs.first() {
             let more = (runs.len() > 1).then(|| format!(" and {} more", runs.len() - 1));
@@ -117,7 +140,7 @@ fn overview(page: &mut Page, kernels: &[KernelDiff], most: usize) {
 }
 
 /// `a → b`, or only one if they are the same.
-fn both<T>(sides: [T; 2], text: impl Fn(T) -> String) -> String {
+pub(super) fn both<T>(sides: [T; 2], text: impl Fn(T) -> String) -> String {
     let [before, after] = sides.map(text);
     if before == after { before } else { format!("{before} → {after}") }
 }
@@ -144,7 +167,12 @@ fn describe(change: &Change) -> String {
     format!("{from} → {to} cycles ({percent:+.1}%): {verdict} the ±{noise:.1}% between waves")
 }
 
-fn write_kernel(page: &mut Page, kernel: &KernelDiff, output: &OutputArgs) {
+/// The least change that is worth showing of a wave's or an iteration's cycles.
+fn least(whole: Option<Change>, all: bool) -> f64 {
+    whole.filter(|_| !all).map_or(0.0, |whole| SMALL * whole.before)
+}
+
+pub(super) fn kernel_facts(page: &mut Page, kernel: &KernelDiff, all: bool) {
     let (runs, comparison) = ([&kernel.before, &kernel.after], &kernel.comparison);
     let title = format!(
         "{} on {}, {} traced waves",
@@ -162,18 +190,22 @@ fn write_kernel(page: &mut Page, kernel: &KernelDiff, output: &OutputArgs) {
         Some(change) => page.fact("Wave time", style_of(change), &describe(change)),
         None => page.fact("Wave time", CAUTION, "unknown, since no wave finished on one side"),
     }
-    let small =
-        |whole: Option<Change>| whole.filter(|_| !output.all).map_or(0.0, |c| SMALL * c.before);
-    classes(page, "Per wave", &comparison.classes, small(comparison.wave_time));
+    classes(page, "Per wave", &comparison.classes, least(comparison.wave_time, all));
+}
 
+fn write_kernel(page: &mut Page, kernel: &KernelDiff, output: &OutputArgs) {
+    kernel_facts(page, kernel, output.all);
+    let comparison = &kernel.comparison;
     let shown = if output.all { usize::MAX } else { SHOWN_LOOPS };
     for diff in comparison.loops.iter().take(shown) {
-        write_loop(page, diff, small(diff.cycles_per_iteration), output);
+        loop_facts(page, diff, output.all);
+        let least = least(diff.cycles_per_iteration, output.all);
+        instructions(page, "per iteration", &diff.instructions, least, output);
     }
     if let more @ 1.. = comparison.loops.len().saturating_sub(shown) {
         page.gap().note(&format!("Left out: {} (--all).", counted(more as u64, "cheaper loop")));
     }
-    let least = small(comparison.wave_time);
+    let least = least(comparison.wave_time, output.all);
     if comparison.instructions.first().is_some_and(|largest| largest.change.abs() >= least) {
         if !comparison.loops.is_empty() {
             page.gap().styled(BOLD, "Elsewhere");
@@ -182,7 +214,7 @@ fn write_kernel(page: &mut Page, kernel: &KernelDiff, output: &OutputArgs) {
     }
 }
 
-fn write_loop(page: &mut Page, diff: &LoopDiff, least: f64, output: &OutputArgs) {
+pub(super) fn loop_facts(page: &mut Page, diff: &LoopDiff, all: bool) {
     let kind = if diff.is_main { "Main loop" } else { "Loop" };
     let ([Some(before), Some(after)], Some(change)) = (diff.sides(), diff.cycles_per_iteration)
     else {
@@ -209,8 +241,7 @@ fn write_loop(page: &mut Page, diff: &LoopDiff, least: f64, output: &OutputArgs)
             &format!("; matrix efficiency {}", both(loops, |l| efficiency(l.matrix_efficiency)));
     }
     page.fact("Work", PLAIN, &text);
-    classes(page, "Spent on", &diff.classes, least);
-    instructions(page, "per iteration", &diff.instructions, least, output);
+    classes(page, "Spent on", &diff.classes, least(Some(change), all));
 }
 
 fn signed(cycles: f64) -> String {

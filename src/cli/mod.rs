@@ -6,6 +6,7 @@ mod args;
 mod cards;
 mod completions;
 mod diff;
+mod diff_page;
 mod disasm;
 #[cfg(can_record)]
 mod doctor;
@@ -17,9 +18,9 @@ mod loops;
 mod no_rocm;
 mod page;
 mod question;
-mod regions;
 #[cfg(can_record)]
 mod record;
+mod regions;
 mod report;
 mod summary;
 mod terminal;

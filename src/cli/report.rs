@@ -109,7 +109,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut page = args.page.start(&args.output)?;
     let summaries = pipeline::summary(&input)?;
     terminal::print_diagnostics(summaries.all_diagnostics().filter(|d| d.code != "cut-token"));
-    page.add(&input, cards::findings(&input, &summaries)?.into_iter().map(Some).collect())?;
+    page.add(&input, cards::findings(&input, &summaries)?)?;
     args.page.announce(page.write(&title(&args.paths[0]), class_name)?, &args.output);
     Ok(ExitCode::SUCCESS)
 }

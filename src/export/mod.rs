@@ -4,7 +4,7 @@ mod destination;
 mod folder;
 mod format;
 #[cfg(feature = "cli")]
-pub mod html;
+pub(crate) mod html;
 mod json_text;
 mod manifest;
 #[cfg(feature = "parquet")]

@@ -1,6 +1,7 @@
 //! The kernels of one side of a comparison, from a capture or from a stored summary.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,7 @@ use super::report::{Report, SCHEMA_VERSION};
 use super::selection::{Selection, matches};
 use super::subject::Input;
 use super::summary::unabridged;
-use crate::analysis::Profile;
+use crate::analysis::{Cycles, Profile};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::input::Blob;
@@ -28,6 +29,12 @@ pub struct Run {
     pub waves: u64,
     /// The codes of the dispatch's diagnostics that report lost or unmatched data.
     pub losses: Vec<String>,
+    /// Its waves' cycles by class.
+    #[serde(skip)]
+    pub cycles: Cycles,
+    /// The position of its dispatch in its side's input. A baseline has none.
+    #[serde(skip)]
+    pub position: Option<usize>,
 }
 
 /// The kernels that have traced waves, in order of dispatch.
@@ -35,6 +42,7 @@ pub struct Run {
 pub(super) struct Side {
     pub kernels: Vec<(Run, Profile)>,
     pub diagnostics: Vec<Diagnostic>,
+    pub input: Option<Arc<Input>>,
 }
 
 /// What a comparison reads of a summary. It has to read that of every earlier release.
@@ -61,7 +69,7 @@ impl Side {
     pub fn open(path: &Path, options: &OpenOptions, selection: &Selection) -> Result<Self> {
         let side = match is_baseline(path) {
             true => Self::of_baseline(&Blob::given(path), selection)?,
-            false => Self::of_capture(&Input::open(&[path], options, selection.clone())?)?,
+            false => Self::of_capture(Input::open(&[path], options, selection.clone())?)?,
         };
         if side.kernels.is_empty() {
             let reason = format!("{} has no traced wave of a selected kernel", path.display());
@@ -70,14 +78,19 @@ impl Side {
         Ok(side)
     }
 
-    fn of_capture(input: &Input) -> Result<Self> {
-        let report = Report::of(input, unabridged)?;
+    fn of_capture(input: Input) -> Result<Self> {
+        let report = Report::of(&input, unabridged)?;
         let diagnostics = report.all_diagnostics().cloned().collect();
-        let mut side = Self { diagnostics, ..Self::default() };
-        for answer in report.dispatches {
+        let mut side = Self { diagnostics, input: Some(input.into()), ..Self::default() };
+        for (position, answer) in report.dispatches.into_iter().enumerate() {
             let losses: Vec<_> = answer.coverage.losses().into_iter().map(Into::into).collect();
             let profiles = answer.found.kernels.into_iter().map(|kernel| kernel.profile);
-            side.add(answer.coverage.dispatch, &answer.coverage.gpu, &losses, profiles);
+            side.add(
+                (answer.coverage.dispatch, Some(position)),
+                &answer.coverage.gpu,
+                &losses,
+                profiles,
+            );
         }
         Ok(side)
     }
@@ -93,21 +106,23 @@ impl Side {
             losses.sort_unstable();
             losses.dedup();
             let is_named = |k: &Profile| matches(pattern.as_ref(), k.name.as_deref().as_slice());
-            side.add(dispatch, &gpu, &losses, kernels.into_iter().filter(is_named));
+            side.add((dispatch, None), &gpu, &losses, kernels.into_iter().filter(is_named));
         }
         Ok(side)
     }
 
     fn add(
         &mut self,
-        dispatch: u64,
+        (dispatch, position): (u64, Option<usize>),
         gpu: &str,
         losses: &[String],
         profiles: impl Iterator<Item = Profile>,
     ) {
         for profile in profiles.filter(|profile| profile.waves > 0) {
             let (name, waves, losses) = (profile.name.clone(), profile.waves, losses.to_vec());
-            self.kernels.push((Run { dispatch, gpu: gpu.into(), name, waves, losses }, profile));
+            let (gpu, cycles) = (gpu.into(), profile.cycles);
+            self.kernels
+                .push((Run { dispatch, gpu, name, waves, losses, cycles, position }, profile));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Assembles the comparison of two captures or baselines.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -8,6 +9,7 @@ use super::baseline::{Run, Side};
 use super::options::OpenOptions;
 use super::report::SCHEMA_VERSION;
 use super::selection::Selection;
+use super::subject::Input;
 use crate::analysis::{Change, Comparison, pair_kernels};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
@@ -30,6 +32,9 @@ pub struct Diff {
     pub regressions: Vec<Regression>,
     /// What was lost, repaired or assumed on reading the first and then the second.
     pub diagnostics: Vec<Diagnostic>,
+    /// The two, for further questions, unless they are baselines.
+    #[serde(skip)]
+    pub inputs: [Option<Arc<Input>>; 2],
 }
 
 /// One kernel that both sides have.
@@ -87,6 +92,7 @@ pub fn diff(
         max_regression,
         regressions: Vec::new(),
         diagnostics: [before.diagnostics, after.diagnostics].concat(),
+        inputs: [before.input, after.input],
     };
     let mut pairs = pair_kernels([&before.kernels, &after.kernels], |k| k.0.name.as_deref());
     pairs.sort_by_key(|pair| {

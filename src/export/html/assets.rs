@@ -18,9 +18,9 @@ const MODULES: &[&str] = files!(
     "timeline/axis.js" "timeline/brush.js" "timeline/columns.js" "timeline/coverage.js"
     "timeline/describe.js" "timeline/detail.js" "timeline/gestures.js" "timeline/loader.js"
     "timeline/paint.js" "timeline/paint_slot.js" "timeline/places.js" "timeline/scopes.js"
-    "timeline/timeline.js" "timeline/tracks.js" "timeline/waves.js"
-    "code/gutter.js" "code/listing.js" "code/source.js"
-    "views/cards.js" "views/frame.js" "views/report.js"
+    "timeline/timeline.js" "timeline/tracks.js" "timeline/twins.js" "timeline/waves.js"
+    "code/gutter.js" "code/listing.js" "code/pairs.js" "code/source.js"
+    "views/cards.js" "views/comparison.js" "views/frame.js" "views/report.js"
     "main.js"
 );
 

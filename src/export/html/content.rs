@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::scopes::ScopeFacts;
-use crate::analysis::{CycleClass, Cycles, Figures, Profile, SlowestWave};
+use crate::analysis::{CycleClass, Cycles, Figures, SlowestWave};
 use crate::units::Cycle;
 
 #[derive(Debug, Serialize)]
@@ -19,6 +19,7 @@ pub(super) struct Index<'a> {
     pub files: &'a [SourceFile],
     pub dispatches: &'a [String],
     pub costliest: usize,
+    pub comparisons: &'a [String],
 }
 
 #[derive(Debug, Serialize)]
@@ -82,10 +83,49 @@ pub struct Breakdown {
 }
 
 impl Breakdown {
-    pub fn of(Profile { waves, cycles, .. }: &Profile) -> Self {
-        let by_class = |cycles: &Cycles| CycleClass::ALL.iter().map(|&c| cycles[c]).collect();
-        Self { waves: *waves, cycles: by_class(cycles) }
+    pub fn new(waves: u64, cycles: &Cycles) -> Self {
+        Self { waves, cycles: CycleClass::ALL.iter().map(|&class| cycles[class]).collect() }
     }
+}
+
+/// One kernel before and after.
+#[derive(Debug, Serialize)]
+pub struct Comparison<'a> {
+    /// Its entry in the picker.
+    #[serde(skip)]
+    pub label: String,
+    pub cards: Vec<Card>,
+    pub sides: [Side; 2],
+    pub sections: Vec<Section<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Side {
+    pub title: String,
+    pub breakdown: Breakdown,
+    /// Its dispatch's position in the page. A baseline has none.
+    pub dispatch: Option<usize>,
+}
+
+/// The instructions of a loop, or those outside the loops.
+#[derive(Debug, Serialize)]
+pub struct Section<'a> {
+    pub title: String,
+    /// What the cycles are divided by.
+    pub unit: &'static str,
+    /// Largest change first.
+    pub pairs: Vec<[Option<Compared<'a>>; 2]>,
+    /// How many of them are known to have changed.
+    pub changed: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Compared<'a> {
+    pub code_object: String,
+    pub address: String,
+    pub text: &'a str,
+    pub source: String,
+    pub cycles: f64,
 }
 
 /// Instructions are named by their position in `rows`.

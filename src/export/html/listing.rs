@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Findings;
-use super::content::{Function, Line, LineCost, Listing, Loop, Row};
-use crate::analysis::{Figures, Hotspot, LoopProfile, Site};
+use super::content::{Function, Line, LineCost, Listing, Loop, Row, WaitArrow};
+use crate::analysis::{Figures, Hotspot, LoopProfile, Site, WaitRow};
 use crate::code::{InstructionId, Program, SourceFrame, demangle};
 use crate::units::Pc;
 
@@ -17,6 +17,17 @@ pub(super) fn source_paths<'p>(program: &'p Program, findings: &Findings) -> BTr
 
 fn find(program: &Program, &Site { code_object, address, .. }: &Site) -> Option<InstructionId> {
     program.find(Pc { code_object, address })
+}
+
+fn arrows(program: &Program, wait: &WaitRow) -> impl Iterator<Item = WaitArrow> {
+    wait.blocks_on.iter().filter_map(|load| {
+        Some(WaitArrow {
+            wait: find(program, &wait.site)?.index(),
+            load: find(program, &load.site)?.index(),
+            cycles: load.charged_cycles,
+            lead: load.cycles_earlier,
+        })
+    })
 }
 
 /// `files` are the positions of [`source_paths`], and `classes` colour each instruction.
@@ -67,7 +78,7 @@ pub(super) fn listing<'a>(
         rows,
         total: findings.total,
         loops: findings.loops.iter().filter_map(place_loop).collect(),
-        arrows: Vec::new(),
+        arrows: findings.waits.iter().flat_map(|wait| arrows(program, wait)).collect(),
         lines: findings.lines.iter().filter_map(line_cost).collect(),
     }
 }

@@ -19,12 +19,12 @@ use std::path::{Path, PathBuf};
 use blobs::{BlobStore, Stored};
 pub use budget::DetailChoice;
 use budget::Optional;
-pub use content::{Breakdown, Card, CardPart, Remark};
+pub use content::{Breakdown, Card, CardPart, Compared, Comparison, Remark, Section, Side};
 use document::Document;
 use engine::{Recorder, Shared};
 use files::SourceFiles;
 
-use crate::analysis::{CycleClass, Hotspot, LoopProfile, Phaser, WaitLinker};
+use crate::analysis::{CycleClass, Hotspot, LoopProfile, Phaser, WaitLinker, WaitRow};
 use crate::code::short_name;
 use crate::error::{Error, Result};
 use crate::pipeline::{Input, Subject, marker_clocks};
@@ -54,6 +54,7 @@ pub struct Findings {
     /// The hotspots by instruction, and by source line.
     pub instructions: Vec<Hotspot>,
     pub lines: Vec<Hotspot>,
+    pub waits: Vec<WaitRow>,
     /// Each with its caption.
     pub loops: Vec<(LoopProfile, String)>,
 }
@@ -77,7 +78,9 @@ pub struct HtmlPage {
     options: HtmlOptions,
     store: BlobStore,
     files: SourceFiles,
+    /// The entries of the picker.
     labels: Vec<String>,
+    comparisons: Vec<String>,
     /// The cycles and the position of the costliest dispatch.
     costliest: (u64, usize),
     essential: Vec<Stored>,
@@ -102,6 +105,7 @@ impl HtmlPage {
             options,
             files: SourceFiles::default(),
             labels: Vec::new(),
+            comparisons: Vec::new(),
             costliest: (0, 0),
             essential: Vec::new(),
             optional: Vec::new(),
@@ -110,10 +114,22 @@ impl HtmlPage {
         })
     }
 
-    /// Adds each dispatch of `input` for whose position there are `findings`.
-    pub fn add(&mut self, input: &Input, findings: Vec<Option<Findings>>) -> Result<()> {
+    /// How many dispatches it has, and so the position of the next.
+    pub fn dispatches(&self) -> usize {
+        self.labels.len()
+    }
+
+    /// Adds the view of a kernel before and after.
+    pub fn compare(&mut self, comparison: &Comparison<'_>) {
+        let name = format!("c{}", self.comparisons.len());
+        self.essential.push(self.store.put_json(name, comparison));
+        self.comparisons.push(comparison.label.clone());
+    }
+
+    /// Adds the dispatches of `input`, each with its `findings`.
+    pub fn add(&mut self, input: &Input, findings: Vec<Findings>) -> Result<()> {
         let mut findings = findings.into_iter();
-        input.for_each(|subject| match findings.next().flatten() {
+        input.for_each(|subject| match findings.next() {
             Some(findings) => self.add_dispatch(subject, findings),
             None => Ok(()),
         })?;
@@ -179,6 +195,7 @@ impl HtmlPage {
             files: &files.listed,
             dispatches: &self.labels,
             costliest: self.costliest.1,
+            comparisons: &self.comparisons,
         };
         essential.push(store.put_json("index".into(), &index));
         essential.extend_from_slice(&files.stored);

@@ -1,7 +1,7 @@
 // The instructions with their costs, in program order or costliest first.
 
 import { barPart, swatch } from "../common/cycles.js";
-import { button, el, onKeys, pane, picker } from "../common/dom.js";
+import { assembly, button, el, onKeys, pane, picker } from "../common/dom.js";
 import { LongList } from "../common/long_list.js";
 import { counted, mean, percent, whole } from "../common/numbers.js";
 import { Gutter } from "./gutter.js";
@@ -117,7 +117,6 @@ export class ListingView {
     const columns = [percent(cost, run.total), mean(cost / hits), whole(hits)];
     const most = Math.max(1, run.costs[run.byCost[0]] ?? 0);
     const parts = this.#parts(entry).map(({ key, cycles }) => barPart(key, cycles / most));
-    const [mnemonic] = text.split(" ", 1);
     const chain = source.map((line) => run.nameOfLine(line));
     const isMinor = cost < run.total / 200;
     return el(
@@ -127,7 +126,7 @@ export class ListingView {
       ...columns.map((figure) => el("span", isMinor ? "muted" : "", hits > 0 ? figure : "")),
       el("span", "muted", address),
       el("span"),
-      el("code", { title: text }, el("b", {}, mnemonic), text.slice(mnemonic.length)),
+      assembly(text),
       el("span", { class: "muted", title: chain.join("\ninlined at ") }, chain[0] ?? ""),
     );
   }

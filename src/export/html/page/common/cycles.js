@@ -1,7 +1,7 @@
 // Cycles by class, as bars and in words.
 
 import { el } from "./dom.js";
-import { mean } from "./numbers.js";
+import { mean, signed } from "./numbers.js";
 
 /** @import { CycleClass } from "./data.js" */
 
@@ -26,6 +26,17 @@ export function stackedBar(classes, cycles, full) {
 /** @param {{key: string}} cycleClass */
 export function swatch({ key }) {
   return el("i", { class: "swatch", style: `background: var(--${key})` });
+}
+
+/**
+ * A change of cycles, coloured only if it matters.
+ * @param {"td" | "span"} tag
+ * @param {number} change
+ * @param {number} all The cycles of which it is a part.
+ */
+export function changeCell(tag, change, all) {
+  const tone = Math.abs(change) < all / 200 ? "muted" : change < 0 ? "good" : "bad";
+  return el(tag, tone, change === 0 ? "" : signed(change));
 }
 
 /**

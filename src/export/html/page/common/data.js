@@ -9,7 +9,7 @@
  * @property {SourceFile[]} files
  * @property {string[]} dispatches Their labels. The blob of the n-th is named `d{n}`.
  * @property {number} costliest The one to open with.
- * @property {Comparison[] | null} comparisons Null unless this is the page of a diff.
+ * @property {string[]} comparisons Their labels, on the page of a diff. The blobs are `c{n}`.
  */
 
 /**
@@ -102,16 +102,17 @@
 /**
  * One kernel before and after.
  * @typedef {object} Comparison
- * @property {string} label
- * @property {Card[]} cards
+ * @property {Card[]} cards The first is about the whole kernel.
  * @property {[Side, Side]} sides
  * @property {Section[]} sections
  */
 
 /** @typedef {{title: string, breakdown: Breakdown, dispatch: number | null}} Side */
-/** @typedef {{title: string, unit: string, pairs: Pair[]}} Section */
+/** @typedef {{title: string, unit: string, pairs: Pair[], changed: number}} Section */
 /** @typedef {[Compared | null, Compared | null]} Pair */
-/** @typedef {{code_object: string, address: string, text: string, cycles: number}} Compared */
+/** @typedef {Record<"code_object" | "address" | "text" | "source", string> & {cycles: number}} Compared */
+
+export const SIDES = ["Before", "After"];
 
 /** The pipes, in the order of the issue classes, which are the first. */
 export const PIPES = ["matrix", "VALU", "scalar", "VMEM", "LDS"];

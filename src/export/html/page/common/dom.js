@@ -75,6 +75,15 @@ export function onKeys(node, keys) {
 }
 
 /**
+ * An instruction, with its mnemonic in bold.
+ * @param {string} text
+ */
+export function assembly(text) {
+  const [mnemonic] = text.split(" ", 1);
+  return el("code", { title: text }, el("b", {}, mnemonic), text.slice(mnemonic.length));
+}
+
+/**
  * A titled part of the page.
  * @param {string} title
  * @param {Child[]} tools

@@ -15,6 +15,11 @@ export function mean(value) {
   return Math.abs(value) < 10 ? `${Math.round(value * 10) / 10}` : whole(value);
 }
 
+/** @param {number} value */
+export function signed(value) {
+  return `${value < 0 ? "-" : "+"}${mean(Math.abs(value))}`;
+}
+
 /**
  * Never rounds a part to none or to all.
  * @param {number} part

@@ -19,6 +19,9 @@ export function fileName(path) {
 
 /** One dispatch, and the look-ups that its views share. */
 export class Run {
+  /** @type {Map<string, number> | undefined} */
+  #byAddress;
+
   /**
    * @param {Index} index
    * @param {Dispatch} dispatch
@@ -55,9 +58,10 @@ export class Run {
    * @param {string} address
    */
   rowAt(codeObject, address) {
-    return this.rows.findIndex(
-      (row, at) => row.address === address && this.functionOf(at).code_object === codeObject,
+    this.#byAddress ??= new Map(
+      this.rows.map((row, at) => [`${this.functionOf(at)?.code_object} ${row.address}`, at]),
     );
+    return this.#byAddress.get(`${codeObject} ${address}`) ?? -1;
   }
 
   /**

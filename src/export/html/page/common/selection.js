@@ -11,6 +11,9 @@
  * @property {number[]} [wave] An engine's position, and a wave's within it.
  * @property {number[]} [execution] Within that wave.
  * @property {number[]} [view] The first and the last cycle on the timeline.
+ * @property {number[]} [after_wave] As `wave`, on the second timeline of a diff.
+ * @property {number[]} [after_execution]
+ * @property {number[]} [after_view]
  */
 
 /** @type {Record<keyof Selected, number>} */
@@ -23,6 +26,9 @@ const PART_LENGTHS = {
   wave: 2,
   execution: 1,
   view: 2,
+  after_wave: 2,
+  after_execution: 1,
+  after_view: 2,
 };
 const PARTS = /** @type {(keyof Selected)[]} */ (Object.keys(PART_LENGTHS));
 
@@ -60,8 +66,9 @@ export class SharedSelection {
   }
 
   clear() {
-    const none = undefined;
-    this.set({ instruction: none, line: none, wave: none, execution: none, pair: none });
+    const stay = ["dispatch", "kernel", "view", "after_view"];
+    const cleared = PARTS.filter((part) => !stay.includes(part));
+    this.set(Object.fromEntries(cleared.map((part) => [part, undefined])));
   }
 
   /** From now on, every change goes into the address bar. */

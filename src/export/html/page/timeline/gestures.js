@@ -78,7 +78,10 @@ export function followPointer(timeline) {
   brush.canvas.addEventListener("dblclick", () => timeline.fitSelection());
 }
 
-/** @param {Timeline} timeline */
+/**
+ * @param {Timeline} timeline
+ * @returns {Record<string, () => void>}
+ */
 export function followKeys(timeline) {
   const { scene } = timeline;
   const { axis } = scene;

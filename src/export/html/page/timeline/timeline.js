@@ -186,14 +186,18 @@ export class Timeline {
     this.moved();
   }
 
-  /** @param {number} step 1 or -1. */
+  /**
+   * Returns whether there is an execution of the selected instructions to show.
+   * @param {number} step 1 or -1.
+   */
   async showNextMarked(step) {
     const next = await nextMarked(this.scene, step);
-    if (!next) return;
+    if (!next) return false;
     this.#unfold(next.wave?.[0] ?? 0);
     this.#selection.set(next);
     await this.#showSelected();
     this.fitSelection();
+    return true;
   }
 
   /** @param {NonNullable<Card["slowest_wave"]>} wanted With a time on the engine's own clock. */

@@ -1,6 +1,7 @@
 // The summary, in the words of the command line.
 
-import { barPart, ranked, stackedBar, swatch } from "../common/cycles.js";
+import { barPart, changeCell, ranked, stackedBar, swatch } from "../common/cycles.js";
+import { SIDES } from "../common/data.js";
 import { button, el } from "../common/dom.js";
 import { largest, mean, percent, sum, whole } from "../common/numbers.js";
 
@@ -45,9 +46,50 @@ function breakdownTable(classes, { waves, cycles }) {
       el("td", {}, el("span", "bar", barPart(classes[at].key, cycles[at] / most))),
     ),
   );
-  const titles = ["cycles", "per wave", "share", ""].map((t) => el("th", { scope: "col" }, t));
-  const table = el("table", {}, el("thead", {}, el("tr", {}, ...titles)), el("tbody", {}, ...rows));
+  const table = titledTable(["cycles", "per wave", "share", ""], rows);
   return el("div", "breakdown", stackedBar(classes, cycles, total), table);
+}
+
+/**
+ * Where the cycles go before and after, per wave.
+ * @param {CycleClass[]} classes
+ * @param {Breakdown[]} breakdowns
+ */
+export function changeTable(classes, breakdowns) {
+  const sides = breakdowns.map(({ waves, cycles }) => cycles.map((part) => part / waves));
+  const [before, after] = sides;
+  const rows = ranked(before.map((cycles, at) => Math.max(cycles, after[at]))).map((at) =>
+    el(
+      "tr",
+      { "data-class": classes[at].key },
+      el("th", { scope: "row" }, swatch(classes[at]), classes[at].name),
+      ...sides.map((cycles) => el("td", {}, mean(cycles[at]))),
+      changeCell("td", after[at] - before[at], sum(before)),
+    ),
+  );
+  const bars = sides.map((cycles, side) =>
+    el(
+      "p",
+      {},
+      el("span", "muted", SIDES[side]),
+      stackedBar(classes, cycles, largest(sides.map(sum))),
+    ),
+  );
+  return el(
+    "div",
+    "breakdown",
+    ...bars,
+    titledTable(["cycles per wave", "before", "after", "change"], rows),
+  );
+}
+
+/**
+ * @param {string[]} titles
+ * @param {HTMLElement[]} rows
+ */
+function titledTable(titles, rows) {
+  const heading = el("tr", {}, ...titles.map((title) => el("th", { scope: "col" }, title)));
+  return el("table", {}, el("thead", {}, heading), el("tbody", {}, ...rows));
 }
 
 /**

@@ -8,6 +8,15 @@ import { SharedSelection, selectedInAddress } from "../common/selection.js";
 /** @import { Timeline } from "../timeline/timeline.js" */
 /** @typedef {{node: HTMLElement, timelines: Timeline[], keys: Record<string, () => void>}} View */
 
+/**
+ * An entry of the picker.
+ * @typedef {object} Topic
+ * @property {string} label
+ * @property {"dispatch" | "kernel"} part What the address bar calls it, with `position`.
+ * @property {number} position
+ * @property {(selection: SharedSelection) => Promise<View>} view
+ */
+
 const KEYS = [
   ["W S", "Zoom in and out. So do the wheel, and dragging along the ruler or with Shift."],
   ["A D", "Pan. So does dragging."],
@@ -47,21 +56,20 @@ export class Frame {
   /** @type {View | null} */
   #view = null;
   #selection = new SharedSelection();
-  #subject;
+  #topics;
+  #initial;
   #picker;
 
   /**
    * @param {Index} index
-   * @param {object} subject What the picker chooses among.
-   * @param {"dispatch" | "kernel"} subject.part
-   * @param {string[]} subject.labels
-   * @param {number} subject.initial
-   * @param {(position: number, selection: SharedSelection) => Promise<View>} subject.view
+   * @param {Topic[]} topics
+   * @param {number} initial The one to show unless the address names another.
    */
-  constructor(index, subject) {
-    this.#subject = subject;
-    const label = subject.part === "kernel" ? "Kernel" : "Dispatch";
-    this.#picker = picker(label, subject.labels, (at) => this.#open({ [subject.part]: [at] }));
+  constructor(index, topics, initial) {
+    this.#topics = topics;
+    this.#initial = initial;
+    const labels = topics.map(({ label }) => label);
+    this.#picker = picker("Dispatch", labels, (at) => this.#open(at, {}));
     const header = el(
       "header",
       {},
@@ -75,15 +83,15 @@ export class Frame {
     document.title = `${index.title} - sqtt`;
     document.getElementById("page")?.replaceChildren(header, this.#main, this.#dialog);
     this.#isDark.addEventListener("change", () => this.#repaint());
-    addEventListener("hashchange", () => this.#open(selectedInAddress()));
+    addEventListener("hashchange", () => this.#followAddress());
     onKeys(document.body, () => this.#keys());
-    void this.#open(selectedInAddress());
+    this.#followAddress();
   }
 
   #keys() {
-    const { part, labels } = this.#subject;
+    const { length } = this.#topics;
     const step = (/** @type {number} */ by) => () =>
-      this.#open({ [part]: [(this.#picker.selectedIndex + by + labels.length) % labels.length] });
+      this.#open((this.#picker.selectedIndex + by + length) % length, {});
     return {
       ...this.#view?.keys,
       "[": step(-1),
@@ -94,19 +102,26 @@ export class Frame {
     };
   }
 
-  /** @param {Selected} selected */
-  async #open(selected) {
-    const { part, labels, initial, view } = this.#subject;
-    const [wanted] = selected[part] ?? [initial];
-    const position = wanted < labels.length ? wanted : initial;
+  #followAddress() {
+    const selected = selectedInAddress();
+    const at = this.#topics.findIndex(({ part, position }) => selected[part]?.[0] === position);
+    void this.#open(at < 0 ? this.#initial : at, selected);
+  }
+
+  /**
+   * @param {number} at In the picker.
+   * @param {Selected} selected
+   */
+  async #open(at, selected) {
+    const { part, position, view } = this.#topics[at];
     const selection = new SharedSelection();
     this.#selection = selection;
-    this.#picker.selectedIndex = position;
+    this.#picker.selectedIndex = at;
     this.#main.ariaBusy = "true";
     selection.keepInAddress();
     selection.set({ ...selected, [part]: [position] });
 
-    const opened = await view(position, selection);
+    const opened = await view(selection);
     if (this.#selection !== selection) return;
     this.#view = opened;
     this.#main.replaceChildren(opened.node);
