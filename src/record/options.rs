@@ -45,7 +45,7 @@ pub struct TraceOptions {
     pub consecutive: Option<u32>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SqCounter {
     pub name: String,
     pub simd_mask: u8,
