@@ -84,20 +84,28 @@ fn cards(
     of_capture: &[Diagnostic],
 ) -> Vec<Card> {
     let mut cards = vec![card(|page| summary::trust(page, answer))];
-    cards.extend(diagnostics_card(of_capture.iter().chain(&answer.coverage.diagnostics).collect()));
+    // Losses come before the figures that they spoil, and notes after everything.
+    let diagnostics = of_capture.iter().chain(&answer.coverage.diagnostics).collect();
+    let (notes, losses): (Vec<_>, _) =
+        diagnostics_card(diagnostics).into_iter().partition(|card| card.folded);
+    cards.extend(losses);
     for (rank, kernel) in answer.found.kernels.iter().enumerate() {
         let (folded, has_cycles) = (rank >= OPEN_KERNELS, kernel.profile.wave_cycles > 0);
         let code_object = || code_object(&kernel.profile);
         cards.push(Card {
             code_object: code_object(),
-            breakdown: has_cycles
-                .then(|| Breakdown::new(kernel.profile.waves, &kernel.profile.cycles)),
             slowest_wave: kernel.slowest_wave,
             folded,
             ..card(|page| summary::facts(page, kernel, answer))
         });
         let largest = card(|page| summary::findings(page, kernel, "CAPTURE"));
-        cards.extend(has_cycles.then(|| Card { code_object: code_object(), folded, ..largest }));
+        let breakdown = Some(Breakdown::new(kernel.profile.waves, &kernel.profile.cycles));
+        cards.extend(has_cycles.then(|| Card {
+            code_object: code_object(),
+            breakdown,
+            folded,
+            ..largest
+        }));
     }
     let has_several = answer.found.kernels.len() > 1;
     for kernel in &regions.found.kernels {
@@ -111,6 +119,7 @@ fn cards(
         folded: rank >= OPEN_LOOPS,
         ..card(|page| loops::describe(page, row, has_several))
     }));
+    cards.extend(notes);
     cards
 }
 

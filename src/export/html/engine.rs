@@ -191,7 +191,7 @@ impl<'a> Recorder<'a> {
             series(name.unwrap_or_else(|| format!("counter {number}")), "per cycle", bins)
         });
         let occupancy =
-            occupancy.map(|bins| series("occupancy".into(), "waves on all units", bins));
+            occupancy.map(|bins| series("occupancy".into(), "waves on the engine", bins));
         let simds = simds.into_iter().map(|(simd, (slots, pipes))| Simd { simd, slots, pipes });
         let engine = Engine {
             engine,

@@ -52,7 +52,7 @@ export class Gutter {
     const waits = waitSpans(listing);
     const [loopLanes, waitLanes] = [assignLanes(loops), assignLanes(waits)];
     const lanes = [loopLanes, waitLanes].map((all) => (all.length > 0 ? largest(all) + 1 : 0));
-    this.width = sum(lanes) * LANE_WIDTH + TIP_WIDTH + 6;
+    this.width = sum(lanes) * LANE_WIDTH + TIP_WIDTH + 14;
     this.node = svg("svg", { class: "gutter", width: this.width, "aria-hidden": "true" });
 
     for (const [at, { first, last }] of loops.entries()) {
@@ -61,7 +61,7 @@ export class Gutter {
       this.node.append(svg("path", { class: "loop", d }));
     }
     for (const [at, { rows, first, last, cycles }] of waits.entries()) {
-      const tip = this.width - 2;
+      const tip = this.width - 9;
       const x = tip - TIP_WIDTH - waitLanes[at] * LANE_WIDTH - 0.5;
       const [wait, ...loads] = rows.map((row) => middle(row) + 0.5);
       const heads = loads.map((y) => `M${x} ${y}H${tip}m-3 -3l3 3l-3 3`).join("");

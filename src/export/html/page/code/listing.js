@@ -10,7 +10,7 @@ import { Gutter } from "./gutter.js";
 /** @import { SharedSelection } from "../common/selection.js" */
 /** @typedef {number | {kind: "function" | "loop", text: string}} Entry A row, or a caption. */
 
-const TITLES = ["cost", "share", "each", "runs", "address", "", "instruction", "source"];
+const TITLES = ["cost", "share", "each", "runs", "address", "", "instruction"];
 /** Further loads or waits of the selected instruction are only counted. */
 const NAMED_LINKS = 4;
 
@@ -36,7 +36,8 @@ export class ListingView {
   constructor(run, selection, showInTimeline) {
     this.#run = run;
     this.#selection = selection;
-    const heading = el("div", {}, ...TITLES.map((title) => el("span", {}, title)));
+    const titles = [...TITLES, run.dispatch.listing.lines.length > 0 ? "source" : ""];
+    const heading = el("div", {}, ...titles.map((title) => el("span", {}, title)));
     /** @type {(position: number, direction: number) => void} */
     const choose = (position, direction) => {
       while (typeof this.#entries[position] === "object") position += direction;
@@ -127,7 +128,11 @@ export class ListingView {
       el("span", "muted", address),
       el("span"),
       assembly(text),
-      el("span", { class: "muted", title: chain.join("\ninlined at ") }, chain[0] ?? ""),
+      el(
+        "span",
+        { class: "muted", title: chain.join("\ninlined at ") },
+        el("bdi", {}, chain[0] ?? ""),
+      ),
     );
   }
 

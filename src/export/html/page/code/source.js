@@ -111,7 +111,24 @@ export class SourceView {
       share(cycles),
       share(inclusive),
       el("span", "muted", `${number}`),
-      el("code", inclusive > 0 ? "" : "muted", this.#text[number - 1] ?? ""),
+      this.#textOf(number, inclusive > 0),
+    );
+  }
+
+  /**
+   * A line whose text is missing shows its costliest instruction.
+   * @param {number} number
+   * @param {boolean} ran
+   */
+  #textOf(number, ran) {
+    const text = this.#text[number - 1];
+    if (text !== undefined) return el("code", ran ? "" : "muted", text);
+    const rows = this.#run.rowsOfLine([this.#file, number]);
+    const [mnemonic] = this.#run.rows[rows[0]]?.text.split(" ", 1) ?? [""];
+    return el(
+      "code",
+      "muted",
+      rows.length > 1 ? `${mnemonic} and ${rows.length - 1} more` : mnemonic,
     );
   }
 }

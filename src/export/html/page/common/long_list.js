@@ -71,7 +71,8 @@ export class LongList {
     const beyond = Math.max(top - position, position + 1 - top - inSight);
     if (position >= 0 && beyond > 0) {
       const step = position < top ? -beyond : beyond;
-      this.node.scrollTop = ROW_HEIGHT * (beyond <= 2 ? top + step : position - inSight / 2);
+      this.node.scrollTop =
+        ROW_HEIGHT * Math.round(beyond <= 2 ? top + step : position - inSight / 2);
     }
     this.draw();
   }

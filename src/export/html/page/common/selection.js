@@ -10,6 +10,7 @@
  * @property {number[]} [line] A file and a line. All its instructions count as selected.
  * @property {number[]} [wave] An engine's position, and a wave's within it.
  * @property {number[]} [execution] Within that wave.
+ * @property {number[]} [class] The one that the timeline shows alone.
  * @property {number[]} [view] The first and the last cycle on the timeline.
  * @property {number[]} [after_wave] As `wave`, on the second timeline of a diff.
  * @property {number[]} [after_execution]
@@ -25,6 +26,7 @@ const PART_LENGTHS = {
   line: 2,
   wave: 2,
   execution: 1,
+  class: 1,
   view: 2,
   after_wave: 2,
   after_execution: 1,

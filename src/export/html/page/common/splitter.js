@@ -7,8 +7,9 @@ import { clamp } from "./numbers.js";
  * @param {number} share The first part's, in percent.
  * @param {HTMLElement} first
  * @param {HTMLElement} second
+ * @param {number} [needed] The pixels beyond which the first of two rows would be empty.
  */
-export function split(direction, share, first, second) {
+export function split(direction, share, first, second, needed) {
   const isColumns = direction === "columns";
   const divider = el("div", {
     class: "divider",
@@ -22,6 +23,7 @@ export function split(direction, share, first, second) {
   const move = (wanted) => {
     share = clamp(wanted, 5, 95);
     node.style.setProperty("--share", `${share}%`);
+    node.style.removeProperty("--most");
     divider.ariaValueNow = share.toFixed(0);
   };
   divider.addEventListener("pointerdown", (event) => divider.setPointerCapture(event.pointerId));
@@ -33,5 +35,6 @@ export function split(direction, share, first, second) {
   const [less, more] = [() => move(share - 5), () => move(share + 5)];
   onKeys(divider, { ArrowLeft: less, ArrowUp: less, ArrowRight: more, ArrowDown: more });
   move(share);
+  if (needed) node.style.setProperty("--most", `${needed}px`);
   return node;
 }

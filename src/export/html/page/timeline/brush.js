@@ -7,6 +7,8 @@ export class Brush {
   canvas = el("canvas");
   /** Red, green and blue by class. @type {number[][]} */
   classColours = [];
+  /** The position of the one class that keeps its colour, or -1 for all. */
+  isolated = -1;
   /** @type {Map<string, string>} */
   #values = new Map();
   #probe = el("i");
@@ -27,7 +29,9 @@ export class Brush {
    */
   begin(width, height) {
     this.#values.clear();
-    this.classColours = this.#classes.map(({ key }) => this.#channels(key));
+    this.classColours = this.#classes.map(({ key }, at) =>
+      this.channels(this.isolated < 0 || at === this.isolated ? key : "band"),
+    );
     this.canvas.width = Math.round(width * devicePixelRatio);
     this.canvas.height = Math.round(height * devicePixelRatio);
     this.canvas.style.cssText = `width: ${width}px; height: ${height}px`;
@@ -51,7 +55,7 @@ export class Brush {
   }
 
   /** @param {string} name */
-  #channels(name) {
+  channels(name) {
     return this.colour(name).match(/\d+/g)?.map(Number) ?? [0, 0, 0];
   }
 
@@ -61,11 +65,12 @@ export class Brush {
   }
 
   /**
-   * The colour in which text is legible on another.
-   * @param {string} name
+   * The colour in which text is legible on that of a class.
+   * @param {number} position
    */
-  inkOn(name) {
-    const [red, green, blue] = this.#channels(name);
+  inkOn(position) {
+    if (this.isolated >= 0 && position !== this.isolated) return "muted";
+    const [red, green, blue] = this.classColours[position];
     return 0.3 * red + 0.59 * green + 0.11 * blue > 135 ? "on-light" : "on-dark";
   }
 

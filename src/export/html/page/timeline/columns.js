@@ -120,20 +120,30 @@ export class Columns {
   }
 
   /**
+   * A channel's part of all time in sight.
+   * @param {number} channel
+   */
+  mean(channel) {
+    let total = 0;
+    for (let at = channel; at < this.shares.length; at += this.channels) {
+      total += Math.min(this.shares[at], 1);
+    }
+    return total / this.width;
+  }
+
+  /**
    * A picture with some channels stacked from the bottom of each column.
-   * @param {number} first The first of them.
-   * @param {number[][]} colours Red, green and blue for each.
+   * @param {{channel: number, colour: number[]}[]} layers Each with its red, green and blue.
    * @param {number} height
    */
-  picture(first, colours, height) {
+  picture(layers, height) {
     const image = new ImageData(this.width, height);
     const { data } = image;
     for (let column = 0; column < this.width; column++) {
       let [level, red, green, blue] = [0, 0, 0, 0];
-      for (let channel = 0; channel < colours.length; channel++) {
-        const share = this.shares[column * this.channels + first + channel];
+      for (const { channel, colour } of layers) {
+        const share = this.shares[column * this.channels + channel];
         const top = Math.min(height, level + share * height);
-        const colour = colours[channel];
         // A pixel that several channels share gets their mean colour.
         while (level < top) {
           const row = Math.floor(level);

@@ -3,7 +3,7 @@
 import { largestClasses } from "../common/cycles.js";
 import { PIPES } from "../common/data.js";
 import { el } from "../common/dom.js";
-import { counted, whole } from "../common/numbers.js";
+import { counted, percent, whole } from "../common/numbers.js";
 import { timesOf } from "./places.js";
 
 /** @import { Run } from "../common/run.js" */
@@ -72,12 +72,13 @@ export function describePlace({ run, loader }, place, time) {
 }
 
 /**
+ * @param {Scene} scene
  * @param {SeriesTrack | PipeTrack} track
  * @param {number} time
  */
-export function describeTrack(track, time) {
+export function describeTrack({ busy }, track, time) {
   if (track.kind === "pipe") {
-    const text = `How busy all waves of SIMD ${track.simd.simd} keep this pipe`;
+    const text = `of SIMD ${track.simd.simd} is busy for ${percent(busy.get(track) ?? 0, 1)} of the time in sight`;
     return [el("p", {}, el("b", {}, PIPES[track.pipe]), text)];
   }
   const { name, unit, from, step, values } = track.series;

@@ -115,6 +115,8 @@ export function followKeys(timeline) {
     d: pan(0.2),
     0: () => timeline.zoom(Infinity),
     f: () => timeline.fitSelection(),
+    c: () => timeline.legend.step(1),
+    C: () => timeline.legend.step(-1),
     e: () => timeline.foldAll(),
     n: () => timeline.showNextMarked(1),
     N: () => timeline.showNextMarked(-1),

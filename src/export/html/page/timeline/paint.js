@@ -28,6 +28,7 @@ export const RULER_HEIGHT = 20;
  * @property {Track[]} tracks
  * @property {Set<number>} marked The selected rows of the listing.
  * @property {Place | null} selected
+ * @property {Map<Track, number>} busy For each pipe, the part of the time in sight that it is in use.
  */
 
 /**
@@ -74,7 +75,7 @@ function paintRuler({ axis, brush }, room) {
  * @param {Scene} scene
  * @param {Track} track
  */
-function paintName({ axis, brush, run }, track) {
+function paintName({ axis, brush, run, busy }, track) {
   const { top, height } = track;
   const right = /** @type {const} */ ({ align: "right", room: NAMES_WIDTH - 14 });
   const strong = { colour: "ink", font: "strong" };
@@ -87,7 +88,9 @@ function paintName({ axis, brush, run }, track) {
   } else if (track.kind === "series") {
     brush.text(track.series.name, -8, top + height / 2, right);
   } else if (track.kind === "pipe") {
-    brush.text(PIPES[track.pipe], -8, top + height / 2 - 1, { ...right, font: "tiny" });
+    const [middle, style] = [top + height / 2 - 1, { ...right, font: "tiny" }];
+    brush.text(PIPES[track.pipe], -34, middle, style);
+    brush.text(`${Math.round(100 * (busy.get(track) ?? 0))}%`, -8, middle, style);
   } else {
     const middle = top + WAVE_HEIGHT / 2;
     brush.text(`slot ${track.slot}`, -8, middle, { ...right, colour: "ink" });
@@ -107,6 +110,8 @@ function paintSimd(scene, simd, shown) {
   const waves = loader.waves(tracks[0].engine).value;
   if (!waves) return;
   const columns = new Columns(axis, waves.channels);
+  const layers = brush.classColours.map((colour, channel) => ({ channel, colour }));
+  if (brush.isolated >= 0) layers.unshift(...layers.splice(brush.isolated, 1));
   // A pipe's use is that of all slots, also those out of sight.
   const needsAll = tracks.some((track) => track.kind === "pipe" && shown.includes(track));
   for (const track of tracks) {
@@ -114,13 +119,15 @@ function paintSimd(scene, simd, shown) {
     if (track.kind === "slot" && (isShown || needsAll)) {
       const wide = gatherSlot(scene, track, waves, columns);
       if (!isShown) continue;
-      brush.image(columns.picture(0, brush.classColours, WAVE_HEIGHT), track.top);
+      brush.image(columns.picture(layers, WAVE_HEIGHT), track.top);
       for (const wave of wide) annotateWave(scene, track, waves, wave);
       paintScopes(scene, track);
     } else if (track.kind === "pipe" && isShown) {
       const [channel, height] = [brush.classColours.length + track.pipe, track.height - 2];
       brush.fill("well", 0, track.top, axis.width, height);
-      brush.image(columns.picture(channel, [brush.classColours[track.pipe]], height), track.top);
+      const colour = brush.channels(scene.run.classes[track.pipe].key);
+      brush.image(columns.picture([{ channel, colour }], height), track.top);
+      scene.busy.set(track, columns.mean(channel));
     }
   }
 }
@@ -141,7 +148,7 @@ function paintSeries({ axis, brush }, { series: { from, step, values, unit }, to
   }
   brush.fill("line", 0, top + height - 1, axis.width, 1);
   const peak = most < 1 ? Number(most.toPrecision(2)) : mean(most);
-  brush.text(`up to ${peak} ${unit}`, 4, top + height / 2 + 1, { colour: "ink", font: "tiny" });
+  brush.text(`peak ${peak} ${unit}`, 4, top + height / 2 + 1, { colour: "ink", font: "tiny" });
 }
 
 /**

@@ -12,6 +12,8 @@ import { MARK_HEIGHT, SCOPE_HEIGHT, WAVE_HEIGHT } from "./tracks.js";
 /** A wave that is narrower than this is drawn from its totals, and its detail stays packed. */
 const DETAIL_PIXELS = 8;
 const LABEL_PIXELS = 30;
+/** The width of a character of a label. */
+const CODE_PIXELS = 6;
 const SCOPE_COLOURS = 4;
 
 /** @typedef {{wave: number, detail: Detail | undefined, distinct: number[]}} WideWave */
@@ -91,10 +93,13 @@ function labelExecution(scene, { top }, detail, at) {
   const phases = classes.map((phase, n) => {
     const last = classes[n + 1] === phase ? n + 2 : n + 1;
     const [from, to] = inSight(scene, edges[n], edges[last]);
-    return { from: Math.max(from, 0), to, colour: brush.inkOn(run.classes[phase].key) };
+    return { from: Math.max(from, 0), to, colour: brush.inkOn(phase) };
   });
   const { from, to, colour } = phases.reduce((a, b) => (b.to - b.from > a.to - a.from ? b : a));
-  const text = run.rows[detail.row[at]]?.text ?? run.classes[classes[1]].name;
+  const full = run.rows[detail.row[at]]?.text ?? run.classes[classes[1]].name;
+  // A wait's operands are what tells it from others. Half of a register's name tells nothing.
+  const isShort = to - from < full.length * CODE_PIXELS + 6 && !full.startsWith("s_wait");
+  const text = isShort && detail.row[at] >= 0 ? full.split(" ", 1)[0] : full;
   brush.text(text, from + 4, top + WAVE_HEIGHT / 2, { colour, font: "code", room: to - from - 6 });
 }
 

@@ -7,6 +7,7 @@ import { Brush } from "./brush.js";
 import { describeCoverage } from "./coverage.js";
 import { describePlace, describeTrack } from "./describe.js";
 import { followKeys, followPointer } from "./gestures.js";
+import { Legend } from "./legend.js";
 import { Loader } from "./loader.js";
 import { NAMES_WIDTH, paintTimeline, RULER_HEIGHT } from "./paint.js";
 import { nextMarked, placeNear, placeOf, selectionOf, timesOf } from "./places.js";
@@ -22,6 +23,8 @@ import { layOutTracks } from "./tracks.js";
 const HINT = "Scroll to zoom, drag to pan, click to select. Press ? for the keys.";
 /** The least that a jump to an execution shows around it. */
 const CONTEXT_CYCLES = 200;
+/** The toolbar, a notice, the legend and the status. */
+const SURROUNDING_HEIGHT = 124;
 
 export class Timeline {
   scroller = el("div", { class: "tracks", tabindex: 0, role: "group", "aria-label": "Waves" });
@@ -57,7 +60,9 @@ export class Timeline {
       tracks: [],
       marked: run.markedRows(selection.now),
       selected: null,
+      busy: new Map(),
     };
+    this.legend = new Legend(run, selection);
     this.node = this.#build(title);
     /** What keys do, wherever on the page they are pressed. */
     this.keys = followKeys(this);
@@ -69,8 +74,11 @@ export class Timeline {
     });
     selection.watch(["wave", "execution"], () => this.#showSelected());
     selection.watch(["view"], () => this.#showView());
+    selection.watch(["class"], () => this.repaint());
     this.#showView();
     this.#layOut();
+    /** The height at which all of its first tracks are in sight. */
+    this.neededHeight = Number.parseFloat(this.#spacer.style.height) + SURROUNDING_HEIGHT;
   }
 
   /** @param {string} title */
@@ -91,7 +99,7 @@ export class Timeline {
     const coverage = describeCoverage(run.dispatch.engines);
     const notice = coverage === null ? null : el("p", "notice", coverage);
     const plot = el("div", "plot", this.scroller, this.band);
-    return pane(title, tools, notice, plot, this.#status, this.#tooltip);
+    return pane(title, tools, notice, plot, this.legend.node, this.#status, this.#tooltip);
   }
 
   #layOut() {
@@ -110,6 +118,7 @@ export class Timeline {
       const { scene, scroller } = this;
       this.#isFrameRequested = false;
       scene.axis.width = Math.max(1, scroller.clientWidth - NAMES_WIDTH);
+      scene.brush.isolated = this.legend.chosen;
       if (scroller.clientHeight > 0)
         paintTimeline(scene, scroller.scrollTop, scroller.clientHeight);
       scene.loader.endFrame();
@@ -260,7 +269,7 @@ export class Timeline {
     if (turn !== this.#hovers) return;
     const isPlain = track?.kind === "series" || track?.kind === "pipe";
     const ofPlace = place ? describePlace(this.scene, place, time) : [];
-    tooltip.replaceChildren(...(isPlain ? describeTrack(track, time) : ofPlace));
+    tooltip.replaceChildren(...(isPlain ? describeTrack(this.scene, track, time) : ofPlace));
     tooltip.hidden = !tooltip.hasChildNodes();
     tooltip.style.left = `${clamp(clientX + 12, 0, innerWidth - tooltip.offsetWidth - 8)}px`;
     tooltip.style.top = `${clientY + 18}px`;

@@ -8,7 +8,7 @@ export const WAVE_HEIGHT = 16;
 /** Below each wave, for the marks of the selected instructions. */
 export const MARK_HEIGHT = 3;
 export const SCOPE_HEIGHT = 12;
-const HEIGHTS = { engine: 22, series: 24, pipe: 10, gap: 5 };
+const HEIGHTS = { engine: 22, series: 24, pipe: 11, gap: 6 };
 
 /** @typedef {{engine: number, top: number, height: number}} Placed `engine` is a position. */
 /** @typedef {Placed & {kind: "engine", folded: boolean}} EngineTrack */

@@ -19,9 +19,15 @@ export class Twins {
     this.#timelines = sides.map(({ timeline }) => timeline);
     this.#anchors = this.#timelines.map(({ scene }) => scene.axis.from);
     for (const [side, { selection }] of sides.entries()) {
+      const { scroller } = this.#timelines[side];
+      // Only the one under the pointer leads, since a selection scrolls each to its own place.
+      scroller.addEventListener("scroll", () => {
+        if (!scroller.matches(":hover")) return;
+        this.#timelines[1 - side]?.scroller.scrollTo({ top: scroller.scrollTop });
+      });
       selection.watch(["view"], () => this.#follow(side));
       selection.watch(["wave", "execution"], () => {
-        if (selection.now.execution || selection.now.wave) this.#leader = side;
+        if (selection.now.wave) this.#leader = side;
       });
     }
     const names = Object.keys(this.#timelines[0]?.keys ?? {});

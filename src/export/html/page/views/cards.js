@@ -121,7 +121,7 @@ export function cardView(classes, card, actions) {
   const words = (text) => enrich(text, card, actions);
   const lines = parts.map((part) => {
     if ("rows" in part) return wordedTable(part, words);
-    const kind = `remark ${part.tone} ${part.label.length > 3 ? "labelled" : ""}`;
+    const kind = `remark ${part.tone} ${/^\d+\.$/.test(part.label) ? "" : "labelled"}`;
     return el("div", kind, el("span", "muted", part.label), el("span", {}, ...words(part.text)));
   });
   return el(

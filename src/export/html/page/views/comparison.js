@@ -18,8 +18,8 @@ import { cardView, changeTable } from "./cards.js";
 
 /** @type {(keyof Selected)[][]} What the page's selection calls the parts of each timeline's. */
 const TIMELINE_PARTS = [
-  ["wave", "execution", "view"],
-  ["after_wave", "after_execution", "after_view"],
+  ["wave", "execution", "view", "class"],
+  ["after_wave", "after_execution", "after_view", "class"],
 ];
 
 /**
@@ -88,7 +88,8 @@ export async function comparisonView(index, position, selection) {
   const breakdowns = sides.map(({ breakdown }) => breakdown);
   summary[0].append(changeTable(index.classes, breakdowns));
   const timelines = split("columns", 50, before, after);
-  const views = drawn.length > 0 ? split("rows", 52, timelines, pairs.node) : pairs.node;
+  const needed = largest(drawn.map(({ timeline }) => timeline.neededHeight));
+  const views = drawn.length > 0 ? split("rows", 56, timelines, pairs.node, needed) : pairs.node;
   return {
     node: split("columns", 24, el("aside", { "aria-label": "Summary" }, ...summary), views),
     timelines: drawn.map(({ timeline }) => timeline),

@@ -26,6 +26,7 @@ const KEYS = [
   ["↑ ↓", "The slot or the row above and below"],
   ["N", "The next execution of the selected instruction; with Shift, the previous"],
   ["H", "The next costliest instruction; with Shift, back"],
+  ["C", "Show only the next class of cycles; with Shift, the previous. So does the legend."],
   ["E", "Unfold or fold all shader engines"],
   ["/", "Filter the instructions"],
   ["[ ]", "The previous and the next entry of the picker"],

@@ -36,9 +36,14 @@ export async function reportView(index, position, selection) {
 
   const hasSource = run.dispatch.listing.lines.length > 0;
   const source = hasSource ? new SourceView(run, selection) : null;
-  const code = source ? split("columns", 64, listing.node, source.node) : listing.node;
+  const code = source ? split("columns", 60, listing.node, source.node) : listing.node;
   return {
-    node: split("columns", 24, summary, split("rows", 52, timeline.node, code)),
+    node: split(
+      "columns",
+      24,
+      summary,
+      split("rows", 56, timeline.node, code, timeline.neededHeight),
+    ),
     timelines: [timeline],
     keys: {
       ...timeline.keys,
