@@ -1,0 +1,95 @@
+//! How a page is written, and how large it gets.
+
+use std::fs;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use crate::common::{Run, files_under, fixture, real_capture, sqtt};
+
+fn report(capture: &Path, page: &Path, flag: &str) -> Run {
+    sqtt(&[&"report", &capture, &"-o", &page, &flag])
+}
+
+fn size(page: &Path) -> u64 {
+    page.metadata().unwrap().len()
+}
+
+#[test]
+fn a_real_gemm_fits_three_megabytes_with_every_instruction() {
+    let Some(capture) = real_capture("gfx950-triton-gemm") else { return };
+    let folder = TempDir::new().unwrap();
+    let page = folder.path().join("report.html");
+    let run = sqtt(&[&"report", &capture, &"-o", &page]).exits(0);
+    assert!(!run.stderr.contains("totals for the rest"), "{}", run.stderr);
+    assert!(size(&page) <= 3_000_000, "{}", size(&page));
+}
+
+#[test]
+fn detail_gives_way_to_the_size_limit() {
+    let (folder, capture) = (TempDir::new().unwrap(), fixture("gfx942"));
+    let page = folder.path().join("report.html");
+    report(&capture, &page, "--max-size=20").exits(0);
+    let most = size(&page) - 10;
+    let run = report(&capture, &page, &format!("--max-size={}", most as f64 / 1e6)).exits(0);
+    assert!(size(&page) <= most, "{} > {most}", size(&page));
+    assert!(run.stderr.contains("single instructions for 12 of 24 waves"), "{}", run.stderr);
+    let run = report(&capture, &page, "--max-size=0.01").exits(0);
+    assert!(run.stderr.contains("the totals alone exceed"), "{}", run.stderr);
+}
+
+#[test]
+fn the_bytes_do_not_depend_on_the_threads() {
+    let folder = TempDir::new().unwrap();
+    let page = folder.path().join("report.html");
+    let [one, many] = ["--jobs=1", "--jobs=5"].map(|jobs| {
+        report(&fixture("gfx942"), &page, jobs).exits(0);
+        fs::read(&page).unwrap()
+    });
+    assert!(one == many);
+}
+
+#[test]
+fn sources_are_announced_and_can_be_left_out() {
+    let folder = TempDir::new().unwrap();
+    let page = folder.path().join("report.html");
+    for (flag, has_text) in [("--jobs=1", true), ("--no-sources", false)] {
+        let run = report(&fixture("gfx942"), &page, flag).exits(0);
+        assert_eq!(run.stderr.contains("with the text of 1 source file"), has_text);
+        assert_eq!(fs::read_to_string(&page).unwrap().contains("id=\"blob-f0\""), has_text);
+    }
+}
+
+#[test]
+fn a_failure_leaves_an_earlier_page_and_other_files_alone() {
+    let (folder, capture) = (TempDir::new().unwrap(), fixture("gfx942"));
+    let [page, other] = ["report.html", "notes.html"].map(|name| folder.path().join(name));
+    fs::write(&other, "mine").unwrap();
+    report(&capture, &other, "--jobs=1").exits(1);
+    sqtt(&[&"diff", &capture, &capture, &"--html", &other]).exits(1);
+    assert_eq!(fs::read_to_string(&other).unwrap(), "mine");
+
+    report(&capture, &page, "--jobs=1").exits(0);
+    let earlier = fs::read(&page).unwrap();
+    let run = report(&capture, &page, "--detail=7").exits(2);
+    assert!(run.stderr.contains("shader engine 7 traced no wave"), "{}", run.stderr);
+    assert!(fs::read(&page).unwrap() == earlier);
+    assert_eq!(files_under(folder.path()), ["notes.html", "report.html"]);
+}
+
+#[test]
+fn a_failed_check_still_writes_its_page_and_prints_the_same() {
+    let folder = TempDir::new().unwrap();
+    let page = folder.path().join("diff.html");
+    let [a, b] = ["gfx1100", "gfx1201"].map(fixture);
+    let statuses = [[&a, &b], [&b, &a]].map(|[before, after]| {
+        _ = fs::remove_file(&page);
+        let plain = sqtt(&[&"diff", before, after, &"--max-regression=0"]);
+        let paged = sqtt(&[&"diff", before, after, &"--max-regression=0", &"--html", &page]);
+        assert_eq!((paged.status, &paged.stdout), (plain.status, &plain.stdout));
+        assert!(size(&page) > 0);
+        paged.status
+    });
+    assert!(statuses.contains(&Some(3)), "{statuses:?}");
+    sqtt(&[&"diff", &a, &b, &"--max-size=1"]).exits(2);
+}
