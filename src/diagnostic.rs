@@ -42,6 +42,7 @@ codes! {
     IgnoredFile "ignored-file" Warning,
     BufferFull "buffer-full" Loss,
     EngineDisabled "engine-disabled" Note,
+    SamplesLost "samples-lost" Loss,
     // Tokens
     InvalidHeader "invalid-header" Loss,
     EmptyTrace "empty-trace" Warning,

@@ -44,6 +44,17 @@ impl StallReason {
     /// What rocprofv3 writes in front of each [`sdk_name`](Self::sdk_name).
     pub(crate) const SDK_PREFIX: &str = "ROCPROFILER_PC_SAMPLING_INSTRUCTION_NOT_ISSUED_REASON_";
 
+    /// A name that this version does not know is [`Self::Unknown`].
+    pub(crate) fn from_sdk_name(name: &str) -> Self {
+        let name = name.strip_prefix(Self::SDK_PREFIX).unwrap_or(name);
+        Self::ALL.into_iter().find(|reason| reason.sdk_name() == name).unwrap_or(Self::Unknown)
+    }
+
+    /// Its key in our JSON.
+    pub(crate) fn key(self) -> String {
+        self.sdk_name().to_lowercase()
+    }
+
     pub(crate) fn sdk_name(self) -> &'static str {
         match self {
             Self::Unknown => "NONE",

@@ -9,6 +9,7 @@ use super::control_flow::ControlFlow;
 use super::costs::Costs;
 use super::cycle_classes::ratio;
 use super::hidden::HiddenCycles;
+use super::samples::{SampleCounts, Samples};
 use super::site::Site;
 use crate::code::{InstructionId, Program, short_name};
 
@@ -50,6 +51,8 @@ pub enum Ranking {
     Idle,
     /// Executions.
     Hits,
+    /// PC samples. Without a trace, this is the only ranking.
+    Samples,
 }
 
 /// Which hotspots to find.
@@ -83,6 +86,9 @@ pub struct Figures {
     pub hidden: u64,
     /// The rest of `total`.
     pub exposed: u64,
+    /// The PC samples, from all CUs. Absent if there are none.
+    #[serde(skip_serializing_if = "SampleCounts::is_empty")]
+    pub samples: SampleCounts,
 }
 
 impl Figures {
@@ -95,6 +101,7 @@ impl Figures {
         add(&mut self.idle, other.idle);
         add(&mut self.hidden, other.hidden);
         add(&mut self.exposed, other.exposed);
+        self.samples.add(&other.samples);
     }
 }
 
@@ -107,7 +114,8 @@ pub struct Hotspot {
     /// Its own cost, without that of code that was inlined there.
     #[serde(flatten)]
     pub figures: Figures,
-    /// `total` as a part of that of all instructions, from 0 to 1.
+    /// `total` as a part of that of all instructions, from 0 to 1. Without a trace, its part of
+    /// the samples.
     pub share: f64,
     /// `total` with that of the code that was inlined there.
     pub inclusive: u64,
@@ -169,6 +177,7 @@ impl Ranking {
             Self::Latency => figures.latency,
             Self::Idle => figures.idle,
             Self::Hits => figures.hits,
+            Self::Samples => figures.samples.count,
         }
     }
 }
@@ -211,23 +220,29 @@ fn groups_of(
 }
 
 impl Hotspots {
-    /// Groups and ranks the instructions of `program` that ran.
+    /// Groups and ranks the instructions of `program` that ran or were sampled.
     pub fn new(
         program: &Program,
         costs: &Costs,
         hidden: &HiddenCycles,
+        samples: &Samples,
         HotspotOptions { by, sort, most, context }: HotspotOptions,
     ) -> Self {
         let figures = |id| {
             let super::Cost { hits, latency, stall, idle } = costs[id];
             let total = latency.saturating_add(idle);
             let hidden = hidden.of(id).min(total);
-            Figures { hits, total, latency, stall, idle, hidden, exposed: total - hidden }
+            let (exposed, samples) = (total - hidden, samples.of(id));
+            Figures { hits, total, latency, stall, idle, hidden, exposed, samples }
         };
+        let is_only_sampled =
+            !samples.overall.is_empty() && program.ids().all(|id| costs[id].hits == 0);
+        let sort = if is_only_sampled { Ranking::Samples } else { sort };
         let flow = ControlFlow::new(program);
         let (mut overall, mut groups) = (Figures::default(), Vec::new());
         let mut numbers = HashMap::new();
-        for (id, cost) in program.ids().map(|id| (id, figures(id))).filter(|row| row.1.hits > 0) {
+        let rows = program.ids().map(|id| (id, figures(id)));
+        for (id, cost) in rows.filter(|(_, cost)| cost.hits > 0 || !cost.samples.is_empty()) {
             overall.add(&cost);
             let rank = sort.of(&cost, cost.total);
             for (depth, key) in groups_of(program, id, by, &flow).into_iter().enumerate() {
@@ -268,7 +283,10 @@ impl Hotspots {
             Hotspot {
                 name: name.map(|n| if by == Grouping::Function { short_name(&n) } else { n }),
                 figures: own,
-                share: ratio(own.total, overall.total),
+                share: match is_only_sampled {
+                    true => ratio(own.samples.count, overall.samples.count),
+                    false => ratio(own.total, overall.total),
+                },
                 inclusive,
                 executions,
                 per_execution: ratio(own.total, executions),

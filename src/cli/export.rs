@@ -136,5 +136,7 @@ fn describe(format: Format, dispatch: &ExportedDispatch) -> String {
     };
     let (waves, instructions) =
         (counted(dispatch.waves, "wave"), counted(*instructions, "instruction"));
-    format!("{place}: {kernels} on {gpu}, {waves}, {instructions}{matched}")
+    let samples = counted(dispatch.samples, "PC sample");
+    let samples = if dispatch.samples > 0 { format!(", {samples}") } else { String::new() };
+    format!("{place}: {kernels} on {gpu}, {waves}, {instructions}{matched}{samples}")
 }

@@ -4,16 +4,17 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 
+use super::measured;
 use super::page::{BOLD, CAUTION, Cell, DIM, PLAIN, Page, Table, row};
 use super::question::QuestionArgs;
 use super::wording::{self, address, number, per, percent, percent_of};
-use crate::analysis::{Figures, Grouping, Hotspot, HotspotOptions, Hotspots, Ranking};
-use crate::pipeline::{self, Answer};
+use crate::analysis::{Figures, Grouping, Hotspot, HotspotOptions, Hotspots, Ranking, Site};
+use crate::pipeline::{self, Answer, Untraced};
 
 const SHOWN_HOTSPOTS: usize = 15;
 const SHOWN_LISTINGS: usize = 3;
 
-/// Rank instructions, opcodes, source lines, functions or blocks by their cycles
+/// Rank instructions, opcodes, source lines, functions or blocks by their cycles or PC samples
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     /// What to rank
@@ -34,8 +35,10 @@ pub(super) struct Args {
 
 pub(super) fn run(Args { by, sort, context, question }: Args) -> anyhow::Result<ExitCode> {
     let most = question.output.most(context.map_or(SHOWN_HOTSPOTS, |_| SHOWN_LISTINGS));
-    let report = pipeline::hotspots(&question.open()?, HotspotOptions { by, sort, most, context })?;
-    Ok(question.output.print_sections(&report, |found| found.overall.total, write)?)
+    let input = question.open()?.with(Untraced::Sampled);
+    let report = pipeline::hotspots(&input, HotspotOptions { by, sort, most, context })?;
+    let weight = |found: &Hotspots| (found.overall.total, found.overall.samples.count);
+    Ok(question.output.print_sections(&report, weight, write)?)
 }
 
 fn name_of(value: impl ValueEnum) -> String {
@@ -43,37 +46,65 @@ fn name_of(value: impl ValueEnum) -> String {
 }
 
 fn write(page: &mut Page, Answer { found, .. }: &Answer<Hotspots>) {
-    let Figures { total, stall, idle, hidden, .. } = found.overall;
-    if found.overall.hits == 0 {
+    let Figures { hits, total, stall, idle, hidden, samples, .. } = found.overall;
+    if hits == 0 && samples.is_empty() {
         return page.paragraph("  ", PLAIN, "No instruction was matched to code.");
     }
-    let [stall, idle, hidden] = [stall, idle, hidden].map(|part| percent_of(part, total));
-    let text = format!(
-        "{} cycles over all waves: {stall} stall, {idle} idle. Other work on the SIMD hides {hidden}.",
-        number(total)
-    );
-    page.paragraph("  ", PLAIN, &text);
+    if hits > 0 {
+        let [stall, idle, hidden] = [stall, idle, hidden].map(|part| percent_of(part, total));
+        let text = format!(
+            "{} cycles over all waves: {stall} stall, {idle} idle. Other work on the SIMD hides \
+             {hidden}.",
+            number(total)
+        );
+        page.paragraph("  ", PLAIN, &text);
+    }
+    if !samples.is_empty() {
+        page.paragraph("  ", PLAIN, &format!("{}.", measured::overall(&samples)));
+    }
     if found.hidden_is_partial {
         page.paragraph("  ", CAUTION, "More is hidden: a very long wave was measured alone.");
     }
 
     let noun = if found.by == Grouping::Source { "source line".into() } else { name_of(found.by) };
     let mut table = Table::new(&format!(
-        ">share|>inclusive|>total|>runs|>each|>latency|>stall|>idle|>exposed|<address|<{noun}|<source"
+        ">share|>inclusive|>total|>runs|>each|>latency|>stall|>idle|>exposed|>samples|<mostly|\
+         <address|<{noun}|<source"
     ));
     let has_inlining = found.hotspots.iter().any(|spot| spot.inclusive != spot.figures.total);
     found.hotspots.iter().for_each(|spot| table.push(cells(spot, found, has_inlining)));
     page.gap().table(table);
-    page.note(&format!(
-        "Ranked by {}. From `each` on, figures are cycles per run: each = latency + idle, and \
-         stall is part of latency.",
-        name_of(found.sort)
-    ));
+    if hits > 0 {
+        page.note(&format!(
+            "Ranked by {}. From `each` to `exposed`, figures are cycles per run: each = latency + \
+             idle, and stall is part of latency.",
+            name_of(found.sort)
+        ));
+    }
+    let is_unplaced = |spot: &Hotspot| place(&spot.costliest).is_empty();
+    if found.by == Grouping::Instruction && found.hotspots.iter().any(is_unplaced) {
+        page.note("A row without an address is every instruction of that text and source line.");
+    }
     page.left_out(found.hotspots_omitted, &noun);
 
     for spot in found.hotspots.iter().filter(|spot| !spot.listing.is_empty()) {
-        listing(page, spot);
+        listing(page, spot, &found.overall);
     }
+}
+
+fn only(shown: bool, text: String) -> String {
+    if shown { text } else { String::new() }
+}
+
+/// An instruction's address, unless it is known only from a CSV of samples.
+fn place(site: &Site) -> String {
+    only((site.code_object, site.address) != (0, 0), address(site.address))
+}
+
+/// How many samples there are, and what most of them found.
+fn sample_cells(own: &Figures, overall: &Figures) -> Vec<Cell> {
+    let count = only(!overall.samples.is_empty(), number(own.samples.count));
+    row![count, measured::states(&own.samples, 1)]
 }
 
 fn cells(spot: &Hotspot, found: &Hotspots, has_inlining: bool) -> Vec<Cell> {
@@ -83,31 +114,35 @@ fn cells(spot: &Hotspot, found: &Hotspots, has_inlining: bool) -> Vec<Cell> {
         (Grouping::Source, line) => wording::source(line),
         (_, Some(name)) => wording::instruction(name),
     };
-    let only = |shown: bool, text: String| if shown { text } else { String::new() };
     let is_placed = matches!(found.by, Grouping::Instruction | Grouping::Block);
+    let traced = |text| Cell::from(only(spot.executions > 0, text));
     let mut cells = row![
         percent(spot.share),
         only(has_inlining, percent_of(spot.inclusive, found.overall.total)),
-        number(total),
-        number(spot.executions),
+        traced(number(total)),
+        traced(number(spot.executions)),
     ];
-    cells.extend([total, latency, stall, idle, exposed].map(|n| per(n, spot.executions).into()));
+    cells.extend([total, latency, stall, idle, exposed].map(|n| traced(per(n, spot.executions))));
+    cells.extend(sample_cells(&spot.figures, &found.overall));
     cells.extend(row![
-        Cell::new(DIM, only(found.by == Grouping::Instruction, address(spot.costliest.address))),
+        Cell::new(DIM, only(found.by == Grouping::Instruction, place(&spot.costliest))),
         name,
         Cell::new(DIM, only(is_placed, wording::source(spot.costliest.source.as_deref()))),
     ]);
     cells
 }
 
-fn listing(page: &mut Page, spot: &Hotspot) {
+fn listing(page: &mut Page, spot: &Hotspot, overall: &Figures) {
     page.gap().styled(BOLD, &format!("Around {}", wording::site(&spot.costliest)));
-    let mut table = Table::new("<|>runs|>each|>stall|>idle|<address|<instruction|<source");
+    let mut table =
+        Table::new("<|>runs|>each|>stall|>idle|>samples|<mostly|<address|<instruction|<source");
+    let traced = |text| Cell::from(only(overall.hits > 0, text));
     for line in &spot.listing {
         let Figures { hits, total, stall, idle, .. } = line.figures;
         let mark = if line.site == spot.costliest { ">" } else { "" };
-        let mut cells = row![Cell::new(BOLD, mark), number(hits)];
-        cells.extend([total, stall, idle].map(|cycles| per(cycles, hits).into()));
+        let mut cells = row![Cell::new(BOLD, mark), traced(number(hits))];
+        cells.extend([total, stall, idle].map(|cycles| traced(per(cycles, hits))));
+        cells.extend(sample_cells(&line.figures, overall));
         cells.extend(wording::site_cells(&line.site));
         table.push(cells);
     }

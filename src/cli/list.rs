@@ -10,9 +10,9 @@ use serde::Serialize;
 use super::args::{CaptureArgs, SelectionArgs};
 use super::terminal;
 use crate::code::short_name;
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, Severity, counted};
 use crate::error::{Error, Result};
-use crate::pipeline::{Dispatch, Trace};
+use crate::pipeline::{Dispatch, Trace, Untraced};
 use crate::wave::rgp_markers::CommandKind;
 
 /// A frame has thousands of commands. The table counts the rest, and the JSON has them all.
@@ -70,6 +70,10 @@ struct Row {
     waves: u64,
     /// The sound bytes of those traces, after inflating them.
     bytes: u64,
+    /// Its PC samples.
+    samples: u64,
+    /// If it has no trace, but samples or counters: how many launches of its kernel this stands for.
+    untraced_launches: u64,
     /// What the markers of an `.rgp` file announce, in order.
     commands: Vec<CommandRow>,
     /// What is wrong, as far as that shows without matching waves to code.
@@ -117,6 +121,7 @@ impl Row {
             workgroups: command.workgroups,
             label: command.label,
         });
+        let samples = trace.launches.iter().flat_map(|launch| &launch.input.measured.samples);
         Ok(Self {
             gpu: Some(trace.gpu_name()),
             kernels: trace.kernel_names().into_iter().map(String::from).collect(),
@@ -124,6 +129,12 @@ impl Row {
             waves_launched: trace.kernels.iter().map(|kernel| kernel.launched).sum(),
             waves: census.waves,
             bytes: trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum(),
+            samples: samples.map(|samples| samples.count).sum(),
+            untraced_launches: if trace.engines.is_empty() {
+                trace.launches.len() as u64
+            } else {
+                0
+            },
             commands: commands.collect(),
             ..Self::of_dispatch(trace.dispatch, census.diagnostics)
         })
@@ -134,6 +145,10 @@ impl Row {
             [] => "-".into(),
             [only] => short_name(only),
             [first, rest @ ..] => format!("{} and {} more", short_name(first), rest.len()),
+        };
+        let kernel = match self.untraced_launches {
+            0 => kernel,
+            launches => format!("{kernel} ({})", counted(launches, "untraced launch")),
         };
         let problems = self.diagnostics.iter().filter(|d| d.severity != Severity::Note);
         let problems = Vec::from_iter(problems.map(|d| d.code).collect::<BTreeSet<_>>());
@@ -169,10 +184,11 @@ const COLUMNS: [(&str, bool); 10] = [
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let capture = args.capture.open()?;
     let mut rows = Vec::new();
-    let undecodable = capture.visit_selected(&args.selection.selection(), |trace, _| {
-        rows.push(Row::of_trace(trace)?);
-        Ok::<_, Error>(())
-    })?;
+    let undecodable =
+        capture.visit_selected(&args.selection.selection(), Untraced::All, |trace, _| {
+            rows.push(Row::of_trace(trace)?);
+            Ok::<_, Error>(())
+        })?;
     rows.extend(undecodable.into_iter().map(|(dispatch, why)| Row::of_dispatch(dispatch, why)));
     rows.sort_by(|a, b| (&a.process, a.agent, a.dispatch).cmp(&(&b.process, b.agent, b.dispatch)));
 

@@ -14,6 +14,7 @@ mod export;
 mod hotspots;
 mod list;
 mod loops;
+mod measured;
 #[cfg(not(can_record))]
 mod no_rocm;
 mod page;

@@ -96,9 +96,14 @@ impl Page {
 
     pub fn dispatch_heading(&mut self, coverage: &Coverage) {
         let Coverage { dispatch, gpu, waves, .. } = coverage;
-        let (kernels, waves) =
-            (kernel_names(&coverage.kernel_names), counted(*waves, "traced wave"));
-        self.gap().styled(BOLD, &format!("Dispatch {dispatch}: {kernels} on {gpu}, {waves}"));
+        let kernels = kernel_names(&coverage.kernel_names);
+        let (others, waves) = match coverage.untraced_launches {
+            0 => (String::new(), counted(*waves, "traced wave")),
+            1 => (String::new(), "not traced".into()),
+            all => (format!(" and {}", counted(all - 1, "later launch")), "not traced".into()),
+        };
+        let gpu = if gpu == "unknown" { String::new() } else { format!(" on {gpu}") };
+        self.gap().styled(BOLD, &format!("Dispatch {dispatch}{others}: {kernels}{gpu}, {waves}"));
         if coverage.stitched < coverage.instructions {
             let matched = percent_of(coverage.stitched, coverage.instructions);
             let text =

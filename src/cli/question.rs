@@ -60,10 +60,10 @@ impl OutputArgs {
     }
 
     /// Prints a report as one section for each of the dispatches that have the most `weight`.
-    pub fn print_sections<T: Serialize>(
+    pub fn print_sections<T: Serialize, W: Ord>(
         &self,
         report: &Report<T>,
-        weight: impl Fn(&T) -> u64,
+        weight: impl Fn(&T) -> W,
         section: impl Fn(&mut Page, &Answer<T>),
     ) -> io::Result<ExitCode> {
         self.print(report, report.all_diagnostics(), |page| {

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use super::measured;
 use super::page::{ACCENT, BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Page, Table, row};
 use super::question::QuestionArgs;
 use super::wording::{self, class_name, kernel_name, mean, number, per, percent, percent_of};
@@ -9,12 +10,14 @@ use crate::analysis::{
     CycleClass, Finding, Limiter, Profile, Resources, SlowestWave, main_loop, ratio,
 };
 use crate::diagnostic::counted;
-use crate::pipeline::{self, Answer, Coverage, KernelSummary, Report, Summary};
+use crate::pipeline::{self, Answer, Coverage, KernelSummary, Report, Summary, Untraced};
 use crate::target::Family;
 
 /// How many kernels are shown in full, and how many in the list of all.
 const DETAILED_KERNELS: usize = 2;
 const LISTED_KERNELS: usize = 12;
+/// How many are shown of those that have only samples or counters.
+const UNTRACED_KERNELS: usize = 4;
 
 /// Say whether a capture can be trusted, and where each kernel's cycles go
 #[derive(Debug, clap::Args)]
@@ -25,7 +28,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(Args { question }: Args) -> anyhow::Result<ExitCode> {
-    let report = pipeline::summary(&question.open()?)?;
+    let report = pipeline::summary(&question.open()?.with(Untraced::All))?;
     let text = |page: &mut Page| write(page, &report, &question);
     Ok(question.output.print(&report, report.all_diagnostics(), text)?)
 }
@@ -40,14 +43,18 @@ fn write(page: &mut Page, report: &Report<Summary>, question: &QuestionArgs) {
         let listed = if question.output.all { usize::MAX } else { LISTED_KERNELS };
         overview(page, &kernels, listed.max(detailed.len()));
     }
-    if kernels.is_empty() {
-        report.dispatches.iter().take(LISTED_KERNELS).for_each(|dispatch| trust(page, dispatch));
+    let (mut untraced, traced): (Vec<_>, Vec<_>) =
+        report.dispatches.iter().partition(|dispatch| dispatch.coverage.untraced_launches > 0);
+    for dispatch in traced.iter().filter(|_| kernels.is_empty()).take(LISTED_KERNELS) {
+        trust(page, dispatch);
+        measured::write(page, &dispatch.found);
     }
 
     let mut previous = None;
     for &(dispatch, kernel) in detailed {
         if previous.replace(dispatch).is_none_or(|previous| !std::ptr::eq(previous, dispatch)) {
             trust(page, dispatch);
+            measured::write(page, &dispatch.found);
         }
         facts(page, kernel, dispatch);
         if kernel.profile.wave_cycles > 0 {
@@ -60,6 +67,14 @@ fn write(page: &mut Page, report: &Report<Summary>, question: &QuestionArgs) {
         let more = counted(more as u64, "cheaper kernel");
         page.gap().styled(DIM, &format!("Left out: the details of {more} (--dispatch N, --all)."));
     }
+
+    untraced.sort_by_key(|dispatch| std::cmp::Reverse(dispatch.found.samples.count));
+    let shown = question.output.most(UNTRACED_KERNELS).min(untraced.len());
+    for dispatch in &untraced[..shown] {
+        page.dispatch_heading(&dispatch.coverage);
+        measured::write(page, &dispatch.found);
+    }
+    page.left_out((untraced.len() - shown) as u64, "untraced kernel");
 }
 
 fn overview(page: &mut Page, kernels: &[(&Answer<Summary>, &KernelSummary)], most: usize) {

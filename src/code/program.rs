@@ -118,6 +118,23 @@ impl Program {
         self.find(pc)
     }
 
+    /// Lists instructions that are known only from samples. They have gaps between them, so no
+    /// address leads to them, and no wave is matched to them.
+    pub(crate) fn append_unreachable(
+        &mut self,
+        code_object: u64,
+        Function { symbol, instructions, .. }: Function,
+    ) -> impl Iterator<Item = InstructionId> + use<> {
+        let start = Pc { code_object, address: instructions.first().map_or(0, |i| i.address) };
+        let first = self.instructions.len();
+        self.instructions.extend(instructions);
+        let function =
+            ListedFunction { symbol, start, instructions: first..self.instructions.len() };
+        let ids = function.ids();
+        self.functions.push(function);
+        ids
+    }
+
     /// Every instruction, in the order of [`InstructionId::index`].
     pub fn instructions(&self) -> &[Instruction] {
         &self.instructions

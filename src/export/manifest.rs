@@ -58,6 +58,8 @@ pub struct ExportedDispatch {
     pub instructions: u64,
     /// Those among them that were matched to code.
     pub stitched: u64,
+    /// Its PC samples. Without a trace, those of the kernel's later launches are among them.
+    pub samples: u64,
     /// The files that it was made from, relative to the capture.
     pub inputs: Vec<String>,
     /// The files that were written for it, relative to the manifest.
@@ -108,6 +110,7 @@ impl ExportedDispatch {
             waves: outcome.waves,
             instructions: outcome.instructions,
             stitched: outcome.stitched,
+            samples: trace.samples().overall.count,
             inputs: trace.inputs(),
             files,
             sources: snapshots.copies,

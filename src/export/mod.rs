@@ -23,7 +23,7 @@ pub use manifest::{ExportedDispatch, Manifest};
 use viewer::Snapshots;
 
 use crate::error::{Error, Result};
-use crate::pipeline::{Capture, Dispatch, Outcome, Selection, Trace};
+use crate::pipeline::{Capture, Dispatch, Outcome, Selection, Trace, Untraced};
 
 /// What to export, and how. Start from [`Default`] and set what differs.
 #[derive(Clone, Debug, Default)]
@@ -79,13 +79,16 @@ pub fn export_with_progress(
     }
     let mut destination = Destination::new(out, options.gzip)?;
     let mut dispatches = Vec::new();
-    let diagnostics = capture.for_each_selected(&options.selection, |trace, (index, count)| {
-        trace.library.check_disassembler()?;
-        let bytes = trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum();
-        progress.start(index, count, bytes);
-        dispatches.push(write_dispatch(trace, &mut destination, options, progress)?);
-        Ok::<_, Error>(())
-    })?;
+    let untraced =
+        if options.format == Format::Viewer { Untraced::Sampled } else { Untraced::Skip };
+    let diagnostics =
+        capture.for_each_selected(&options.selection, untraced, |trace, (index, count)| {
+            trace.library.check_disassembler()?;
+            let bytes = trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum();
+            progress.start(index, count, bytes);
+            dispatches.push(write_dispatch(trace, &mut destination, options, progress)?);
+            Ok::<_, Error>(())
+        })?;
     let manifest = Manifest::new(options.format, dispatches, diagnostics);
     destination.finish(&manifest)?;
     Ok(manifest)

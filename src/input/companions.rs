@@ -34,7 +34,7 @@ impl<'a> Groups<'a> {
             let mut found = self.strays.iter().filter(|(stray, files)| test(stray, files));
             found.next().filter(|_| found.next().is_none()).map(|(_, files)| files)
         };
-        let found = (self.owned.get(&owner))
+        let found = (self.owned.get(&owner).or_else(|| self.strays.get(&owner)))
             .or_else(|| only(&|stray, _| stray.prefix == owner.prefix))
             .or_else(|| only(&|_, files| files.iter().all(|file| file.given)))
             .or_else(|| only(&|stray, _| is_renamed && stray.folder == owner.folder));
@@ -53,6 +53,11 @@ pub(super) struct Companions<'a> {
 fn code_input(file: &Found, id: Option<u64>) -> CodeInput {
     let format = if file.role == Role::Listing { CodeFormat::Listing } else { CodeFormat::Elf };
     CodeInput { blob: file.blob.clone(), format, id }
+}
+
+fn is_a_profilers(file: &Found) -> bool {
+    let is_results = |head: Vec<u8>| Role::of_content(&head, "", false) != Role::Unknown;
+    file.given || file.blob.head().is_ok_and(is_results)
 }
 
 impl<'a> Companions<'a> {
@@ -81,7 +86,7 @@ impl<'a> Companions<'a> {
         &self,
         owner: Owner<'a>,
         is_renamed: bool,
-        dispatches: &mut [DispatchInput],
+        dispatches: &mut Vec<DispatchInput>,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> ProcessInput {
         let mut process = ProcessInput { name: owner.prefix.into(), ..ProcessInput::default() };
@@ -91,21 +96,30 @@ impl<'a> Companions<'a> {
                 process.code.push(code_input(file, Some(id)));
             }
         }
-        let wanted = Wanted {
+        let mut wanted = Wanted {
             pid: owner.prefix.parse().ok(),
-            dispatches: dispatches.iter().filter(|_| !is_renamed).map(|d| d.id).collect(),
+            dispatches: BTreeSet::new(),
             code_at_hand: process.code.iter().filter_map(|code| code.id).collect(),
         };
         let mut ids_by_name = HashMap::new();
         for (format, file) in self.fact_files(owner, is_renamed) {
+            // The CSV repeats the JSON's samples, without their addresses.
+            if format == FactFormat::SampleCsv
+                && dispatches.iter().any(|dispatch| !dispatch.measured.samples.is_empty())
+            {
+                continue;
+            }
+            wanted.dispatches.extend(dispatches.iter().filter(|_| !is_renamed).map(|d| d.id));
             match facts::read(format, &file.blob, &wanted) {
                 Ok(mut facts) => {
                     process.fact_files.push(file.blob.name.clone());
+                    diagnostics
+                        .extend(facts.diagnostics.drain(..).map(|d| d.in_file(&file.blob.name)));
                     ids_by_name.extend(facts.code_files.drain(..));
                     facts.apply(&mut process, dispatches, is_renamed);
                 }
                 // Other programs write a `results.json` too.
-                Err(_) if !file.given && !self.facts.owned.contains_key(&owner) => {}
+                Err(_) if !is_a_profilers(file) && !self.facts.owned.contains_key(&owner) => {}
                 Err(error) => diagnostics.push(file.ignored(format!(
                     "{}. Kernel names and load addresses may be missing; copy it again",
                     error.reason()
@@ -120,6 +134,19 @@ impl<'a> Companions<'a> {
             process.code.push(code_input(file, ids_by_name.get(file.file_name()).copied()));
         }
         process
+    }
+
+    /// The processes that have no trace, but files that may hold samples or counters. `traced` are
+    /// the others, each with whether it is renamed.
+    pub fn untraced(&self, traced: impl Iterator<Item = (Owner<'a>, bool)>) -> Vec<Owner<'a>> {
+        let numbered = traced.filter(|&(_, is_renamed)| !is_renamed);
+        let taken = numbered.filter_map(|(owner, _)| self.facts.of(owner, false)?.first());
+        let taken: BTreeSet<&Path> = taken.map(|file| &*file.path).collect();
+        let may_measure = |owner| {
+            self.fact_files(owner, false).iter().any(|file| file.0 <= FactFormat::CounterCsv)
+        };
+        let strays = self.facts.strays.iter().filter(|(_, files)| !taken.contains(&*files[0].path));
+        strays.map(|(&owner, _)| owner).filter(|&owner| may_measure(owner)).collect()
     }
 
     /// The most informative first.

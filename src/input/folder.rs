@@ -24,6 +24,16 @@ pub fn scan(paths: &[&Path]) -> Result<Inventory> {
     let companions = Companions::new(&files, &traces.keys().copied().collect());
 
     let mut folders = Vec::new();
+    let mut add_process = |inventory: &mut Inventory, owner, is_renamed, mut dispatches| {
+        let process =
+            companions.process(owner, is_renamed, &mut dispatches, &mut inventory.diagnostics);
+        if !dispatches.is_empty() {
+            dispatches.sort_by_key(|dispatch| (dispatch.agent, dispatch.id));
+            inventory.push(process, dispatches);
+            folders.push(owner.folder);
+        }
+    };
+    let is_renamed = |traces: &Traces<'_>| traces.keys().all(Option::is_none);
     let mut unnumbered = 0;
     for (owner, traces) in &traces {
         let mut dispatches = Vec::new();
@@ -41,12 +51,10 @@ pub fn scan(paths: &[&Path]) -> Result<Inventory> {
             let streams = engines.iter().map(stream).collect();
             dispatches.push(DispatchInput { agent, id, streams, ..DispatchInput::default() });
         }
-        let is_renamed = traces.keys().all(Option::is_none);
-        let process =
-            companions.process(*owner, is_renamed, &mut dispatches, &mut inventory.diagnostics);
-        dispatches.sort_by_key(|dispatch| (dispatch.agent, dispatch.id));
-        inventory.push(process, dispatches);
-        folders.push(owner.folder);
+        add_process(&mut inventory, *owner, is_renamed(traces), dispatches);
+    }
+    for owner in companions.untraced(traces.iter().map(|(owner, own)| (*owner, is_renamed(own)))) {
+        add_process(&mut inventory, owner, false, Vec::new());
     }
     for file in &files {
         add_container(file, &mut inventory);
@@ -54,6 +62,8 @@ pub fn scan(paths: &[&Path]) -> Result<Inventory> {
     }
     companions.add_unowned(&mut inventory, &folders);
     name_processes(&mut inventory.processes, &folders);
+    // A file beside renamed traces is read for those, and again for its own process.
+    inventory.diagnostics.dedup();
     Ok(inventory)
 }
 

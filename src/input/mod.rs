@@ -10,6 +10,7 @@ mod elf;
 mod facts;
 mod files;
 mod folder;
+mod measured;
 mod mesa;
 mod names;
 mod pickle;
@@ -24,6 +25,7 @@ pub use blob::{Blob, Bytes};
 #[cfg(can_record)]
 pub use facts::recording::RECORDING_VERSION;
 pub use folder::{given_code, scan};
+pub use measured::{AlikeSamples, Measured, SampledSite, SampledState};
 pub use mesa::RawBuffer;
 pub use spool::Spool;
 
@@ -101,7 +103,7 @@ pub struct Load {
     pub size: u64,
 }
 
-/// One traced kernel launch, or several consecutive ones in a single trace.
+/// One kernel launch, or several consecutive ones in a single trace.
 #[derive(Debug, Default)]
 pub struct DispatchInput {
     /// Its index in [`Inventory::processes`].
@@ -124,6 +126,8 @@ pub struct DispatchInput {
     pub workgroup_size: Option<[u32; 3]>,
     /// The names of the SQ counters in its traces, which the traces do not hold.
     pub counter_names: Vec<String>,
+    /// Its PC samples and counters.
+    pub measured: Measured,
     /// What its container says is wrong with it.
     pub diagnostics: Vec<Diagnostic>,
 }

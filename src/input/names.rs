@@ -38,7 +38,10 @@ pub(super) fn role(file_name: &str) -> Option<Role> {
         ("filenames", "json") => Some(Role::ExportIndex),
         (_, "json") => facts("results", FactFormat::Json),
         (_, "db") => facts("results", FactFormat::Database),
-        (_, "csv") => facts("kernel_trace", FactFormat::KernelCsv),
+        (_, "csv") => facts("kernel_trace", FactFormat::KernelCsv)
+            .or_else(|| facts("pc_sampling_host_trap", FactFormat::SampleCsv))
+            .or_else(|| facts("pc_sampling_stochastic", FactFormat::SampleCsv))
+            .or_else(|| facts("counter_collection", FactFormat::CounterCsv)),
         (_, "txt") => facts("kernel", FactFormat::KernelText),
         _ => None,
     }

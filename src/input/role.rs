@@ -97,6 +97,8 @@ impl Role {
             _ if text.starts_with(b"{") && holds(b"\"rocprofiler-sdk-tool\"") => {
                 facts(FactFormat::Json)
             }
+            _ if given && holds(b"Sample_Timestamp") => facts(FactFormat::SampleCsv),
+            _ if given && holds(b"Counter_Value") => facts(FactFormat::CounterCsv),
             _ if given && text.starts_with(b"{") && holds(b"\"code\"") => Self::Listing,
             _ if gfx9_engine(head).is_some() => Self::UnnamedTrace { engine: gfx9_engine(head) },
             // A HEADER token of version 1 to 5.

@@ -146,7 +146,7 @@ fn unambiguous(mut loads: Vec<Load>) -> (AddressMap, bool) {
     (map, reused)
 }
 
-/// One traced kernel launch of a [`Capture`], or several consecutive ones in a single trace.
+/// One kernel launch of a [`Capture`], or several consecutive ones in a single trace.
 #[derive(Clone, Copy, Debug)]
 pub struct Dispatch<'c> {
     pub(super) capture: &'c Capture,
@@ -174,9 +174,10 @@ impl<'c> Dispatch<'c> {
 
     /// Maps and surveys its traces, and finds their code.
     ///
-    /// Fails with [`Error::NothingToDecode`] if none of its files holds a trace.
+    /// Fails with [`Error::NothingToDecode`] if none of its files holds a trace. A dispatch that
+    /// has only PC samples or counters gives a trace without waves.
     pub fn trace(&self) -> Result<Trace<'c>> {
-        Trace::open(*self)
+        Trace::open(*self, vec![*self])
     }
 
     /// The folder that keeps its output apart from another process's, if that is needed.

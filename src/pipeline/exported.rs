@@ -1,6 +1,6 @@
 //! A `ui_output_*` directory, rocprofv3's or ours, as a source of waves.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,9 +9,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use walkdir::WalkDir;
 
+use super::exported_code::{Listing, lines};
 use super::exported_records::{self, OccupancyFile};
 use super::options::OpenOptions;
+use super::sampled::Sampled;
 use super::trace::Kernel;
+use crate::analysis::Samples;
 use crate::code::{CodeFile, InstructionId, Library, Program};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
@@ -70,6 +73,7 @@ type ByNumber<T> = BTreeMap<u32, T>;
 struct Index {
     gfxip: Option<u8>,
     gpu: Option<String>,
+    thread_trace: Option<bool>,
     /// By engine, SIMD, slot and number.
     wave_filenames: Option<ByNumber<ByNumber<ByNumber<ByNumber<Listed>>>>>,
     shaderdata_filenames: Option<ByNumber<Vec<Listed>>>,
@@ -92,6 +96,7 @@ pub(super) struct Exported<'a> {
     pub gpu: Option<Gpu>,
     pub library: Library,
     pub program: Program,
+    pub samples: Samples,
     pub kernels: Vec<Kernel>,
     /// The instruction that a wave file means by a line number.
     pub lines: Vec<Option<InstructionId>>,
@@ -161,11 +166,13 @@ impl ExportFolder {
         }
 
         let library = self.library(options)?;
-        let listing: Option<Listing> = self.read_or_report("code.json", &mut diagnostics);
-        let rows = listing.map(Listing::instruction_rows).unwrap_or_default();
+        let listing: Listing =
+            self.read_or_report("code.json", &mut diagnostics).unwrap_or_default();
+        let rows = listing.instruction_rows();
         let roots: Vec<Pc> = rows.iter().map(|row| row.1).collect();
-        let program =
+        let mut program =
             Program::reachable_from(family, &roots, |pc| Some(library.function_at(family, pc)?.1));
+        let samples = Sampled::from_iter(&listing.samples()).place(&mut program, |_| None);
         let objects = roots.first().into_iter().flat_map(|pc| library.objects(pc.code_object));
         let mut gpus = (options.gpu.into_iter().chain(stated))
             .chain(objects.filter_map(|(_, object)| object.gpu()));
@@ -174,8 +181,9 @@ impl ExportFolder {
         });
         drop(gpus);
 
-        let occupancy: OccupancyFile =
-            self.read_or_report("occupancy.json", &mut diagnostics).unwrap_or_default();
+        let occupancy = (index.thread_trace != Some(false))
+            .then(|| self.read_or_report("occupancy.json", &mut diagnostics));
+        let occupancy: OccupancyFile = occupancy.flatten().unwrap_or_default();
         let (kernels, entries) = exported_records::kernels(&occupancy, &program, &library);
         let engines = engine_files(index, &occupancy);
         if engines.len() > SHADER_ENGINES as usize {
@@ -190,6 +198,7 @@ impl ExportFolder {
             lines: lines(&rows, &program),
             library,
             program,
+            samples,
             kernels,
             engines,
             occupancy,
@@ -246,38 +255,6 @@ impl ExportFolder {
         };
         recorded.iter().flatten().filter_map(restore).collect()
     }
-}
-
-#[derive(Deserialize)]
-struct Listing {
-    code: Option<Vec<Vec<Value>>>,
-}
-
-impl Listing {
-    /// The line number and the place of each row that is not a function's header.
-    fn instruction_rows(self) -> Vec<(usize, Pc)> {
-        let rows = self.code.unwrap_or_default();
-        let read = |row: &Vec<Value>| {
-            row.first()?.as_str().filter(|text| !text.trim_start().starts_with(';'))?;
-            let pc = Pc { code_object: row.get(4)?.as_u64()?, address: row.get(5)?.as_u64()? };
-            let line = usize::try_from(row[2].as_u64()?).ok();
-            Some((line.filter(|&line| line < MOST_LINES)?, pc))
-        };
-        rows.iter().filter_map(read).collect()
-    }
-}
-
-/// Line numbers count rows, so one above this is damage, and must not size a table.
-const MOST_LINES: usize = 1 << 24;
-
-/// rocprofv3 can give two instructions the same number. It then stands for neither.
-fn lines(rows: &[(usize, Pc)], program: &Program) -> Vec<Option<InstructionId>> {
-    let mut lines = vec![None; rows.iter().map(|row| row.0 + 1).max().unwrap_or(0)];
-    let mut seen = BTreeSet::new();
-    for &(line, pc) in rows {
-        lines[line] = program.find(pc).filter(|_| seen.insert(line));
-    }
-    lines
 }
 
 fn engine_files(index: Index, occupancy: &OccupancyFile) -> ByNumber<EngineFiles> {

@@ -28,7 +28,7 @@ pub fn hotspots(input: &Input, options: HotspotOptions) -> Result<Report<Hotspot
         let (mut costs, mut hidden) = (Costs::new(program), HiddenCycles::default());
         workers.into_sums().flatten().for_each(|other| costs.merge(&other));
         engines.into_iter().for_each(|engine| hidden.merge(engine));
-        let found = Hotspots::new(program, &costs, &hidden, options);
+        let found = Hotspots::new(program, &costs, &hidden, subject.samples(), options);
         Ok(Answer { coverage: subject.coverage(outcome), found })
     })
 }

@@ -48,6 +48,9 @@ pub struct Coverage {
     pub gpu: String,
     /// The symbols of the selected kernels that launched waves, as far as their code is known.
     pub kernel_names: Vec<String>,
+    /// If it has no trace, but samples or counters: how many launches of its kernel are taken
+    /// together here. `dispatch` is then the first. Otherwise 0.
+    pub untraced_launches: u64,
     /// Waves that were traced in detail.
     pub waves: u64,
     /// The instructions that those executed.

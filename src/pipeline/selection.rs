@@ -4,6 +4,7 @@ use regex::Regex;
 
 use super::capture::{Capture, Dispatch};
 use super::trace::Trace;
+use super::untraced::Untraced;
 use crate::code::demangle;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
@@ -57,17 +58,18 @@ impl Dispatch<'_> {
 }
 
 impl Capture {
-    /// Calls `work` for each selected dispatch that has a trace, one after the other, with its
-    /// position among those that may be selected and their number.
+    /// Calls `work` for each selected dispatch that has a trace or is among the `untraced`, one
+    /// after the other, with its position among those that may be selected and their number.
     ///
     /// Returns the diagnostics that belong to none of them. Fails if there is no such dispatch.
     pub(crate) fn for_each_selected<E: From<Error>>(
         &self,
         selection: &Selection,
+        untraced: Untraced,
         work: impl FnMut(&Trace<'_>, (usize, usize)) -> Result<(), E>,
     ) -> Result<Vec<Diagnostic>, E> {
         let mut diagnostics = self.diagnostics().to_vec();
-        let undecodable = self.visit_selected(selection, work)?;
+        let undecodable = self.visit_selected(selection, untraced, work)?;
         diagnostics.extend(undecodable.into_iter().flat_map(|(_, reasons)| reasons));
         Ok(diagnostics)
     }
@@ -76,6 +78,7 @@ impl Capture {
     pub(crate) fn visit_selected<E: From<Error>>(
         &self,
         selection: &Selection,
+        untraced: Untraced,
         mut work: impl FnMut(&Trace<'_>, (usize, usize)) -> Result<(), E>,
     ) -> Result<Vec<(Dispatch<'_>, Vec<Diagnostic>)>, E> {
         let pattern = selection.pattern()?;
@@ -87,14 +90,20 @@ impl Capture {
             let ids = some_of(self.dispatches().map(|dispatch| dispatch.id().to_string()));
             return nothing(format!("the capture has no dispatch {id}, only {ids}"), Vec::new());
         }
-        let dispatches: Vec<_> = self.dispatches().filter(|d| selection.has_id_of(d)).collect();
+        let groups = untraced.group(self.dispatches().filter(|d| selection.has_id_of(d)));
+        if groups.is_empty() {
+            let reason = "there is no thread trace, only counters or PC samples; `sqtt summary` \
+                shows those, and `sqtt hotspots` ranks the samples";
+            return nothing(reason.into(), self.diagnostics().to_vec());
+        }
 
         let mut undecodable = Vec::new();
         let (mut selected, mut decodable, mut passed_over) = (false, false, Vec::new());
-        for (index, dispatch) in dispatches.iter().enumerate() {
+        for (index, launches) in groups.iter().enumerate() {
+            let dispatch = &launches[0];
             let mut among_others = *dispatch;
             among_others.selection = Some(selection);
-            let trace = match among_others.trace() {
+            let trace = match Trace::open(among_others, launches.clone()) {
                 Err(Error::NothingToDecode { diagnostics, .. }) => {
                     // Another kernel's damage is no loss to this selection.
                     let stated = dispatch.input.kernel.as_deref();
@@ -109,7 +118,7 @@ impl Capture {
             let symbols = trace.kernel_names();
             if matches(pattern.as_ref(), &symbols) {
                 selected = true;
-                work(&trace, (index, dispatches.len()))?;
+                work(&trace, (index, groups.len()))?;
             } else {
                 passed_over.extend(symbols.into_iter().map(readable));
             }

@@ -94,7 +94,7 @@ impl Trace<'_> {
             total.realtime_frequency = total.realtime_frequency.or(outcome.realtime_frequency);
             total.diagnostics.extend(outcome.diagnostics);
         }
-        if total.waves == 0 {
+        if total.waves == 0 && !self.engines.is_empty() {
             total.diagnostics.push(Diagnostic::new(Code::NoTracedWaves, self.why_no_waves()));
         }
         Ok((outputs, total))

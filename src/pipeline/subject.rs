@@ -12,7 +12,8 @@ use super::report::Coverage;
 use super::selection::{Selection, matches};
 use super::stream::{Outcome, Sink};
 use super::trace::{Kernel, Trace};
-use crate::analysis::lifetime;
+use super::untraced::Untraced;
+use crate::analysis::{Samples, lifetime};
 use crate::code::{Library, Program};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
@@ -26,6 +27,7 @@ use crate::units::Pc;
 pub struct Input {
     source: Source,
     selection: Selection,
+    untraced: Untraced,
 }
 
 #[derive(Debug)]
@@ -51,7 +53,12 @@ impl Input {
             },
             Err(error) => return Err(error),
         };
-        Ok(Self { source, selection })
+        Ok(Self { source, selection, untraced: Untraced::Skip })
+    }
+
+    /// Also takes in dispatches that have no trace.
+    pub fn with(self, untraced: Untraced) -> Self {
+        Self { untraced, ..self }
     }
 
     /// Calls `work` for each selected dispatch. Returns the diagnostics that belong to none.
@@ -63,7 +70,7 @@ impl Input {
         let (folders, options) = match &self.source {
             Source::Exported(folders, options) => (folders, options),
             Source::Raw(capture) => {
-                return capture.for_each_selected(&self.selection, |trace, _| {
+                return capture.for_each_selected(&self.selection, self.untraced, |trace, _| {
                     work(&Subject::new(Origin::Raw(trace), pattern.as_ref()))
                 });
             }
@@ -144,6 +151,13 @@ impl<'a> Subject<'a> {
         }
     }
 
+    pub fn samples(&self) -> &'a Samples {
+        match self.origin {
+            Origin::Raw(trace) => trace.samples(),
+            Origin::Exported(exported) => &exported.samples,
+        }
+    }
+
     pub fn library(&self) -> &'a Library {
         match self.origin {
             Origin::Raw(trace) => &trace.library,
@@ -196,13 +210,17 @@ impl<'a> Subject<'a> {
         };
         let family = self.program().family();
         let running = self.kernels().filter(|kernel| kernel.launched + kernel.traced > 0);
-        let names: BTreeSet<_> = running.filter_map(|kernel| kernel.symbol.clone()).collect();
+        let mut names: BTreeSet<_> = running.filter_map(|kernel| kernel.symbol.clone()).collect();
+        let untraced = self.trace().filter(|trace| trace.engines.is_empty());
+        names.extend(untraced.iter().flat_map(|trace| trace.kernel_names()).map(String::from));
+        let unnamed_gpu = || self.trace().map_or_else(|| family.to_string(), Trace::gpu_name);
         Coverage {
             process: process.to_owned(),
             agent,
             dispatch,
-            gpu: self.gpu().map_or_else(|| family.to_string(), |gpu| gpu.to_string()),
+            gpu: self.gpu().map_or_else(unnamed_gpu, |gpu| gpu.to_string()),
             kernel_names: names.into_iter().collect(),
+            untraced_launches: untraced.map_or(0, |trace| trace.launches.len() as u64),
             waves: outcome.waves,
             instructions: outcome.instructions,
             stitched: outcome.stitched,

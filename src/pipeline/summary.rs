@@ -1,6 +1,6 @@
 //! Assembles the summary of each dispatch in one pass.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -9,12 +9,13 @@ use super::subject::{Input, Subject};
 use super::trace::Kernel;
 use super::workers::Workers;
 use crate::analysis::{
-    Achieved, Cycles, Finding, Limiter, Profile, ProfileSums, Profiled, Profiler, Residency,
-    Resources, SlowestWave,
+    Achieved, CounterFigures, Cycles, Finding, Limiter, Profile, ProfileSums, Profiled, Profiler,
+    Residency, Resources, SampleCounts, SlowestWave,
 };
 use crate::error::Result;
 use crate::target::Gpu;
 use crate::units::Pc;
+use crate::wave::CounterSample;
 
 /// The summary of one dispatch.
 #[derive(Clone, Debug, Serialize)]
@@ -38,6 +39,23 @@ pub struct Summary {
     pub cycles: Cycles,
     /// The selected kernels, costliest first.
     pub kernels: Vec<KernelSummary>,
+    /// The PC samples, from all CUs. Absent if there are none.
+    #[serde(skip_serializing_if = "SampleCounts::is_empty")]
+    pub samples: SampleCounts,
+    /// The counters that were read for whole launches, by name.
+    pub counters: Vec<CounterFigures>,
+    /// The SQ counters in the trace, in the order in which they were asked for.
+    pub trace_counters: Vec<TraceCounter>,
+}
+
+/// One SQ counter of a trace.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct TraceCounter {
+    /// Its name, or `counter_` and its position if no file gives the name.
+    pub name: String,
+    /// Its sum over the whole trace and all CUs that reported it.
+    pub total: u64,
 }
 
 /// The summary of one kernel within a dispatch.
@@ -74,16 +92,24 @@ pub(super) fn unabridged(subject: &Subject<'_>) -> Result<Answer<Summary>> {
     let gpu = subject.gpu();
     let (profiler, workers) = (Profiler::new(subject.program(), gpu), Workers::default());
     let (engines, outcome) = subject.fold(
-        |_| Residency::default(),
-        |residency, batch| {
+        |_| (Residency::default(), BTreeMap::new()),
+        |(residency, totals), batch| {
             workers.add(&batch.waves, |sums, wave| profiler.add_wave(sums, wave));
             residency.add(batch);
+            let counts = batch.records.counters.iter().flat_map(CounterSample::indexed_counts);
+            counts.for_each(|(index, count)| *totals.entry(index).or_insert(0) += u64::from(count));
         },
-        Residency::finish,
+        |(residency, totals)| (residency.finish(), totals),
     )?;
     let sums = workers.merged(ProfileSums::merge);
     let mut residency = Residency::default();
-    engines.into_iter().for_each(|engine| residency.merge(engine));
+    let mut totals = BTreeMap::new();
+    for (engine, counts) in engines {
+        residency.merge(engine);
+        counts.into_iter().for_each(|(index, count)| *totals.entry(index).or_insert(0) += count);
+    }
+    let launches = subject.trace().into_iter().flat_map(|trace| &trace.launches);
+    let counts = launches.flat_map(|launch| &launch.input.measured.counters);
     if let Some(trace) = subject.trace() {
         residency.traced_cus.extend(trace.engines.iter().map(|engine| engine.survey.traced_cu));
     }
@@ -98,6 +124,9 @@ pub(super) fn unabridged(subject: &Subject<'_>) -> Result<Answer<Summary>> {
         wave_cycles: 0,
         cycles: Cycles::default(),
         kernels: Vec::new(),
+        samples: subject.samples().overall,
+        counters: CounterFigures::of(counts.map(|(name, value)| (&**name, *value))),
+        trace_counters: trace_counters(subject, totals),
     };
     for (entry, name) in kernels_of(subject, &sums) {
         let Profiled { profile, findings, slowest, waves_cut, with_source } =
@@ -126,6 +155,13 @@ pub(super) fn unabridged(subject: &Subject<'_>) -> Result<Answer<Summary>> {
     }
     summary.kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.profile.wave_cycles));
     Ok(Answer { coverage: subject.coverage(outcome), found: summary })
+}
+
+/// A bank has four counters. Those that nobody asked for have no name and count nothing.
+fn trace_counters(subject: &Subject<'_>, totals: BTreeMap<usize, u64>) -> Vec<TraceCounter> {
+    let Some(input) = subject.trace().map(|trace| trace.dispatch.input) else { return Vec::new() };
+    let used = totals.into_iter().filter(|&(i, total)| total > 0 || i < input.counter_names.len());
+    used.map(|(index, total)| TraceCounter { name: input.counter_name(index), total }).collect()
 }
 
 /// The entry and the name of each selected kernel, those whose launch the trace missed included.

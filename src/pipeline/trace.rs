@@ -6,7 +6,9 @@ use std::sync::OnceLock;
 use super::capture::Dispatch;
 use super::engines::{self, EngineTrace};
 use super::inference::{Inference, PRELOAD_BYTES};
+use super::sampled::Sampled;
 use super::stream::Outcome;
+use crate::analysis::Samples;
 use crate::code::{Library, Program};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
@@ -34,7 +36,9 @@ pub struct Kernel {
 #[derive(Debug)]
 pub struct Trace<'c> {
     pub(crate) dispatch: Dispatch<'c>,
-    /// By rising engine. There is at least one.
+    /// Whose samples and counters it has: that one's, and if it has no trace those of others too.
+    pub(crate) launches: Vec<Dispatch<'c>>,
+    /// By rising engine. There is none only if the dispatch has nothing but samples or counters.
     pub(crate) engines: Vec<EngineTrace<'c>>,
     /// In order of first appearance.
     pub(crate) kernels: Vec<Kernel>,
@@ -43,29 +47,35 @@ pub struct Trace<'c> {
     pub(crate) loads: Vec<&'c AddressMap>,
     /// What was found on opening it.
     pub(crate) diagnostics: Vec<Diagnostic>,
+    /// Its kernel's name, for when no wave leads to one.
+    stated_kernel: Option<String>,
     code: OnceLock<LoadedCode>,
 }
 
 #[derive(Debug)]
 struct LoadedCode {
     program: Program,
+    samples: Samples,
     /// The names of the files that it came from.
     files: BTreeSet<String>,
 }
 
 impl<'c> Trace<'c> {
-    pub(super) fn open(dispatch: Dispatch<'c>) -> Result<Self> {
+    pub(super) fn open(dispatch: Dispatch<'c>, launches: Vec<Dispatch<'c>>) -> Result<Self> {
         let (engines, diagnostics) = engines::open_all(dispatch);
-        if engines.is_empty() {
+        if engines.is_empty() && !dispatch.is_untraced() {
             let reason = format!("dispatch {} has no trace that can be decoded", dispatch.id());
             return Err(Error::NothingToDecode { reason, diagnostics });
         }
+        let library = dispatch.library();
         let mut trace = Self {
             dispatch,
+            launches,
+            stated_kernel: dispatch.sampled_kernel(&library),
             loads: dispatch.stated_loads(&engines),
             engines,
             kernels: Vec::new(),
-            library: dispatch.library(),
+            library,
             diagnostics,
             code: OnceLock::new(),
         };
@@ -135,12 +145,15 @@ impl<'c> Trace<'c> {
         let program = Program::reachable_from(self.family(), &[], |_| None);
         let without_code = Self {
             dispatch: self.dispatch,
+            launches: Vec::new(),
+            stated_kernel: None,
             engines: self.engines.clone(),
             kernels: self.kernels.clone(),
             library: self.library.clone(),
             loads: self.loads.clone(),
             diagnostics: self.diagnostics.clone(),
-            code: LoadedCode { program, files: BTreeSet::new() }.into(),
+            code: LoadedCode { program, samples: Samples::default(), files: BTreeSet::new() }
+                .into(),
         };
         let mut outcome = without_code.for_each_wave(|_| {})?;
 
@@ -162,31 +175,46 @@ impl<'c> Trace<'c> {
 
     /// The family that wrote the trace.
     pub fn family(&self) -> Family {
-        self.engines[0].family()
+        // Without a trace, a family only decides how a listing's text is read.
+        self.known_family().unwrap_or(Family::Gfx9)
+    }
+
+    fn known_family(&self) -> Option<Family> {
+        self.engines
+            .first()
+            .map(EngineTrace::family)
+            .or_else(|| self.stated_gpu(|_| true)?.family())
     }
 
     /// The exact GPU, from the options, a code object, a results file or a telltale instruction.
     pub fn gpu(&self) -> Option<Gpu> {
         let fits = |gpu: &Gpu| gpu.family() == Some(self.family());
-        let objects = self.entries().flat_map(|pc| self.library.objects(pc.code_object));
+        self.stated_gpu(fits).or_else(|| {
+            let instructions = self.program().instructions().iter();
+            instructions.filter_map(|i| telltale_gpu(self.family(), i.mnemonic())).max()
+        })
+    }
+
+    fn stated_gpu(&self, fits: impl Fn(&Gpu) -> bool) -> Option<Gpu> {
+        let sampled = self.dispatch.input.measured.samples.iter().filter_map(|some| some.site.pc);
+        let places = self.entries().chain(sampled);
+        let objects = places.flat_map(|pc| self.library.objects(pc.code_object));
         // Bare instructions have only the GPU that their container guessed for them.
         let objects = objects.filter(|(file, _)| file.input().format == CodeFormat::Elf);
         // A renamed trace has lost its agent, which does not matter if all GPUs are alike.
         let gpus = &self.dispatch.owner().input.gpus;
         let only_gpu = gpus.values().find(|gpu| fits(gpu));
         let only_gpu = only_gpu.filter(|&only| gpus.values().all(|gpu| !fits(gpu) || gpu == only));
-        let stated = (self.dispatch.capture.options.gpu.into_iter())
+        let mut stated = (self.dispatch.capture.options.gpu.into_iter())
             .chain(objects.filter_map(|(_, object)| object.gpu()))
             .chain(gpus.get(&self.dispatch.agent()).or(only_gpu).copied());
-        { stated }.find(fits).or_else(|| {
-            let instructions = self.program().instructions().iter();
-            instructions.filter_map(|i| telltale_gpu(self.family(), i.mnemonic())).max()
-        })
+        stated.find(&fits)
     }
 
     /// The GPU's name, or failing that its family's.
     pub(crate) fn gpu_name(&self) -> String {
-        self.gpu().map_or_else(|| self.family().to_string(), |gpu| gpu.to_string())
+        let family = || self.known_family().map(|family| family.to_string());
+        self.gpu().map(|gpu| gpu.to_string()).or_else(family).unwrap_or("unknown".into())
     }
 
     /// The symbols of the kernels that launched waves, as far as their code or the capture's
@@ -196,7 +224,7 @@ impl<'c> Trace<'c> {
         let launched = self.kernels.iter().filter(|kernel| kernel.launched > 0);
         let names = launched.filter_map(|kernel| kernel.symbol.as_deref());
         let names: Vec<_> = names.filter(|&name| seen.insert(name)).collect();
-        match &self.dispatch.input.kernel {
+        match &self.stated_kernel {
             Some(stated) if names.is_empty() => vec![stated],
             _ => names,
         }
@@ -207,29 +235,39 @@ impl<'c> Trace<'c> {
         &self.code().program
     }
 
+    /// The PC samples of the instructions of [`Self::program`].
+    pub(crate) fn samples(&self) -> &Samples {
+        &self.code().samples
+    }
+
+    fn sampled(&self) -> Sampled<'c> {
+        self.launches.iter().flat_map(|launch| &launch.input.measured.samples).collect()
+    }
+
     fn entries(&self) -> impl Iterator<Item = Pc> {
         self.kernels.iter().filter_map(|kernel| kernel.entry)
     }
 
-    /// Where traced waves start, and then where they jump to.
+    /// Where traced waves start, then where they jump to, and then where samples fell.
     fn roots(&self) -> Vec<Pc> {
         let traced = self.kernels.iter().filter(|kernel| kernel.traced > 0);
         let entries: BTreeSet<Pc> = traced.filter_map(|kernel| kernel.entry).collect();
         let destinations: BTreeSet<Pc> = (self.engines.iter())
             .flat_map(|e| e.survey.destinations.iter().map(|&pc| e.place(pc, &self.loads)))
             .collect();
-        entries.into_iter().chain(destinations).collect()
+        entries.into_iter().chain(destinations).chain(self.sampled().places()).collect()
     }
 
     fn code(&self) -> &LoadedCode {
         self.code.get_or_init(|| {
             let mut files = BTreeSet::new();
-            let program = Program::reachable_from(self.family(), &self.roots(), |pc| {
+            let mut program = Program::reachable_from(self.family(), &self.roots(), |pc| {
                 let (file, function) = self.library.function_at(self.family(), pc)?;
                 files.insert(file.input().blob.name.clone());
                 Some(function)
             });
-            LoadedCode { program, files }
+            let samples = self.sampled().place(&mut program, |pc| self.dispatch.kernel_before(pc));
+            LoadedCode { program, samples, files }
         })
     }
 
@@ -243,7 +281,8 @@ impl<'c> Trace<'c> {
     /// What is known to be wrong before any wave is decoded.
     pub(super) fn early_diagnostics(&self) -> Vec<Diagnostic> {
         let mut diagnostics = self.diagnostics.clone();
-        let ids: Vec<u64> = self.roots().iter().map(|pc| pc.code_object).collect();
+        let mut ids: Vec<u64> = self.roots().iter().map(|pc| pc.code_object).collect();
+        ids.dedup();
         diagnostics.extend(self.library.diagnostics(&ids));
         diagnostics.extend_from_slice(self.program().diagnostics());
 

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
 
 use super::VERSION;
-use crate::analysis::{Cost, Costs};
-use crate::code::{InstructionId, Label, ListedFunction, Program, demangle, funcmap_rows};
+use crate::analysis::{Cost, Costs, SampleCounts};
+use crate::code::{InstructionId, Label, ListedFunction, demangle, funcmap_rows};
 use crate::error::Result;
 use crate::export::destination::Staged;
 use crate::export::json_text::Snippet;
@@ -60,28 +61,68 @@ struct Row<'a> {
     source: String,
     pc: Pc,
     cost: Cost,
+    samples: SampleCounts,
 }
 
-type CodeColumns<'a> = (&'a str, u8, usize, &'a str, u64, u64, u64, u64, u64, u64);
+const HEADER: &str = "ISA, _, LineNumber, Source, Codeobj, Vaddr, Hit, Latency, Stall, Idle";
+const SAMPLE_HEADER: [&str; 3] = ["PC_Issued", "PC_Stalled", "Stall_Reasons"];
+
+/// A row of `code`, after its line number and before whether it has the samples' columns.
+struct CodeColumns<'a>(usize, &'a Row<'a>, bool);
+
+impl Serialize for CodeColumns<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(line, Row { text, source, pc, cost, samples }, is_sampled) = self;
+        let (Pc { code_object, address }, Cost { hits, latency, stall, idle }) = (pc, cost);
+        if !is_sampled {
+            return (text, 0, line, source, code_object, address, hits, latency, stall, idle)
+                .serialize(serializer);
+        }
+        // The viewer's total is the sum of the two, so host traps count as issued.
+        let (stalled, why) = (samples.all_stalled(), samples.stalled);
+        let issued = samples.count - stalled;
+        (
+            text,
+            0,
+            line,
+            source,
+            code_object,
+            address,
+            hits,
+            latency,
+            stall,
+            idle,
+            issued,
+            stalled,
+            why,
+        )
+            .serialize(serializer)
+    }
+}
+
 type FuncmapColumns<'a> = (u64, u32, char, &'a str, &'a str, u64);
 
 #[derive(Serialize)]
 struct CodeJson<'a> {
     code: Vec<CodeColumns<'a>>,
-    header: &'static str,
+    header: Value,
     sqtt_funcmap: Vec<FuncmapColumns<'a>>,
     version: &'static str,
 }
 
 /// Lines were fixed before it was known what ran. Functions at the end can still be left out.
-fn listed<'a>(program: &'a Program, costs: &Costs) -> &'a [ListedFunction] {
-    let ran = |function: &ListedFunction| function.ids().any(|id| costs[id].hits > 0);
+fn listed<'a>(trace: &'a Trace<'_>, costs: &Costs) -> &'a [ListedFunction] {
+    let (program, samples) = (trace.program(), trace.samples());
+    let ran = |function: &ListedFunction| {
+        function.ids().any(|id| costs[id].hits > 0 || !samples.of(id).is_empty())
+    };
     &program.functions()[..program.functions().iter().rposition(ran).map_or(0, |last| last + 1)]
 }
 
 /// Every path that `code.json` names.
-pub(super) fn source_paths<'a>(program: &'a Program, costs: &Costs) -> BTreeSet<&'a str> {
-    let ids = listed(program, costs).iter().flat_map(ListedFunction::ids);
+pub(super) fn source_paths<'a>(trace: &'a Trace<'_>, costs: &Costs) -> BTreeSet<&'a str> {
+    let program = trace.program();
+    let ids = listed(trace, costs).iter().flat_map(ListedFunction::ids);
     let mut paths = BTreeSet::new();
     // Collecting would first sort them all, though nearly all are the same few.
     paths.extend(ids.flat_map(|id| program[id].source()).map(|frame| &*frame.path));
@@ -89,17 +130,18 @@ pub(super) fn source_paths<'a>(program: &'a Program, costs: &Costs) -> BTreeSet<
 }
 
 pub(super) fn write(trace: &Trace<'_>, costs: &Costs, staged: &Staged) -> Result<()> {
-    let program = trace.program();
-    let rows_of = |f| lines_of(f, trace).map(|line| row(line, f.start, program, costs));
-    let mut rows: Vec<Row<'_>> = listed(program, costs).iter().flat_map(rows_of).collect();
+    let is_sampled = !trace.samples().overall.is_empty();
+    let rows_of = |f| lines_of(f, trace).map(|line| row(line, f.start, trace, costs));
+    let mut rows: Vec<Row<'_>> = listed(trace, costs).iter().flat_map(rows_of).collect();
 
-    let code = rows.iter().enumerate().map(|(line, Row { text, source, pc, cost })| {
-        let Cost { hits, latency, stall, idle } = *cost;
-        (&**text, 0, line, &**source, pc.code_object, pc.address, hits, latency, stall, idle)
-    });
+    let code = rows.iter().enumerate().map(|(line, row)| CodeColumns(line, row, is_sampled));
     let file = CodeJson {
         code: code.collect(),
-        header: "ISA, _, LineNumber, Source, Codeobj, Vaddr, Hit, Latency, Stall, Idle",
+        // The viewer looks for the samples' columns only in a header that is a list.
+        header: match is_sampled {
+            true => HEADER.split(", ").chain(SAMPLE_HEADER).collect(),
+            false => HEADER.into(),
+        },
         sqtt_funcmap: funcmap(trace),
         version: VERSION,
     };
@@ -109,7 +151,8 @@ pub(super) fn write(trace: &Trace<'_>, costs: &Costs, staged: &Staged) -> Result
     staged.beside.write(&staged.stats_name, |file| write_stats(&rows, file))
 }
 
-fn row<'a>(line: Line<'_>, start: Pc, program: &'a Program, costs: &Costs) -> Row<'a> {
+fn row<'a>(line: Line<'_>, start: Pc, trace: &'a Trace<'_>, costs: &Costs) -> Row<'a> {
+    let mut samples = SampleCounts::default();
     let (text, source, address, cost) = match line {
         Line::Header(ListedFunction { symbol, .. }) => {
             let text = format!("; {}", symbol.clone().unwrap_or_else(|| start.to_string()));
@@ -121,7 +164,8 @@ fn row<'a>(line: Line<'_>, start: Pc, program: &'a Program, costs: &Costs) -> Ro
             (format!("; {name}:").into(), String::new(), *address, Cost::default())
         }
         Line::Instruction(id) => {
-            let instruction = &program[id];
+            samples = trace.samples().of(id);
+            let instruction = &trace.program()[id];
             (
                 instruction.text().into(),
                 instruction.source.to_string(),
@@ -130,7 +174,7 @@ fn row<'a>(line: Line<'_>, start: Pc, program: &'a Program, costs: &Costs) -> Ro
             )
         }
     };
-    Row { text, source, pc: Pc { address, ..start }, cost }
+    Row { text, source, pc: Pc { address, ..start }, cost, samples }
 }
 
 /// The markers of every object that a wave started in, traced or not.
@@ -171,7 +215,7 @@ fn write_stats(rows: &[Row<'_>], file: impl Write) -> io::Result<()> {
         "Idle",
         "Source",
     ])?;
-    for Row { text, source, pc, cost } in rows {
+    for Row { text, source, pc, cost, .. } in rows {
         let Cost { hits, latency, stall, idle } = cost;
         table.serialize((
             pc.code_object,

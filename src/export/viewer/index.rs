@@ -23,10 +23,20 @@ struct Filenames<'a> {
     gpu: String,
     other_simd_filenames: BTreeMap<u32, &'a [Part]>,
     shaderdata_filenames: BTreeMap<u32, &'a [Part]>,
+    #[serde(flatten)]
+    sampling: Option<Sampling>,
     version: &'static str,
     /// By engine, SIMD and slot.
     wave_filenames: BTreeMap<u32, BTreeMap<u8, BTreeMap<u8, Slot<'a>>>>,
     writer: &'static str,
+}
+
+/// The viewer reads these only together.
+#[derive(Serialize)]
+struct Sampling {
+    pc_sampling: bool,
+    is_pcs_stochastic: bool,
+    thread_trace: bool,
 }
 
 /// The waves of one slot. There can be a million, so their names are made as they are written.
@@ -48,6 +58,7 @@ pub(super) fn write(trace: &Trace<'_>, engines: &[Written], folder: &Folder) -> 
         let all = engines.iter().map(|written| (written.engine, select(&written.series)));
         all.filter(|(_, parts)| !parts.is_empty()).collect()
     };
+    let samples = &trace.samples().overall;
     let mut file = Filenames {
         counter_names: &trace.dispatch.input.counter_names,
         gfxip: trace.family().gfxip(),
@@ -56,6 +67,11 @@ pub(super) fn write(trace: &Trace<'_>, engines: &[Written], folder: &Folder) -> 
         gpu: trace.gpu_name(),
         other_simd_filenames: parts(|series| &series.other_simd),
         shaderdata_filenames: parts(|series| &series.shader_data),
+        sampling: (!samples.is_empty()).then(|| Sampling {
+            pc_sampling: true,
+            is_pcs_stochastic: samples.issued > 0 || samples.all_stalled() > 0,
+            thread_trace: !engines.is_empty(),
+        }),
         version: VERSION,
         wave_filenames: BTreeMap::new(),
         writer: WRITER,

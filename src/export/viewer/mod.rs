@@ -56,7 +56,7 @@ pub(super) fn write(
         if options.no_sources {
             return Ok(Snapshots::default());
         }
-        snapshots::write(&code::source_paths(program, &costs), &options.source_map, folder)
+        snapshots::write(&code::source_paths(trace, &costs), &options.source_map, folder)
     };
     let (states, rest) = rayon::join(|| wave_states.write(folder), the_rest);
     states.and(rest).map(|snapshots| (outcome, snapshots))

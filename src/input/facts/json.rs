@@ -1,10 +1,14 @@
 //! rocprofv3's `*_results.json`.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use serde::Deserialize;
 
+use super::json_samples::{SampleList, Strings};
 use super::recording::{Recording, check_version};
 use super::{
-    Agent, Facts, KernelSymbol, Launch, Wanted, choose_process, dimensions, function_name,
+    Agent, Facts, Handle, KernelSymbol, Wanted, choose_process, dimensions, function_name,
 };
 
 #[derive(Deserialize)]
@@ -21,6 +25,9 @@ struct Process {
     agents: Vec<Agent>,
     code_objects: Vec<CodeObject>,
     kernel_symbols: Vec<KernelSymbol>,
+    counters: Vec<Counter>,
+    strings: Strings,
+    callback_records: CallbackRecords,
     buffer_records: Records,
 }
 
@@ -34,6 +41,7 @@ struct Metadata {
 #[serde(default)]
 struct CodeObject {
     code_object_id: u64,
+    agent_id: Option<Handle>,
     load_base: u64,
     load_size: u64,
     /// Signed in the SDK, but any 64 bits may appear.
@@ -45,6 +53,37 @@ struct CodeObject {
 struct Records {
     /// Empty without `--kernel-trace`.
     kernel_dispatch: Vec<DispatchRecord>,
+    pc_sample_host_trap: SampleList,
+    pc_sample_stochastic: SampleList,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Counter {
+    id: Handle,
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CallbackRecords {
+    counter_collection: Vec<Counts>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Counts {
+    dispatch_data: DispatchRecord,
+    /// One for each instance of each counter.
+    records: Vec<Count>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Count {
+    counter_id: Handle,
+    /// A derived counter that divides by 0 has none.
+    value: Option<f64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,6 +96,7 @@ struct DispatchRecord {
 #[serde(default)]
 struct DispatchInfo {
     dispatch_id: u64,
+    agent_id: Option<Handle>,
     kernel_id: u64,
     grid_size: Size,
     workgroup_size: Size,
@@ -72,10 +112,10 @@ struct Size {
 
 pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Facts, String> {
     check_version(text)?;
-    let file: File = serde_json::from_slice(text)
+    let mut file: File = serde_json::from_slice(text)
         .map_err(|error| format!("not rocprofv3's results: {error}"))?;
     let pids: Vec<_> = file.processes.iter().map(|process| process.metadata.pid).collect();
-    let process = &file.processes[choose_process(&pids, wanted)?];
+    let process = file.processes.swap_remove(choose_process(&pids, wanted)?);
 
     let mut facts = Facts::default();
     process.agents.iter().for_each(|agent| facts.add_agent(agent));
@@ -87,17 +127,50 @@ pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Facts, String> {
     for kernel in symbols.clone().filter(|k| !wanted.code_at_hand.contains(&k.code_object_id)) {
         facts.add_kernel(kernel);
     }
-    let infos = process.buffer_records.kernel_dispatch.iter().map(|record| &record.dispatch_info);
-    for info in infos.filter(|info| wanted.dispatches.contains(&info.dispatch_id)) {
-        let size = |&Size { x, y, z }| dimensions([x, y, z]);
-        facts.launches.entry(info.dispatch_id).or_insert_with(|| Launch {
-            kernel: (symbols.clone().find(|kernel| kernel.kernel_id == info.kernel_id))
-                .and_then(|kernel| function_name(&kernel.kernel_name)),
-            grid: size(&info.grid_size),
-            workgroup_size: size(&info.workgroup_size),
-            ..Launch::default()
-        });
+    let Records { kernel_dispatch, pc_sample_host_trap, pc_sample_stochastic } =
+        process.buffer_records;
+    pc_sample_host_trap.add_to(&mut facts, &process.strings);
+    pc_sample_stochastic.add_to(&mut facts, &process.strings);
+    let collected = &process.callback_records.counter_collection;
+    add_counts(&mut facts, collected, &process.counters);
+    guess_agents(&mut facts, &process.code_objects);
+
+    let names: HashMap<_, _> = symbols.map(|k| (k.kernel_id, &k.kernel_name)).collect();
+    let records = kernel_dispatch.iter().chain(collected.iter().map(|c| &c.dispatch_data));
+    for DispatchRecord { dispatch_info: info } in records {
+        let id = info.dispatch_id;
+        if wanted.dispatches.contains(&id) || facts.launches.contains_key(&id) {
+            let launch = facts.launches.entry(id).or_default();
+            let size = |&Size { x, y, z }| dimensions([x, y, z]);
+            launch.agent = info.agent_id.as_ref().map(|id| id.handle).or(launch.agent);
+            launch.kernel = names.get(&info.kernel_id).and_then(|name| function_name(name));
+            launch.grid = size(&info.grid_size);
+            launch.workgroup_size = size(&info.workgroup_size);
+        }
     }
     process.sqtt.add_to(&mut facts);
     Ok(facts)
+}
+
+fn add_counts(facts: &mut Facts, collected: &[Counts], counters: &[Counter]) {
+    let mut names: HashMap<u64, Arc<str>> =
+        counters.iter().map(|counter| (counter.id.handle, counter.name.as_str().into())).collect();
+    for Counts { dispatch_data, records } in collected {
+        let launch = facts.launches.entry(dispatch_data.dispatch_info.dispatch_id).or_default();
+        for Count { counter_id: Handle { handle }, value } in records {
+            let name = names.entry(*handle).or_insert_with(|| format!("counter_{handle}").into());
+            launch.measured.add_count(name, value.unwrap_or(f64::NAN));
+        }
+    }
+}
+
+/// A sample does not name its GPU, but its code object is loaded on only one.
+fn guess_agents(facts: &mut Facts, objects: &[CodeObject]) {
+    let agents =
+        objects.iter().filter_map(|o| Some((o.code_object_id, o.agent_id.as_ref()?.handle)));
+    let agents: HashMap<_, _> = agents.filter(|&(id, _)| id != 0).collect();
+    for launch in facts.launches.values_mut() {
+        let mut places = launch.measured.samples.iter().filter_map(|samples| samples.site.pc);
+        launch.agent = places.find_map(|pc| agents.get(&pc.code_object).copied());
+    }
 }

@@ -1,9 +1,12 @@
-//! What profilers write beside their traces: kernel names, grids, load addresses and GPUs.
+//! What profilers write beside their traces: kernel names, grids, load addresses, GPUs, PC samples
+//! and counters.
 
 mod database;
 mod json;
+mod json_samples;
 mod kernel_csv;
 mod kernel_text;
+mod measured_csv;
 pub(crate) mod recording;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use super::role::Number;
-use super::{Blob, DispatchInput, Load, ProcessInput};
+use super::{AlikeSamples, Blob, DispatchInput, Load, Measured, ProcessInput};
 use crate::diagnostic::Diagnostic;
 use crate::error::Result;
 use crate::target::Gpu;
@@ -21,6 +24,8 @@ use crate::units::Pc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum FactFormat {
     Json,
+    SampleCsv,
+    CounterCsv,
     Database,
     KernelCsv,
     KernelText,
@@ -39,6 +44,8 @@ pub(super) struct Wanted {
 pub(super) struct Facts {
     /// The ids of code objects whose file names do not give them.
     pub code_files: Vec<(String, u64)>,
+    /// What is wrong with the file, or was lost before it was written.
+    pub diagnostics: Vec<Diagnostic>,
     gpus: Vec<(u64, Gpu)>,
     loads: Vec<Load>,
     /// Each kernel's code object, GPU address and name.
@@ -51,6 +58,8 @@ pub(super) struct Facts {
 
 #[derive(Default)]
 struct Launch {
+    agent: Option<u64>,
+    measured: Measured,
     kernel: Option<String>,
     grid: Option<[u32; 3]>,
     workgroup_size: Option<[u32; 3]>,
@@ -61,6 +70,8 @@ pub(super) fn read(format: FactFormat, blob: &Blob, wanted: &Wanted) -> Result<F
     let bytes = blob.open()?;
     let facts = match format {
         FactFormat::Json => json::read(bytes.without_bom(), wanted),
+        FactFormat::SampleCsv => Ok(measured_csv::read_samples(bytes.without_bom())),
+        FactFormat::CounterCsv => Ok(measured_csv::read_counters(bytes.without_bom())),
         FactFormat::Database => database::read(&bytes, wanted),
         FactFormat::KernelCsv => kernel_csv::read(bytes.without_bom(), wanted),
         FactFormat::KernelText => kernel_text::read(bytes.without_bom()),
@@ -69,13 +80,13 @@ pub(super) fn read(format: FactFormat, blob: &Blob, wanted: &Wanted) -> Result<F
 }
 
 impl Facts {
-    /// Adds what earlier files have not said.
+    /// Adds what earlier files have not said, and the dispatches that have only samples or counters.
     ///
     /// The ids of dispatches that are `renamed` were made up, and so select nothing.
     pub fn apply(
         mut self,
         process: &mut ProcessInput,
-        dispatches: &mut [DispatchInput],
+        dispatches: &mut Vec<DispatchInput>,
         renamed: bool,
     ) {
         let addresses: BTreeMap<_, _> = self.loads.iter().map(|l| (l.id, l.address)).collect();
@@ -88,6 +99,15 @@ impl Facts {
             process.loads = self.loads;
         }
         self.gpus.into_iter().for_each(|(agent, gpu)| _ = process.gpus.entry(agent).or_insert(gpu));
+        if renamed {
+            self.launches.values_mut().for_each(|launch| launch.measured = Measured::default());
+        }
+        let known: BTreeSet<u64> = dispatches.iter().map(|dispatch| dispatch.id).collect();
+        let others = self.launches.iter().filter(|(id, _)| !known.contains(id));
+        for (&id, launch) in others.filter(|(_, launch)| !launch.measured.is_empty()) {
+            let agent = launch.agent.unwrap_or_default();
+            dispatches.push(DispatchInput { agent, id, ..DispatchInput::default() });
+        }
         for dispatch in dispatches {
             if let Some(number) = self.number.filter(|_| renamed) {
                 (dispatch.agent, dispatch.id) = (number.agent, number.dispatch);
@@ -97,9 +117,21 @@ impl Facts {
             dispatch.grid = dispatch.grid.or(launch.grid);
             dispatch.workgroup_size = dispatch.workgroup_size.or(launch.workgroup_size);
             dispatch.diagnostics.extend(launch.diagnostics);
+            if dispatch.measured.samples.is_empty() {
+                dispatch.measured.samples = launch.measured.samples;
+            }
+            if dispatch.measured.counters.is_empty() {
+                dispatch.measured.counters = launch.measured.counters;
+            }
             if dispatch.counter_names.is_empty() {
                 dispatch.counter_names.clone_from(&self.counter_names);
             }
+        }
+    }
+
+    fn add_samples(&mut self, samples: impl Iterator<Item = (u64, AlikeSamples)>) {
+        for (dispatch, samples) in samples {
+            self.launches.entry(dispatch).or_default().measured.samples.push(samples);
         }
     }
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::Facts;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, counted};
 
 /// The version of a recording's files. It rises only if older readers would misread them.
 pub const RECORDING_VERSION: u32 = 1;
@@ -13,6 +13,7 @@ pub const RECORDING_VERSION: u32 = 1;
 pub(super) struct Recording {
     trace: Option<Trace>,
     full_buffers: Vec<FullBuffer>,
+    lost_samples: u64,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,6 +56,11 @@ impl Recording {
     pub fn add_to(&self, facts: &mut Facts) {
         let counters = self.trace.iter().flat_map(|trace| &trace.sq_counters);
         facts.counter_names = counters.map(|counter| counter.name.clone()).collect();
+        if self.lost_samples > 0 {
+            let lost = counted(self.lost_samples, "PC sample");
+            let message = format!("the recording dropped {lost}; sample at a longer interval");
+            facts.diagnostics.push(Diagnostic::new(Code::SamplesLost, message));
+        }
         for FullBuffer { dispatch_id, engine, file, remedy } in &self.full_buffers {
             let message = format!("the buffer filled up, so the trace stops early; {remedy}");
             let diagnostic = Diagnostic::new(Code::BufferFull, message).in_file(file);

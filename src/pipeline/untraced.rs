@@ -1,0 +1,67 @@
+//! Dispatches that have PC samples or counters, but no trace.
+//!
+//! A program launches a kernel thousands of times, and each launch has few samples. So the selected
+//! launches of one kernel are taken together.
+
+use std::collections::HashMap;
+
+use super::capture::Dispatch;
+use crate::code::Library;
+use crate::units::Pc;
+
+/// Which dispatches without a trace are worked on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Untraced {
+    /// None.
+    #[default]
+    Skip,
+    /// Those that have PC samples.
+    Sampled,
+    /// Those that have only counters too.
+    All,
+}
+
+impl Untraced {
+    /// Sorts `dispatches` into what is worked on as one, in the order of each group's first.
+    pub(super) fn group<'c>(
+        self,
+        dispatches: impl Iterator<Item = Dispatch<'c>>,
+    ) -> Vec<Vec<Dispatch<'c>>> {
+        let (mut groups, mut places) = (Vec::new(), HashMap::new());
+        for dispatch in dispatches {
+            let is_sampled = !dispatch.input.measured.samples.is_empty();
+            if !dispatch.is_untraced() {
+                groups.push(vec![dispatch]);
+            } else if self == Self::All || self == Self::Sampled && is_sampled {
+                let kernel = dispatch.sampled_kernel(&dispatch.library());
+                let key = (dispatch.input.process, dispatch.agent(), kernel);
+                let place = *places.entry(key).or_insert(groups.len());
+                groups.resize_with(groups.len().max(place + 1), Vec::new);
+                groups[place].push(dispatch);
+            }
+        }
+        groups
+    }
+}
+
+impl<'c> Dispatch<'c> {
+    /// Whether samples or counters are all that there is of it.
+    pub(super) fn is_untraced(&self) -> bool {
+        self.input.streams.is_empty() && !self.input.measured.is_empty()
+    }
+
+    /// Its kernel, as a file names it or else as its samples show.
+    pub(super) fn sampled_kernel(&self, library: &Library) -> Option<String> {
+        self.input.kernel.clone().or_else(|| {
+            let mut places = self.input.measured.samples.iter().filter_map(|some| some.site.pc);
+            let in_code = |pc| library.symbol_at(pc).map(|(_, symbol)| symbol.name.as_str());
+            places.find_map(|pc| in_code(pc).or_else(|| self.kernel_before(pc))).map(String::from)
+        })
+    }
+
+    /// The last kernel that a results file puts at or before `pc` in its code object.
+    pub(super) fn kernel_before(&self, pc: Pc) -> Option<&'c str> {
+        let mut before = self.owner().input.kernel_names.range(Pc { address: 0, ..pc }..=pc);
+        before.next_back().map(|(_, name)| name.as_str())
+    }
+}
