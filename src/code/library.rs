@@ -53,7 +53,7 @@ impl CodeFile {
             let member = |binary: Binary| (self.input.id, Arc::new(binary) as _);
             match &self.input.format {
                 CodeFormat::Listing => {
-                    let listings = read_listing(bytes.without_bom())?.into_iter();
+                    let listings = read_listing(&bytes.text())?.into_iter();
                     Ok(listings.map(|(id, listing)| (Some(id), Arc::new(listing) as _)).collect())
                 }
                 CodeFormat::Elf => Ok(Binary::all_in(name, &bytes, disassembler)?

@@ -38,8 +38,7 @@ struct Listed {
 }
 
 fn read_if_ours(path: &Path) -> Option<Signed> {
-    let signed: Signed =
-        serde_json::from_slice(Blob::given(path).open().ok()?.without_bom()).ok()?;
+    let signed: Signed = serde_json::from_slice(&Blob::given(path).open().ok()?.text()).ok()?;
     (signed.writer == WRITER).then_some(signed)
 }
 

@@ -1,5 +1,6 @@
 //! The bytes of a file, mapped, and inflated if they are gzipped.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Cursor, Read, Write};
@@ -55,9 +56,9 @@ impl Bytes {
         Self { owner: Arc::clone(&self.owner), range }
     }
 
-    /// Without the byte order mark that Windows editors put in front of text.
-    pub fn without_bom(&self) -> &[u8] {
-        self.strip_prefix("\u{feff}".as_bytes()).unwrap_or(self)
+    /// As text in UTF-8, however an editor saved it.
+    pub fn text(&self) -> Cow<'_, [u8]> {
+        super::text::as_utf8(self)
     }
 }
 

@@ -207,7 +207,7 @@ fn add_from_earlier_export(file: &Found, dispatch: &mut DispatchInput) {
         dispatch.listing.get_or_insert_with(|| code_input(file, None));
     } else if dispatch.counter_names.is_empty()
         && let Ok(bytes) = file.blob.open()
-        && let Ok(index) = serde_json::from_slice::<Index>(bytes.without_bom())
+        && let Ok(index) = serde_json::from_slice::<Index>(&bytes.text())
     {
         dispatch.counter_names = index.counter_names;
     }

@@ -8,7 +8,7 @@ use super::files::{self, Found};
 use super::role::{Number, Role};
 use super::{
     Blob, CodeFormat, CodeInput, DispatchInput, Framing, Inventory, ProcessInput, StreamInput,
-    names, rgp, tinygrad, unreadable,
+    names, rgp, starts_json, tinygrad, unreadable,
 };
 use crate::diagnostic::Diagnostic;
 use crate::error::Result;
@@ -139,9 +139,7 @@ fn name_processes(processes: &mut [ProcessInput], folders: &[&Path]) {
 /// A file given as code, told apart by its content.
 pub fn given_code(path: &Path) -> Result<CodeInput> {
     let blob = Blob::given(path);
-    let head = blob.head()?;
-    let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head).trim_ascii_start();
-    let format = if text.starts_with(b"{") { CodeFormat::Listing } else { CodeFormat::Elf };
+    let format = if starts_json(&blob.head()?) { CodeFormat::Listing } else { CodeFormat::Elf };
     let id = match names::role(&blob.name) {
         Some(Role::NumberedCode { id, .. }) => Some(id),
         _ => None,

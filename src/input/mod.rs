@@ -17,6 +17,7 @@ mod pickle;
 pub(crate) mod rgp;
 mod role;
 mod spool;
+mod text;
 mod tinygrad;
 
 use std::collections::BTreeMap;
@@ -28,6 +29,7 @@ pub use folder::{given_code, scan};
 pub use measured::{AlikeSamples, Measured, SampledSite, SampledState};
 pub use mesa::RawBuffer;
 pub use spool::Spool;
+pub use text::starts_json;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::target::Gpu;

@@ -1,6 +1,7 @@
 //! What part a file plays in a capture, by its content and its name.
 
 use super::facts::FactFormat;
+use super::text::{as_utf8, starts_json};
 use super::{Blob, names, rgp};
 use crate::error::Result;
 
@@ -79,8 +80,8 @@ impl Role {
 
     pub fn of_content(head: &[u8], stem: &str, given: bool) -> Self {
         const EM_AMDGPU: [u8; 2] = 224_u16.to_le_bytes();
-        let holds = |word: &[u8]| head.windows(word.len()).any(|window| window == word);
-        let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start();
+        let text = as_utf8(head);
+        let holds = |word: &[u8]| text.windows(word.len()).any(|window| window == word);
         let facts = |format| Self::Facts { prefix: stem.into(), format };
         match head {
             _ if head.get(257..262) == Some(b"ustar") => Self::Tar,
@@ -94,12 +95,10 @@ impl Role {
                 Self::Code
             }
             _ if given && head.starts_with(b"SQLite format 3\0") => facts(FactFormat::Database),
-            _ if text.starts_with(b"{") && holds(b"\"rocprofiler-sdk-tool\"") => {
-                facts(FactFormat::Json)
-            }
+            _ if starts_json(head) && holds(b"\"rocprofiler-sdk-tool\"") => facts(FactFormat::Json),
             _ if given && holds(b"Sample_Timestamp") => facts(FactFormat::SampleCsv),
             _ if given && holds(b"Counter_Value") => facts(FactFormat::CounterCsv),
-            _ if given && text.starts_with(b"{") && holds(b"\"code\"") => Self::Listing,
+            _ if given && starts_json(head) && holds(b"\"code\"") => Self::Listing,
             _ if gfx9_engine(head).is_some() => Self::UnnamedTrace { engine: gfx9_engine(head) },
             // A HEADER token of version 1 to 5.
             [0x91, a, _, _, _, _, _, _, ..] if matches!(a & 0x1f, 0..=2) => {

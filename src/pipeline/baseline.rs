@@ -13,7 +13,7 @@ use super::summary::unabridged;
 use crate::analysis::{Cycles, Profile};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
-use crate::input::Blob;
+use crate::input::{Blob, starts_json};
 
 /// One run of one kernel.
 #[derive(Clone, Debug, Serialize)]
@@ -129,12 +129,9 @@ impl Side {
 
 /// No file that holds a trace is JSON. An export is named by its directory.
 fn is_baseline(path: &Path) -> bool {
-    let is_json = |head: Vec<u8>| {
-        head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&head).trim_ascii_start().starts_with(b"{")
-    };
     !path.is_dir()
         && (path.extension().is_some_and(|extension| extension == "json")
-            || path.is_file() && Blob::given(path).head().is_ok_and(is_json))
+            || path.is_file() && Blob::given(path).head().is_ok_and(|head| starts_json(&head)))
 }
 
 fn read(blob: &Blob) -> Result<Baseline> {
@@ -146,13 +143,12 @@ fn read(blob: &Blob) -> Result<Baseline> {
     let bytes = blob.open()?;
     let invalid = |reason: String| Error::invalid(&blob.name, reason);
     let other = |error| invalid(format!("it is not what `sqtt summary --json` prints: {error}"));
-    let Versioned { schema_version } =
-        serde_json::from_slice(bytes.without_bom()).map_err(other)?;
+    let Versioned { schema_version } = serde_json::from_slice(&bytes.text()).map_err(other)?;
     if schema_version > SCHEMA_VERSION.into() {
         return Err(invalid(format!(
             "the baseline has version {schema_version}, and this sqtt reads up to {SCHEMA_VERSION}; \
              update sqtt"
         )));
     }
-    serde_json::from_slice(bytes.without_bom()).map_err(other)
+    serde_json::from_slice(&bytes.text()).map_err(other)
 }

@@ -46,7 +46,7 @@ pub(super) fn gather(trace: &Trace<'_>) -> Result<(Vec<Object>, Supplement)> {
     }
     for file in listings {
         let text = file.input().blob.open()?;
-        supplement.listings.push(String::from_utf8_lossy(text.without_bom()).into_owned());
+        supplement.listings.push(String::from_utf8_lossy(&text.text()).into_owned());
     }
     Ok((objects, supplement))
 }

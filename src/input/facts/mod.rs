@@ -69,12 +69,12 @@ struct Launch {
 pub(super) fn read(format: FactFormat, blob: &Blob, wanted: &Wanted) -> Result<Facts> {
     let bytes = blob.open()?;
     let facts = match format {
-        FactFormat::Json => json::read(bytes.without_bom(), wanted),
-        FactFormat::SampleCsv => Ok(measured_csv::read_samples(bytes.without_bom())),
-        FactFormat::CounterCsv => Ok(measured_csv::read_counters(bytes.without_bom())),
+        FactFormat::Json => json::read(&bytes.text(), wanted),
+        FactFormat::SampleCsv => Ok(measured_csv::read_samples(&bytes.text())),
+        FactFormat::CounterCsv => Ok(measured_csv::read_counters(&bytes.text())),
         FactFormat::Database => database::read(&bytes, wanted),
-        FactFormat::KernelCsv => kernel_csv::read(bytes.without_bom(), wanted),
-        FactFormat::KernelText => kernel_text::read(bytes.without_bom()),
+        FactFormat::KernelCsv => kernel_csv::read(&bytes.text(), wanted),
+        FactFormat::KernelText => kernel_text::read(&bytes.text()),
     };
     facts.map_err(|reason| blob.invalid(reason))
 }

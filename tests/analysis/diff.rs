@@ -1,0 +1,95 @@
+//! `diff`, and baselines.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tempfile::{TempDir, tempdir};
+
+use crate::common::{fixture, repository, schema};
+use crate::run;
+use crate::sketch::Sketch;
+
+/// A loop whose wait takes `wait` cycles. `padding` moves its addresses and renames its registers.
+fn version(padding: usize, wait: u32, iterations: usize) -> TempDir {
+    let load = format!("global_load_dword v{padding}, v[0:1], off @ k.hip:5");
+    let branch = format!("s_cbranch_scc1 to {padding}");
+    let mut listing = vec!["s_nop 0"; padding];
+    listing.extend([&*load, "s_waitcnt vmcnt(0) @ k.hip:6", &branch, "s_endpgm"]);
+    let front: String = (0..padding).map(|number| format!("{number} ")).collect();
+    let body = format!("{padding} {}:{wait} {} ", padding + 1, padding + 2).repeat(iterations);
+    Sketch::new(&listing).wave(0, 100, &format!("{front}{body}{}", padding + 3)).capture()
+}
+
+fn diff(flags: &str, before: &Path, after: &Path, status: i32) -> Value {
+    let found = run(&format!("diff --json{flags}"), &[before, after]).exits(status).json();
+    schema::assert_valid("diff", &found);
+    found
+}
+
+#[test]
+fn instructions_are_paired_although_they_moved() {
+    let found = diff("", version(1, 192, 4).path(), version(3, 92, 4).path(), 0);
+    let main = &found["kernels"][0]["loops"][0];
+    let change = &main["cycles_per_iteration"];
+    assert_eq!([&change["before"], &change["after"], &change["percent"]], [200.0, 100.0, -50.0]);
+    assert_eq!(main["classes"], json!([{"class": "wait_vmem", "before": 192.0, "after": 92.0}]));
+    let [wait] = &main["instructions"].as_array().unwrap()[..] else { panic!("{main}") };
+    assert_eq!([&wait["before"]["address"], &wait["after"]["address"]], [0x108, 0x110]);
+    assert_eq!(wait["change"], -100.0);
+}
+
+#[test]
+fn either_figure_can_be_a_regression() {
+    let figures = |after: TempDir, status| {
+        let found = diff(" --max-regression 5", version(1, 192, 8).path(), after.path(), status);
+        crate::columns(&found["regressions"], "figure")
+    };
+    assert_eq!(figures(version(1, 200, 8), 0), json!([]));
+    assert_eq!(figures(version(1, 192, 9), 3), json!([["wave_time"]]));
+    assert_eq!(figures(version(1, 240, 4), 3), json!([["main_loop"]]));
+}
+
+#[test]
+fn a_baseline_stands_for_its_capture() {
+    let (before, after, folder) = (version(1, 192, 4), version(3, 292, 4), tempdir().unwrap());
+    let text = run("summary --json", &[before.path()]).exits(0).stdout;
+    let expected = diff(" --max-regression 5", before.path(), after.path(), 3);
+
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, bytes) in [("a.json", text.as_bytes()), ("b", windows.as_bytes()), ("c", &utf16)] {
+        let baseline = folder.path().join(name);
+        fs::write(&baseline, bytes).unwrap();
+        let found = diff(" --max-regression 5", &baseline, after.path(), 3);
+        assert_eq!(found["kernels"], expected["kernels"], "{name}");
+        diff(" --max-regression 5", after.path(), &baseline, 0);
+    }
+}
+
+/// `stored/` holds what released versions wrote. Those files never change.
+#[test]
+fn a_baseline_of_version_1_still_opens() {
+    let stored = repository().join("tests/analysis/stored/baseline-1.json");
+    let found = diff(" --max-regression 0", &stored, &stored, 0);
+    assert_eq!(found["kernels"][0]["before"]["name"], "gemm");
+    assert_eq!(found["kernels"][0]["loops"][0]["cycles_per_iteration"]["percent"], 0.0);
+    assert_eq!(diff("", &stored, &fixture("gfx942"), 0)["only_before"], json!([]));
+}
+
+#[test]
+fn what_is_no_baseline_is_refused_by_its_cause() {
+    let folder = tempdir().unwrap();
+    let cases = [
+        (r#"{"schema_version": 2, "dispatches": 7}"#, "update sqtt"),
+        (r#"{"code": []}"#, "not what `sqtt summary --json` prints"),
+        (r#"{"schema_version": 1, "dispatches": [{"#, "EOF"),
+        (r#"{"schema_version": 1, "dispatches": []}"#, "no traced wave"),
+    ];
+    for (text, cause) in cases {
+        let path = folder.path().join("baseline.json");
+        fs::write(&path, text).unwrap();
+        let refusal = run("diff", &[&path, &fixture("gfx942")]).exits(1).stderr;
+        assert!(refusal.contains(cause) && refusal.contains("baseline.json"), "{refusal}");
+    }
+}
