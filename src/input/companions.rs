@@ -168,6 +168,7 @@ impl<'a> Companions<'a> {
         for (index, dispatch) in inventory.dispatches.iter().enumerate() {
             namesakes.entry(dispatch.directory_name()).or_default().push(index);
         }
+        let mut earlier = Vec::new();
         for file in self.files {
             if file.given && file.role == Role::Listing {
                 inventory.processes.iter_mut().for_each(|p| p.code.push(code_input(file, None)));
@@ -191,8 +192,13 @@ impl<'a> Companions<'a> {
             let best = namesakes.iter().map(nearness).max();
             let mut nearest = namesakes.iter().filter(|index| Some(nearness(index)) == best);
             if let (Some(&index), None) = (nearest.next(), nearest.next()) {
-                add_from_earlier_export(file, &mut inventory.dispatches[index]);
+                earlier.push((best, file, index));
             }
+        }
+        // Of several exports, the one beside the traces is most likely the profiler's own.
+        earlier.sort_by_key(|export| std::cmp::Reverse(export.0));
+        for (_, file, index) in earlier {
+            add_from_earlier_export(file, &mut inventory.dispatches[index]);
         }
     }
 }

@@ -133,7 +133,8 @@ impl Exported<'_> {
         report(unmatched > 0, Code::NoCode, format!("the export has no code for {instructions}"));
         let waves = counted(cut, "traced wave");
         report(cut > 0, Code::UnfinishedWaves, format!("the export lacks the end of {waves}"));
-        report(total.waves == 0, Code::NoTracedWaves, "the export holds no wave".into());
+        let is_empty = total.waves == 0 && self.samples.overall.is_empty();
+        report(is_empty, Code::NoTracedWaves, "the export holds no wave".into());
         Ok((outputs, total))
     }
 

@@ -144,6 +144,7 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// The code that its waves can reach.
     pub fn program(&self) -> &'a Program {
         match self.origin {
             Origin::Raw(trace) => trace.program(),
@@ -151,6 +152,7 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// The PC samples of that code.
     pub fn samples(&self) -> &'a Samples {
         match self.origin {
             Origin::Raw(trace) => trace.samples(),
@@ -158,6 +160,7 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// The files of that code.
     pub fn library(&self) -> &'a Library {
         match self.origin {
             Origin::Raw(trace) => &trace.library,
@@ -165,6 +168,7 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// The exact GPU, if anything tells.
     pub fn gpu(&self) -> Option<Gpu> {
         match self.origin {
             Origin::Raw(trace) => trace.gpu(),

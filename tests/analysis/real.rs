@@ -85,6 +85,13 @@ fn a_real_optimisation_shows_in_its_loop_wait_and_barrier() {
 }
 
 #[test]
+fn of_two_earlier_exports_the_one_beside_the_traces_gives_the_code() {
+    let Some([before, _]) = optimisation() else { return };
+    let summary = &ask("summary", before)["dispatches"][0];
+    assert_eq!(summary["with_source"], summary["instructions"]);
+}
+
+#[test]
 fn a_baseline_of_a_real_kernel_is_small_and_finds_the_same() {
     let Some([before, after]) = optimisation() else { return };
     let folder = tempfile::tempdir().unwrap();

@@ -6,6 +6,7 @@ use sqtt::internals::isa::builtin::{Encoding, Field, InstructionSet};
 use sqtt::internals::isa::{Llvm, LlvmDisassembler};
 use sqtt::{Family, Gpu};
 
+use crate::common::lacks;
 use crate::probe::Probe;
 use crate::{limits, values};
 
@@ -19,8 +20,7 @@ pub fn library() -> Option<&'static Llvm> {
     let toolchains = TOOLCHAINS.get_or_init(|| Llvm::load(&Llvm::of_toolchain()?).ok());
     let found = toolchains.as_ref().filter(fits).or_else(|| Llvm::get().ok().filter(fits));
     if found.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "found no libLLVM {LLVM_MAJOR}");
-        eprintln!("skipped: found no libLLVM {LLVM_MAJOR}; SQTT_LLVM can name one");
+        lacks(&format!("found no libLLVM {LLVM_MAJOR}; SQTT_LLVM can name one"));
     }
     found
 }
