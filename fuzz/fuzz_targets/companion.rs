@@ -1,15 +1,18 @@
-//! The files that describe a trace: `results.json`, `results.db`, `kernel_trace.csv` and
-//! `kernel.txt`. The first byte picks one.
+//! The files beside a trace: results, kernel traces, samples, counters and `kernel.txt`. The first
+//! bytes pick one.
 
 #![no_main]
 
 use sqtt::OpenOptions;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let (trace, name) = match data.first() {
-        Some(b'{') => ("7_1_shader_engine_0_1.att", "7_results.json"),
-        Some(b'S') => ("7_1_shader_engine_0_1.att", "7_results.db"),
-        Some(b'"') => ("7_1_shader_engine_0_1.att", "7_kernel_trace.csv"),
+    const TRACE: &str = "7_1_shader_engine_0_1.att";
+    let (trace, name) = match data {
+        [b'{', ..] => (TRACE, "7_results.json"),
+        [b'S', ..] => (TRACE, "7_results.db"),
+        [b'"', b'S', ..] => (TRACE, "7_pc_sampling_stochastic.csv"),
+        [b'"', b'C', ..] => (TRACE, "7_counter_collection.csv"),
+        [b'"', ..] => (TRACE, "7_kernel_trace.csv"),
         _ => ("k_se0.att", "k_kernel.txt"),
     };
     let folder = sqtt_fuzz::folder_of(&[(trace, &sqtt_fuzz::short_trace()), (name, data)]);
