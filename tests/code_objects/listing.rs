@@ -5,9 +5,9 @@ use std::fs;
 use serde_json::json;
 use sqtt::internals::code::{CodeFile, CodeObject, demangle};
 use sqtt::internals::input::{Blob, Bytes, CodeFormat, CodeInput};
-use sqtt::{Disassembler, Family, Manifest};
+use sqtt::{Disassembler, Family};
 
-use crate::common::{read_json, real_capture, schema};
+use crate::common::{read_json, real_capture};
 use crate::workshop::*;
 
 /// Each function as its symbol, its address and its number of instructions.
@@ -140,9 +140,4 @@ fn names_are_demangled_as_in_a_real_export() {
         }
     }
     assert_eq!(compared, 2);
-}
-
-#[test]
-fn the_manifests_schema_is_current() {
-    schema::assert_generated_from::<Manifest>("manifest");
 }

@@ -187,3 +187,8 @@ fn tokens_have_rising_offsets_and_the_times_of_the_export() {
     assert!(!waves.is_empty());
     assert!(waves.iter().all(|wave| ends.contains(&wave["wave"]["end"].as_i64().unwrap())));
 }
+
+#[test]
+fn the_manifests_schema_is_current() {
+    schema::assert_generated_from::<sqtt::Manifest>("manifest");
+}
