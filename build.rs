@@ -6,24 +6,34 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
+const TOOL_SOURCES: [&str; 6] = [
+    "capture/store/records.rs",
+    "capture/store/wire.rs",
+    "capture/uri.rs",
+    "record/protocol.rs",
+    "record/settings.rs",
+    "record/tool",
+];
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(can_record)");
+    println!("cargo::rustc-check-cfg=cfg(can_record, std_only)");
     let target = env::var("TARGET").expect("Cargo names the target");
     // ROCm exists for no other target, and the tool relies on this one's calling convention.
     let has_rocm = target.starts_with("x86_64-") && target.ends_with("-linux-gnu");
     if !has_rocm || env::var_os("CARGO_FEATURE_CLI").is_none() {
         return;
     }
-    for source in ["tool", "protocol.rs", "records.rs", "wire.rs"] {
-        println!("cargo::rerun-if-changed=src/record/{source}");
+    for source in TOOL_SOURCES {
+        println!("cargo::rerun-if-changed=src/{source}");
     }
 
     let folder = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo names the output folder"));
     let mut rustc = Command::new(env::var_os("RUSTC").expect("Cargo names the compiler"));
     rustc
         .args(["src/record/tool/lib.rs", "--crate-name=sqtt_tool", "--crate-type=cdylib"])
-        .args(["--edition=2024", "--cap-lints=allow", "--cfg=can_record", "--target", &target])
+        .args(["--edition=2024", "--cap-lints=allow", "--target", &target])
+        .args(["--cfg=can_record", "--cfg=std_only"])
         .args(["-Copt-level=1", "-Cstrip=debuginfo"])
         // It leaves callbacks and an exit handler behind, so it must never be unloaded.
         .arg("-Clink-arg=-Wl,-z,nodelete")

@@ -4,12 +4,11 @@
 //! is read through the kernel, where a bad address is an error, and is then compared with the code
 //! that was loaded.
 
-use std::ffi::{OsString, c_void};
+use std::ffi::c_void;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
-use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSegment};
@@ -18,6 +17,7 @@ use super::abi::{self, Handle, Loader, Status};
 use super::agent::Agent;
 use super::error::Result;
 use super::runtime::{call, for_each};
+use super::uri::parse_file_uri;
 
 const OWN_MEMORY: &str = "/proc/self/mem";
 /// A new code object can reuse every address of an old one, so this much of each is compared.
@@ -120,7 +120,7 @@ impl CodeObject {
             read_at(path, offset, self.file_size).filter(|file| self.was_loaded_from(file))
         };
         from(OWN_MEMORY.as_ref(), self.file_address).or_else(|| {
-            let (path, offset) = parse_file_uri(&self.uri)?;
+            let (path, offset, _) = parse_file_uri(&self.uri)?;
             from(&path, offset)
         })
     }
@@ -148,36 +148,4 @@ fn read_at(path: &Path, offset: u64, size: u64) -> Option<Vec<u8>> {
     let mut bytes = vec![0; size as usize];
     File::open(path).ok()?.read_exact_at(&mut bytes, offset).ok()?;
     Some(bytes)
-}
-
-/// The path and offset in `file://<percent-encoded path>#offset=<n>&size=<n>`.
-fn parse_file_uri(uri: &str) -> Option<(PathBuf, u64)> {
-    let location = uri.strip_prefix("file://")?;
-    let (encoded, range) = location.split_once(['#', '?']).unwrap_or((location, ""));
-    let mut pieces = encoded.split('%');
-    let mut path = Vec::from(pieces.next()?);
-    for piece in pieces {
-        let (digits, rest) = piece.split_at_checked(2)?;
-        path.push(u8::from_str_radix(digits, 16).ok()?);
-        path.extend(rest.bytes());
-    }
-    let offset = range.split('&').find_map(|field| field.strip_prefix("offset=")).unwrap_or("0");
-    let offset =
-        offset.strip_prefix("0x").map_or(offset.parse(), |hex| u64::from_str_radix(hex, 16));
-    Some((OsString::from_vec(path).into(), offset.ok()?))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn file_uris() {
-        let parsed = |path: &str, offset| Some((path.into(), offset));
-        assert_eq!(parse_file_uri("file:///a%20b#offset=0x10&size=9"), parsed("/a b", 16));
-        assert_eq!(parse_file_uri("file:///k.so#offset=4096&size=9"), parsed("/k.so", 4096));
-        assert_eq!(parse_file_uri("file:///k.hsaco"), parsed("/k.hsaco", 0));
-        assert_eq!(parse_file_uri("file:///cut%2"), None);
-        assert_eq!(parse_file_uri("memory://7#offset=0x10&size=9"), None);
-    }
 }

@@ -1,7 +1,7 @@
 //! Why profiling failed.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The result of anything in this module that can fail.
@@ -64,6 +64,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(super) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        |cause| Self::Write { path: path.into(), cause }
+    }
+
     pub(super) fn no_thread(cause: io::Error) -> Self {
         Self::Consumer(format!("could not be started: {cause}"))
     }

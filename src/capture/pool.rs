@@ -7,8 +7,6 @@
 //!   counted.
 //! - Blocks, such as traces and code objects, are moved in and never dropped. Their budget holds
 //!   through [`Pool::wait_for_room`], which is called before the work that makes the next block.
-//!
-//! The tool library compiles this file too, so it uses nothing but `std`.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, TryLockError};

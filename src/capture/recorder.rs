@@ -8,7 +8,7 @@ use super::agent::Agent;
 use super::code_objects::CodeObject;
 use super::counters::CounterValue;
 use super::error::{Error, Result};
-use super::files::{Files, Item};
+use super::launch_writer::{Item, LaunchWriter};
 use super::pool::{Capacity, Delivery, Pool};
 use super::sample::Sample;
 use super::trace::EngineTrace;
@@ -56,13 +56,13 @@ impl Recorder {
     pub fn create(agent: &Agent, folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         let folder = (fs::create_dir_all(folder).and_then(|()| folder.canonicalize()))
-            .map_err(|cause| Error::Write { path: folder.into(), cause })?;
-        let mut files = Files::create(agent.clone(), folder)?;
+            .map_err(Error::writing(folder))?;
+        let mut writer = LaunchWriter::create(agent.clone(), folder)?;
         let failure = Arc::new(Mutex::new(None));
         let first_failure = Arc::clone(&failure);
         let pool = Pool::start(CAPACITY, move |delivery| {
             if let Delivery::Block(item) = delivery
-                && let Err(error) = files.write(item)
+                && let Err(error) = writer.write(item)
             {
                 first_failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
             }

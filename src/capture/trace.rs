@@ -5,18 +5,11 @@ use std::fmt;
 use super::abi::{self, Parameter};
 use super::claim::Use;
 use super::error::{Result, require};
-use super::memory::{PAGE, Place};
+use super::memory::Place;
 use super::profile::{Profile, Subject};
 use super::queue::Queue;
+use super::trace_buffer::{self, LARGEST_GFX11_SHARE, SMALLEST_SHARE};
 use crate::target::{Family, Gpu};
-
-/// aqlprofile keeps a page for each of this many engines that is not selected.
-const ENGINE_AREAS: u32 = 64;
-const MIN_ENGINE_BYTES: u32 = 128 << 10;
-/// gfx11's write pointer has too few bits for more.
-const MAX_GFX11_ENGINE_BYTES: u32 = (512 << 20) - PAGE;
-/// The hardware writes this much at a time, and may stop one block short of the end.
-const BLOCK_BYTES: usize = 32;
 
 /// What to trace. Start from [`Default`], which is rocprofv3's, and set what differs.
 #[derive(Clone, Debug)]
@@ -91,7 +84,7 @@ impl fmt::Debug for EngineTrace {
 pub struct TraceProfile {
     profile: Profile,
     purpose: Use,
-    engine_bytes: usize,
+    engine_bytes: u64,
     /// On gfx9, the header of engine 0. The hardware writes none.
     header: Option<u64>,
 }
@@ -106,7 +99,7 @@ impl TraceProfile {
             format!("engine_mask {:#x} selects none of the {engines} engines", options.engine_mask)
         })?;
         options.check(gpu, family)?;
-        let engine_bytes = options.share_of_each(engine_mask.count_ones(), family)? as usize;
+        let engine_bytes = options.share_of_each(engine_mask.count_ones().into(), family)?;
         let place = match options.memory {
             TraceMemory::Device => Place::Device,
             TraceMemory::Host => Place::Host,
@@ -139,11 +132,12 @@ impl TraceProfile {
                 header.into_iter().flat_map(|h| (h | u64::from(engine) << 26).to_le_bytes()),
             )
         };
-        let full = front(0).len() + self.engine_bytes - BLOCK_BYTES;
         let traces = self.profile.stop_trace(front)?.into_iter();
-        Ok(traces
-            .map(|(engine, bytes)| EngineTrace { engine, is_truncated: bytes.len() >= full, bytes })
-            .collect())
+        let trace = |(engine, bytes): (u32, Vec<u8>)| {
+            let is_truncated = trace_buffer::is_filled(self.engine_bytes, bytes.len());
+            EngineTrace { engine, bytes, is_truncated }
+        };
+        Ok(traces.map(trace).collect())
     }
 }
 
@@ -163,16 +157,15 @@ impl TraceOptions {
         })
     }
 
-    /// The bytes that aqlprofile gives each engine. Not every version of it checks them.
-    fn share_of_each(&self, engines: u32, family: Family) -> Result<u32> {
-        let (size, unselected) = (self.buffer_size, (ENGINE_AREAS - engines) * PAGE);
-        let share = size.saturating_sub(unselected) / engines / PAGE * PAGE;
-        let total = |share: u32| u64::from(share) * u64::from(engines) + u64::from(unselected);
-        require(share >= MIN_ENGINE_BYTES, || {
-            format!("buffer_size is {size}, and this engine_mask needs {}", total(MIN_ENGINE_BYTES))
+    fn share_of_each(&self, engines: u64, family: Family) -> Result<u64> {
+        let size = self.buffer_size;
+        let share = trace_buffer::share(size.into(), engines);
+        let total = |share| trace_buffer::size(share, engines);
+        require(share >= SMALLEST_SHARE, || {
+            format!("buffer_size is {size}, and this engine_mask needs {}", total(SMALLEST_SHARE))
         })?;
-        require(family != Family::Gfx11 || share <= MAX_GFX11_ENGINE_BYTES, || {
-            let most = total(MAX_GFX11_ENGINE_BYTES);
+        require(family != Family::Gfx11 || share <= LARGEST_GFX11_SHARE, || {
+            let most = total(LARGEST_GFX11_SHARE);
             format!("buffer_size is {size}, and gfx11 takes at most {most} for this engine_mask")
         })?;
         Ok(share)

@@ -81,7 +81,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut out = io::stdout().lock();
     findings.lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
     if findings.problems > 0 {
-        writeln!(out, "\n`sqtt record` cannot work here. Every other command needs no ROCm and no GPU.")?;
+        writeln!(
+            out,
+            "\n`sqtt record` cannot work here. Every other command needs no ROCm and no GPU."
+        )?;
         return Ok(super::FAILED.into());
     }
     writeln!(out, "\nNothing here stops `sqtt record`.")?;
@@ -92,7 +95,8 @@ fn libraries(system: &System, findings: &mut Findings) {
     findings.heading("Libraries");
     for (name, package) in LIBRARIES {
         let Some(path) = system.library(name) else {
-            let remedy = format!("install {package} of ROCm 7.0 or newer, or name your ROCm with --rocm");
+            let remedy =
+                format!("install {package} of ROCm 7.0 or newer, or name your ROCm with --rocm");
             findings.problem(package, &format!("{name} was not found"), &remedy);
             continue;
         };
@@ -112,7 +116,9 @@ fn libraries(system: &System, findings: &mut Findings) {
 /// A library names those that it needs.
 fn mentions(library: &Path, name: &str) -> bool {
     let pattern = regex::bytes::Regex::new(&regex::escape(name));
-    pattern.is_ok_and(|pattern| Blob::given(library).open().is_ok_and(|bytes| pattern.is_match(&bytes)))
+    pattern.is_ok_and(|pattern| {
+        Blob::given(library).open().is_ok_and(|bytes| pattern.is_match(&bytes))
+    })
 }
 
 /// What is wrong with a device file, and what to do about it.
@@ -137,18 +143,25 @@ fn devices(system: &System, findings: &mut Findings) {
         None => findings.fine("driver", "/dev/kfd can be read and written"),
     }
     let devices = system.devices();
-    let usable = (0..).zip(&devices).filter(|(index, gpu)| device(system, gpu, *index, findings)).count();
+    let usable =
+        (0..).zip(&devices).filter(|(index, gpu)| device(system, gpu, *index, findings)).count();
     // A container is often given one GPU of several, so one is enough.
     if usable == 0 {
-        let finding = if devices.is_empty() { "the driver lists none" } else { "none can be used" };
-        findings.problem("GPUs", finding, "record on a machine with an AMD GPU from gfx9 to gfx12");
+        let (finding, remedy) = match devices.is_empty() {
+            true => {
+                ("the driver lists none", "record on a machine with an AMD GPU from gfx9 to gfx12")
+            }
+            false => ("none can be used", "follow the remedy for one of those above"),
+        };
+        findings.problem("GPUs", finding, remedy);
     }
 }
 
 /// Returns whether the GPU can be recorded.
 fn device(system: &System, device: &Device, index: u32, findings: &mut Findings) -> bool {
     let name = device.gpu.map_or("unknown".into(), |gpu| gpu.to_string());
-    let (subject, file) = (format!("GPU {index} ({name})"), format!("/dev/dri/renderD{}", device.render_minor));
+    let (subject, file) =
+        (format!("GPU {index} ({name})"), format!("/dev/dri/renderD{}", device.render_minor));
     if device.gpu.and_then(Gpu::family).is_none() {
         findings.warning(&subject, "sqtt cannot decode its traces", "use a GPU from gfx9 to gfx12");
         return false;
@@ -167,7 +180,11 @@ fn device(system: &System, device: &Device, index: u32, findings: &mut Findings)
 }
 
 /// Has the SDK load the tool and accept a trace, as `sqtt record` does before it starts a program.
-fn rehearsal(system: &System, lists_counters: bool, findings: &mut Findings) -> Option<Introduction> {
+fn rehearsal(
+    system: &System,
+    lists_counters: bool,
+    findings: &mut Findings,
+) -> Option<Introduction> {
     findings.heading("Recording");
     match Stage::new() {
         Ok(_) => findings.fine("tool library", "can be written out"),
@@ -178,14 +195,17 @@ fn rehearsal(system: &System, lists_counters: bool, findings: &mut Findings) -> 
     let launcher = Launcher { options: &options, sdk, insists: true, preloads: true };
     let remedy = "use a whole ROCm 7.0 or newer, and a GPU that ROCR_VISIBLE_DEVICES does not hide";
     let mut failed = |reason: &str| findings.problem("rocprofiler-sdk", reason, remedy);
-    let found = launcher.rehearse(lists_counters).map_err(|error| failed(&format!("{error:#}"))).ok()?;
+    let found =
+        launcher.rehearse(lists_counters).map_err(|error| failed(&format!("{error:#}"))).ok()?;
     let planned = found.planned.as_ref().map_err(|reason| failed(reason)).ok()?;
     let version = version_text(found.sdk_version);
     findings.fine("rocprofiler-sdk", &format!("version {version} loads the tool"));
     for agent in found.gpus.iter().map(|gpu| &gpu.agent) {
         if planned.plan.gpus.iter().any(|gpu| gpu.agent == agent.id) {
-            let (product, engines, cus) = (&agent.product_name, agent.num_shader_banks, agent.cu_count);
-            let finding = format!("accepts a trace: {product}, {engines} shader engines, {cus} CUs");
+            let (product, engines, cus) =
+                (&agent.product_name, agent.num_shader_banks, agent.cu_count);
+            let finding =
+                format!("accepts a trace: {product}, {engines} shader engines, {cus} CUs");
             findings.fine(&agent.label(), &finding);
         }
     }

@@ -73,7 +73,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (sdk, insists) = (system.library(SDK_LIBRARY), args.rocm.is_some());
     if sdk.is_none() && (insists || args.preload) {
         let place = args.rocm.map_or("any ROCm here".into(), |rocm| rocm.display().to_string());
-        bail!("there is no {SDK_LIBRARY} in {place}; name the folder of ROCm 7.0 or newer with --rocm");
+        bail!(
+            "there is no {SDK_LIBRARY} in {place}; name the folder of ROCm 7.0 or newer with --rocm"
+        );
     }
     let launcher = Launcher { options: &options, sdk, insists, preloads: args.preload };
     if !args.no_check {
@@ -97,7 +99,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Ok(status) => status,
         Err(error) => {
             print_message("error", &format!("cannot run {}: {error}", program.display()));
-            return Ok(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN }.into());
+            return Ok(
+                if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN }.into()
+            );
         }
     };
     report(&verdict, status, folder.path());

@@ -56,7 +56,9 @@ pub(super) fn complaint(event: &Event<'_>) -> Option<String> {
         _ => return None,
     };
     let remedy = match status {
-        EXCEEDS_HW_LIMIT => ". The GPU cannot read all these counters at once; record them in turns",
+        EXCEEDS_HW_LIMIT => {
+            ". The GPU cannot read all these counters at once; record them in turns"
+        }
         PERMISSION_DENIED => ". `sqtt doctor` checks the permissions",
         _ => "",
     };
@@ -150,7 +152,8 @@ impl<'s> Connection<'s> {
         };
         self.relay(&pool, options);
         let has_lasted = pool.close();
-        let mut outcome = writer.lock().unwrap_or_else(PoisonError::into_inner).finish(pool.dropped());
+        let mut outcome =
+            writer.lock().unwrap_or_else(PoisonError::into_inner).finish(pool.dropped());
         outcome.write_errors.extend((!has_lasted).then(|| "the writing thread panicked".into()));
         outcome
     }
@@ -185,7 +188,9 @@ impl<'s> Connection<'s> {
                     _ => {}
                 }
                 let bytes = match &event {
-                    Event::Trace { bytes, .. } | Event::CodeObject { elf: bytes, .. } => bytes.len(),
+                    Event::Trace { bytes, .. } | Event::CodeObject { elf: bytes, .. } => {
+                        bytes.len()
+                    }
                     _ => 0,
                 };
                 _ = pool.send(event, bytes + size_of::<Event<'_>>());

@@ -49,10 +49,13 @@ fn extended(variable: &str, entry: impl AsRef<OsStr>) -> OsString {
 }
 
 impl Launcher<'_> {
-    fn prepare(&self, command: &mut Command, stage: &Stage, preloads: bool) {
+    /// A rehearsal always preloads, and leaves out the user's other tools, which may write files.
+    fn prepare(&self, command: &mut Command, stage: &Stage, is_rehearsal: bool) {
+        let preloads = self.preloads || is_rehearsal;
+        let others = env::var_os(TOOLS_VARIABLE).filter(|_| !is_rehearsal).unwrap_or_default();
         // The tool of an outer `sqtt record` would take our socket for its own.
-        let others = env::var_os(TOOLS_VARIABLE).unwrap_or_default();
-        let others = env::split_paths(&others).filter(|tool| tool != Path::new("") && !tool.ends_with(TOOL_NAME));
+        let others = env::split_paths(&others)
+            .filter(|tool| tool != Path::new("") && !tool.ends_with(TOOL_NAME));
         let mut tools = OsString::new();
         // ROCm 7.0 drops the last entry of a list that does not end in a colon.
         for tool in others.chain([stage.tool()]) {
@@ -82,7 +85,12 @@ impl Launcher<'_> {
         let (stage, mut log) = (Stage::new()?, tempfile::tempfile());
         let mut command = Command::new(env::current_exe()?);
         command.arg("--version").stdin(Stdio::null()).stdout(Stdio::null());
-        command.stderr(log.as_ref().ok().and_then(|log| log.try_clone().ok()).map_or(Stdio::null(), Stdio::from));
+        command.stderr(
+            log.as_ref()
+                .ok()
+                .and_then(|log| log.try_clone().ok())
+                .map_or(Stdio::null(), Stdio::from),
+        );
         self.prepare(&mut command, &stage, true);
         let serve = |socket: &UnixStream| {
             let mut connection = Connection::new(socket);
@@ -102,11 +110,16 @@ impl Launcher<'_> {
     }
 
     /// Runs the program to its end. Its processes are recorded into `folder`.
-    pub fn record(&self, program: &OsStr, arguments: &[OsString], folder: &Folder) -> anyhow::Result<Recorded> {
+    pub fn record(
+        &self,
+        program: &OsStr,
+        arguments: &[OsString],
+        folder: &Folder,
+    ) -> anyhow::Result<Recorded> {
         let relay = Relay::install();
         let stage = Stage::new()?;
         let mut command = Command::new(program);
-        self.prepare(command.args(arguments), &stage, self.preloads);
+        self.prepare(command.args(arguments), &stage, false);
         let words = [program].into_iter().chain(arguments.iter().map(OsString::as_os_str));
         let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
         let serve = |socket: &UnixStream| {
@@ -114,7 +127,8 @@ impl Launcher<'_> {
             let introduction = connection.introduce(self.options, false)?;
             Some(connection.record(introduction, self.options, &words, folder))
         };
-        let (status, outcomes) = stage.serve_during(serve, || relay.wait_for(&mut command.spawn()?));
+        let (status, outcomes) =
+            stage.serve_during(serve, || relay.wait_for(&mut command.spawn()?));
         Ok(Recorded { status, verdict: Verdict::of(&outcomes, self.options) })
     }
 }

@@ -6,23 +6,18 @@
 //! file names.
 //!
 //! ```text
-//! SDK callback ─> tool ═ socket ═> connection ─> pool ─> writer ─> files
+//! SDK callback ─> tool ═ socket ═> connection ─> pool ─> writer ─> store
 //! ```
 
 mod protocol;
-mod records;
-mod wire;
+mod settings;
 
 mod connection;
-mod counter_csv;
 mod folder;
 mod launch;
 mod options;
 mod outcome;
 mod plan;
-mod results;
-mod sample_files;
-mod sample_json;
 mod signals;
 mod stage;
 mod system;
@@ -35,7 +30,10 @@ pub use launch::{Launcher, Recorded};
 pub use options::{KernelFilter, Options, Sampling, SamplingMethod, SamplingUnit};
 pub use options::{SqCounter, TraceOptions};
 pub use outcome::Verdict;
-pub use protocol::{Agent, Launches};
+pub use protocol::Launches;
 pub use signals::end_as_interrupted;
 pub use stage::Stage;
 pub use system::{Device, SDK_LIBRARY, System};
+
+// Under the names that they have in the tool library, which compiles them too.
+use crate::capture::store::{records, wire};

@@ -4,8 +4,8 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::protocol::{Launches, SamplingPlan};
-use super::records::sampling;
-use crate::code::demangle;
+use super::settings::sampling;
+use crate::capture::store::readable_name;
 
 const MIB: u64 = 1 << 20;
 const MOST_SQ_COUNTERS: usize = 8;
@@ -102,12 +102,6 @@ impl Sampling {
     }
 }
 
-/// A kernel's name as people write it, from the name of its descriptor.
-pub(super) fn readable_name(descriptor: &str) -> String {
-    let symbol = descriptor.strip_suffix(".kd").unwrap_or(descriptor);
-    demangle(symbol).unwrap_or_else(|| symbol.into())
-}
-
 impl KernelFilter {
     pub(super) fn is_set(&self) -> bool {
         self.include.is_some() || self.exclude.is_some()
@@ -116,7 +110,8 @@ impl KernelFilter {
     /// A pattern may match the mangled name or the demangled one.
     pub(super) fn passes(&self, descriptor: &str) -> bool {
         let symbol = descriptor.strip_suffix(".kd").unwrap_or(descriptor);
-        let matches = |pattern: &Regex| pattern.is_match(symbol) || pattern.is_match(&readable_name(symbol));
+        let matches =
+            |pattern: &Regex| pattern.is_match(symbol) || pattern.is_match(&readable_name(symbol));
         self.include.as_ref().is_none_or(matches) && !self.exclude.as_ref().is_some_and(matches)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::options::Options;
-use super::results::FullBuffer;
+use crate::capture::store::FullBuffer;
 use crate::code::short_name;
 use crate::diagnostic::counted;
 
@@ -23,7 +23,7 @@ pub struct Outcome {
     pub most_launches: Option<u64>,
     /// How many dispatches passed all the filters.
     pub chosen: u64,
-    pub traced: BTreeSet<u64>,
+    pub traced: u64,
     /// Dispatches that started a trace, of which nothing arrived.
     pub missing_traces: BTreeSet<u64>,
     pub full_buffers: Vec<FullBuffer>,
@@ -38,7 +38,7 @@ impl Outcome {
     }
 
     pub fn has_data(&self) -> bool {
-        !self.traced.is_empty() || self.counted > 0 || self.samples > 0
+        self.traced > 0 || self.counted > 0 || self.samples > 0
     }
 }
 
@@ -65,7 +65,7 @@ impl Verdict {
     pub(super) fn of(outcomes: &[Outcome], options: &Options) -> Self {
         let total = |count: fn(&Outcome) -> u64| outcomes.iter().map(count).sum::<u64>();
         let amounts = [
-            (options.trace.is_some(), "traces", total(|o| o.traced.len() as u64), "traced dispatch"),
+            (options.trace.is_some(), "traces", total(|o| o.traced), "traced dispatch"),
             (!options.counters.is_empty(), "counters", total(|o| o.counted), "counted dispatch"),
             (options.sampling.is_some(), "PC samples", total(|o| o.samples), "PC sample"),
         ];
@@ -78,7 +78,9 @@ impl Verdict {
             more => format!("{first} (and {})", counted(more as u64, "more failed write")),
         });
         let mut warnings = Vec::new();
-        for warning in outcomes.iter().flat_map(|outcome| outcome.warnings(outcomes.len() > 1, options)) {
+        for warning in
+            outcomes.iter().flat_map(|outcome| outcome.warnings(outcomes.len() > 1, options))
+        {
             if !warnings.contains(&warning) {
                 warnings.push(warning);
             }
@@ -101,7 +103,8 @@ impl Outcome {
     fn warnings(&self, is_one_of_many: bool, options: &Options) -> Vec<String> {
         let mut own = self.problems.clone();
         if let Some(FullBuffer { remedy, .. }) = self.full_buffers.first() {
-            let dispatches = BTreeSet::from_iter(self.full_buffers.iter().map(|full| full.dispatch_id));
+            let dispatches =
+                BTreeSet::from_iter(self.full_buffers.iter().map(|full| full.dispatch_id));
             own.push(format!(
                 "buffer full: the trace of dispatch {} stops early; {remedy}",
                 listed(dispatches)
@@ -109,7 +112,8 @@ impl Outcome {
         }
         let ended_early = self.most_launches.is_none();
         if !self.missing_traces.is_empty() && self.problems.is_empty() {
-            let why = if ended_early { "the process ended first" } else { "the SDK delivered none" };
+            let why =
+                if ended_early { "the process ended first" } else { "the SDK delivered none" };
             own.push(format!("no trace of dispatch {}: {why}", listed(&self.missing_traces)));
         }
         if self.lost_samples > 0 {
@@ -117,9 +121,12 @@ impl Outcome {
             own.push(format!("lost {lost} for want of time; raise --pc-sampling-interval"));
         }
         if ended_early && options.sampling.is_some() && self.chosen > 0 {
-            own.push("the process did not exit in order, so its last samples may be missing".into());
+            own.push(
+                "the process did not exit in order, so its last samples may be missing".into(),
+            );
         }
-        let process = if is_one_of_many { format!("process {}: ", self.pid) } else { String::new() };
+        let process =
+            if is_one_of_many { format!("process {}: ", self.pid) } else { String::new() };
         let omissions = self.omissions.iter().map(|reason| format!("not recorded: {reason}"));
         omissions.chain(own.iter().map(|warning| format!("{process}{warning}"))).collect()
     }
@@ -141,7 +148,8 @@ fn why_nothing(outcomes: &[Outcome], options: &Options) -> String {
         format!("no kernel matched; the program launched {}", listed(names))
     } else if outcomes.iter().all(|outcome| outcome.chosen == 0) {
         let most = outcomes.iter().filter_map(|outcome| outcome.most_launches).max();
-        let most = most.map(|most| format!("; no wanted kernel ran more than {}", counted(most, "time")));
+        let most =
+            most.map(|most| format!("; no wanted kernel ran more than {}", counted(most, "time")));
         format!("no launch matched --launches{}", most.unwrap_or_default())
     } else if options.trace.is_none() && options.sampling.is_some() {
         "the kernels ran, but no sample hit them; lower --pc-sampling-interval".into()

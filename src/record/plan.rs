@@ -6,8 +6,9 @@
 use std::collections::BTreeMap;
 
 use super::options::{Options, Sampling};
-use super::protocol::{Agent, Counter, GpuInfo, GpuPlan, Launches, Plan};
-use super::records::{Handle, SamplingChoice, sampling};
+use super::protocol::{GpuInfo, GpuPlan, Launches, Plan};
+use super::records::{Agent, Counter, Handle};
+use super::settings::{SamplingChoice, sampling};
 use super::trace_plan::{self, TraceBuffer};
 
 const SUGGESTED_NAMES: usize = 5;

@@ -5,7 +5,9 @@
 
 use std::borrow::Cow;
 
-use super::records::{Correlation, DispatchInfo, Handle, Parameter, Sample, SamplingChoice};
+use super::records::{Agent, CodeObject, Counter, CounterValue, Dispatch, Handle};
+use super::records::{KernelSymbol, Sample};
+use super::settings::{Parameter, SamplingChoice};
 use super::wire::{Wire, wire};
 
 /// The environment variable that holds the socket's path.
@@ -62,40 +64,6 @@ wire! {
         pub failed_query: Option<String>,
     }
 
-    #[derive(Clone, Debug, Default, PartialEq)]
-    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
-    pub struct Agent {
-        pub id: Handle,
-        #[cfg_attr(feature = "cli", serde(rename = "type"))]
-        pub kind: u32,
-        pub name: String,
-        pub product_name: String,
-        pub gfx_target_version: u32,
-        pub gpu_index: u32,
-        pub node_id: u32,
-        pub logical_node_id: u32,
-        pub drm_render_minor: u32,
-        pub num_xcc: u32,
-        /// Shader engines, over all XCCs.
-        pub num_shader_banks: u32,
-        pub cu_count: u32,
-        pub simd_count: u32,
-        pub max_waves_per_simd: u32,
-        pub wave_front_size: u32,
-        pub max_engine_clk_fcompute: u32,
-    }
-
-    #[derive(Clone, Debug, Default, PartialEq)]
-    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
-    pub struct Counter {
-        pub agent_id: Handle,
-        pub id: Handle,
-        pub name: String,
-        pub description: String,
-        pub is_constant: u8,
-        pub is_derived: u8,
-    }
-
     /// What the tool is to ask of the SDK.
     #[derive(Clone, Debug, Default, PartialEq)]
     pub struct Plan {
@@ -131,48 +99,6 @@ wire! {
         pub interval: u64,
     }
 
-    #[derive(Clone, Debug, Default, PartialEq)]
-    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
-    pub struct CodeObject {
-        pub code_object_id: u64,
-        pub agent_id: Handle,
-        pub uri: String,
-        pub load_base: u64,
-        pub load_size: u64,
-        pub load_delta: i64,
-        pub storage_type: u32,
-    }
-
-    #[derive(Clone, Debug, Default, PartialEq)]
-    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
-    pub struct KernelSymbol {
-        pub kernel_id: u64,
-        pub code_object_id: u64,
-        /// Mangled, and ending in `.kd`.
-        pub kernel_name: String,
-        pub kernel_object: u64,
-        pub kernarg_segment_size: u32,
-        pub kernarg_segment_alignment: u32,
-        pub group_segment_size: u32,
-        pub private_segment_size: u32,
-        pub sgpr_count: u32,
-        pub arch_vgpr_count: u32,
-        pub accum_vgpr_count: u32,
-        pub kernel_code_entry_byte_offset: i64,
-        pub kernel_address: Handle,
-    }
-
-    /// Its times are 0 until it is complete.
-    #[derive(Clone, Copy, Debug, Default, PartialEq)]
-    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
-    pub struct Dispatch {
-        pub thread_id: u64,
-        pub correlation_id: Correlation,
-        pub start_timestamp: u64,
-        pub end_timestamp: u64,
-        pub dispatch_info: DispatchInfo,
-    }
-
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub struct TraceSource {
         pub agent: Handle,
@@ -180,13 +106,6 @@ wire! {
         pub dispatch_id: u64,
         /// The SDK says that the buffer filled up. Before ROCm 7.13 it cannot.
         pub is_full: bool,
-    }
-
-    #[derive(Clone, Copy, Debug, PartialEq)]
-    #[cfg_attr(feature = "cli", derive(serde::Serialize))]
-    pub struct CounterValue {
-        pub counter_id: Handle,
-        pub value: f64,
     }
 }
 

@@ -29,12 +29,16 @@ pub struct Stage {
 
 impl Stage {
     pub fn new() -> anyhow::Result<Self> {
-        let own = ["XDG_RUNTIME_DIR", "HOME"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+        let own =
+            ["XDG_RUNTIME_DIR", "HOME"].into_iter().filter_map(env::var_os).map(PathBuf::from);
         let others = ["/tmp".into(), "/dev/shm".into()].into_iter().chain(own);
         let first = env::temp_dir();
         Self::within(&first).or_else(|error| {
             others.into_iter().find_map(|parent| Self::within(&parent).ok()).ok_or_else(|| {
-                anyhow!("the tool library cannot be put into {}: {error:#}; set TMPDIR", first.display())
+                anyhow!(
+                    "the tool library cannot be put into {}: {error:#}; set TMPDIR",
+                    first.display()
+                )
             })
         })
     }
@@ -46,7 +50,8 @@ impl Stage {
         let is_noexec = statvfs(&parent)?.f_flag.contains(StatVfsMountFlags::NOEXEC);
         ensure!(!is_noexec, "it is mounted noexec");
         let private = Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("sqtt-").permissions(private).tempdir_in(parent)?;
+        let folder =
+            tempfile::Builder::new().prefix("sqtt-").permissions(private).tempdir_in(parent)?;
         fs::write(folder.path().join(TOOL_NAME), TOOL)?;
         let listener = UnixListener::bind(folder.path().join(SOCKET_NAME)).context("no socket")?;
         listener.set_nonblocking(true)?;
@@ -77,7 +82,10 @@ impl Stage {
                     match self.listener.accept() {
                         Ok((socket, _)) => {
                             let socket = Arc::new(socket);
-                            served.push((Arc::downgrade(&socket), scope.spawn(move || serve(&socket))));
+                            served.push((
+                                Arc::downgrade(&socket),
+                                scope.spawn(move || serve(&socket)),
+                            ));
                         }
                         Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                         Err(_) if was_over => break,

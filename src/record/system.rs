@@ -8,7 +8,8 @@ use rustix::fs::{Access, access};
 use crate::target::{Family, Gpu};
 
 pub const SDK_LIBRARY: &str = "librocprofiler-sdk.so";
-const SYSTEM_FOLDERS: [&str; 4] = ["usr/local/lib", "usr/lib/x86_64-linux-gnu", "usr/lib64", "usr/lib"];
+const SYSTEM_FOLDERS: [&str; 4] =
+    ["usr/local/lib", "usr/lib/x86_64-linux-gnu", "usr/lib64", "usr/lib"];
 
 pub struct System {
     /// `/`, unless `SQTT_SYSROOT` names another tree.
@@ -31,7 +32,8 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
     paths.sort_by_cached_key(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let numbers = name.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse::<u64>().ok());
+        let numbers =
+            name.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse::<u64>().ok());
         (Vec::from_iter(numbers), path.clone())
     });
     paths
@@ -46,7 +48,9 @@ impl System {
             return Self { root, folders: within(rocm.into()).into(), named_sdk: None };
         }
         let searched = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-        let is_rocm = |path: &PathBuf| path.to_string_lossy().rsplit('/').next().is_some_and(|name| name.starts_with("rocm-"));
+        let is_rocm = |path: &PathBuf| {
+            path.to_string_lossy().rsplit('/').next().is_some_and(|name| name.starts_with("rocm-"))
+        };
         let versioned = entries(&root.join("opt")).into_iter().filter(is_rocm).rev();
         let named = env::var_os("ROCM_PATH").map(PathBuf::from);
         let installations = named.into_iter().chain([root.join("opt/rocm")]).chain(versioned);
@@ -61,7 +65,8 @@ impl System {
     /// The real path of a library such as `libx.so`, which may be there only as `libx.so.1`.
     pub fn library(&self, name: &str) -> Option<PathBuf> {
         let named = self.named_sdk.clone().filter(|_| name == SDK_LIBRARY);
-        let endings = |folder: &PathBuf| ["", ".1", ".0"].map(|end| folder.join(format!("{name}{end}")));
+        let endings =
+            |folder: &PathBuf| ["", ".1", ".0"].map(|end| folder.join(format!("{name}{end}")));
         let mut paths = named.into_iter().chain(self.folders.iter().flat_map(endings));
         paths.find_map(|path| path.canonicalize().ok())
     }
@@ -88,7 +93,8 @@ impl System {
             };
             // A node without SIMDs is a CPU.
             property("simd_count").filter(|&simds| simds > 0)?;
-            let gpu = property("gfx_target_version").and_then(|v| Gpu::from_target_version(v.into()));
+            let gpu =
+                property("gfx_target_version").and_then(|v| Gpu::from_target_version(v.into()));
             Some(Device { gpu, render_minor: property("drm_render_minor")? })
         };
         let nodes = entries(&self.root.join("sys/devices/virtual/kfd/kfd/topology/nodes"));

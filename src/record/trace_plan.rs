@@ -3,16 +3,11 @@
 use super::options::TraceOptions;
 use super::plan::find_counter;
 use super::protocol::GpuInfo;
-use super::records::{Parameter, parameter};
+use super::settings::{Parameter, parameter};
+use crate::capture::trace_buffer::{self, LARGEST_GFX11_SHARE, SMALLEST_SHARE};
 use crate::target::{Family, Gpu};
 
 const MIB: u64 = 1 << 20;
-const PAGE: u64 = 4096;
-/// aqlprofile sets a page aside for each of this many engines that is not traced.
-const ENGINE_SLOTS: u64 = 64;
-const SMALLEST_SHARE: u64 = 128 << 10;
-/// The hardware writes blocks of this size.
-const BLOCK: u64 = 32;
 const SDK_OF_ROCM_7_1: u32 = 10100;
 /// A full buffer does not say how much was lost, so the next try is a good step larger.
 const GROWTH: u64 = 4;
@@ -29,31 +24,34 @@ pub struct TraceBuffer {
 impl TraceBuffer {
     /// What each traced engine gets.
     fn share(self) -> u64 {
-        self.size.saturating_sub((ENGINE_SLOTS - self.engines) * PAGE) / self.engines / PAGE * PAGE
+        trace_buffer::share(self.size, self.engines)
     }
 
     fn smallest(self) -> u64 {
-        (SMALLEST_SHARE * self.engines + (ENGINE_SLOTS - self.engines) * PAGE).next_multiple_of(MIB)
+        trace_buffer::size(SMALLEST_SHARE, self.engines).next_multiple_of(MIB)
     }
 
     /// Each engine's share is then just below what its write pointer can hold.
     fn largest(self) -> u64 {
-        let share = if self.family == Family::Gfx11 { 512 * MIB } else { 16 << 30 };
+        let share = if self.family == Family::Gfx11 { LARGEST_GFX11_SHARE } else { 16 << 30 };
         let total = if self.sdk_version < SDK_OF_ROCM_7_1 { i32::MAX as u64 } else { u64::MAX };
-        total.min(share * self.engines)
+        total.min(share.next_multiple_of(MIB) * self.engines)
     }
 
-    /// The SDK of ROCm 7.0 to 7.2 does not say when a buffer fills up. On gfx9 a trace is 8 bytes
-    /// of header longer than what the hardware wrote, which is less than a block.
+    /// The SDK of ROCm 7.0 to 7.2 does not say when a buffer fills up.
     pub fn is_filled_by(self, trace_bytes: usize) -> bool {
-        trace_bytes as u64 + BLOCK >= self.share()
+        trace_buffer::is_filled(self.share(), trace_bytes)
     }
 
     /// What to do about a full buffer.
     pub fn remedy(self) -> String {
         match (self.size * GROWTH).next_multiple_of(MIB).min(self.largest()) / MIB {
-            larger if larger * MIB > self.size => format!("record again with --buffer-size {larger}M"),
-            _ => "the buffer cannot grow, so trace fewer engines or SIMDs, or a smaller grid".into(),
+            larger if larger * MIB > self.size => {
+                format!("record again with --buffer-size {larger}M")
+            }
+            _ => {
+                "the buffer cannot grow, so trace fewer engines or SIMDs, or a smaller grid".into()
+            }
         }
     }
 }
@@ -64,13 +62,17 @@ pub fn plan(
     gpu: &GpuInfo,
     sdk_version: u32,
 ) -> Result<(Vec<Parameter>, TraceBuffer), String> {
-    let family = Gpu::from_target_version(gpu.agent.gfx_target_version.into()).and_then(Gpu::family);
+    let family =
+        Gpu::from_target_version(gpu.agent.gfx_target_version.into()).and_then(Gpu::family);
     let family = family.ok_or("has no thread trace that sqtt can decode")?;
     // The SDK cuts the mask to 32 bits.
     let engines = gpu.agent.num_shader_banks.clamp(1, 32);
     let mask = options.engine_mask & ((1 << engines) - 1);
     if mask == 0 {
-        return Err(format!("has shader engines 0 to {}, and --engine-mask selects none", engines - 1));
+        return Err(format!(
+            "has shader engines 0 to {}, and --engine-mask selects none",
+            engines - 1
+        ));
     }
     let (size, engines) = (options.buffer_size, mask.count_ones().into());
     let buffer = TraceBuffer { size, engines, family, sdk_version };
@@ -93,7 +95,10 @@ pub fn plan(
         let counter = find_counter(gpu, &wanted.name)?;
         // The SDK would drop it without a word, and the other counters would get its name.
         if counter.is_derived != 0 {
-            return Err(format!("computes {} from other counters; read it with --pmc", wanted.name));
+            return Err(format!(
+                "computes {} from other counters; read it with --pmc",
+                wanted.name
+            ));
         }
         let (value, simd_mask) = (counter.id.handle, wanted.simd_mask.into());
         parameters.push(Parameter { kind: parameter::PERFCOUNTER, value, simd_mask });
@@ -114,7 +119,9 @@ fn check(options: &TraceOptions, buffer: TraceBuffer) -> Result<(), String> {
         "traces one SIMD; give --simd as a number from 0 to 3".into()
     } else if !is_gfx9 && !options.sq_counters.is_empty() {
         "cannot put counters into a trace, as only gfx9 can; read them with --pmc".into()
-    } else if buffer.sdk_version < SDK_OF_ROCM_7_1 && (options.sq_target_only || options.occupancy_only) {
+    } else if buffer.sdk_version < SDK_OF_ROCM_7_1
+        && (options.sq_target_only || options.occupancy_only)
+    {
         "needs ROCm 7.1 or newer for --sq-target-only and --occupancy-only".into()
     } else {
         return Ok(());
@@ -128,7 +135,8 @@ mod tests {
     #[test]
     fn the_limits_give_shares_that_the_hardware_can_take() {
         for engines in 1..=32 {
-            let buffer = TraceBuffer { size: 0, engines, family: Family::Gfx11, sdk_version: 10100 };
+            let buffer =
+                TraceBuffer { size: 0, engines, family: Family::Gfx11, sdk_version: 10100 };
             let share = |size| TraceBuffer { size, ..buffer }.share();
             assert!(share(buffer.smallest()) >= SMALLEST_SHARE);
             assert!(share(buffer.smallest() - MIB) < SMALLEST_SHARE);
@@ -138,7 +146,9 @@ mod tests {
 
     #[test]
     fn the_suggested_size_is_one_that_is_allowed() {
-        let remedy = |size, family, sdk_version| TraceBuffer { size, engines: 1, family, sdk_version }.remedy();
+        let remedy = |size, family, sdk_version| {
+            TraceBuffer { size, engines: 1, family, sdk_version }.remedy()
+        };
         assert!(remedy(96 * MIB, Family::Gfx9, 10000).ends_with(" 384M"));
         assert!(remedy(1024 * MIB, Family::Gfx9, 10000).ends_with(" 2047M"));
         assert!(remedy(1024 * MIB, Family::Gfx9, 10100).ends_with(" 4096M"));

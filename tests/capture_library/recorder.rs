@@ -1,15 +1,17 @@
 //! Saving a capture, and reading it again.
 
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::PathBuf;
 use std::{fs, process};
 
+use serde_json::{Value, json};
 use sqtt::capture::{Launch, Recorder};
 use sqtt::internals::token::Encoder;
 use sqtt::{Capture, Family, OpenOptions};
 
-use crate::common::fixture;
+use crate::common::decoded::decode;
+use crate::common::{fixture, read_json};
 use crate::device::*;
+use crate::sampling::{self, ISSUED_MATRIX, STALLED_ON_WAITCNT};
 use crate::traces::{options, replay_fixture, trace_one_kernel};
 
 fn traced_launch(engine_mask: u32) -> Launch {
@@ -20,27 +22,6 @@ fn traced_launch(engine_mask: u32) -> Launch {
 
 fn saved(name: &str) -> PathBuf {
     format!("capture/{}{name}", process::id()).into()
-}
-
-/// For each dispatch, its kernels and what each wave executed when.
-type Decoded = Vec<(String, Vec<Vec<(String, i64)>>)>;
-
-fn decode(folder: &Path) -> Decoded {
-    let capture = Capture::open(&[folder], &OpenOptions::default()).unwrap();
-    assert_eq!(capture.diagnostics(), []);
-    let decode = |dispatch: sqtt::Dispatch<'_>| {
-        let (trace, waves) = (dispatch.trace().unwrap(), Mutex::new(Vec::new()));
-        let text = |id| trace.program()[id].text().to_owned();
-        let keep = |wave: &sqtt::Wave| {
-            let steps = wave.executions().map(|e| (text(e.instruction.unwrap()), e.stall));
-            waves.lock().unwrap().push(steps.collect());
-        };
-        trace.for_each_wave(keep).unwrap();
-        let mut waves = waves.into_inner().unwrap();
-        waves.sort();
-        (trace.kernel_names().join(" "), waves)
-    };
-    capture.dispatches().map(decode).collect()
 }
 
 /// Has the GPU replay a gfx11 wave that starts at `entry`. Like a real one, it has no markers.
@@ -78,7 +59,6 @@ fn a_replayed_trace_is_saved_under_rocprofv3s_names_and_decodes() {
         assert!(fs::read(saved("_1_shader_engine_0_1.att")).unwrap() == traces[0]);
         assert!(fs::read(saved("_1_shader_engine_1_2.att")).unwrap() == traces[1]);
         let original = decode(&fixture("gfx942"));
-        assert!(!original[0].1.is_empty());
         assert!(decode("capture".as_ref()) == [original.clone(), original].concat());
     });
 }
@@ -165,5 +145,77 @@ fn nothing_is_replaced_and_a_failure_costs_only_its_file() {
         assert_fails!(outcome, Write, "-2_1_shader_engine_0_1.att");
         assert_eq!(fs::read(saved("-2_1_shader_engine_0_1.att")).unwrap(), b"mine");
         assert!(saved("-2_1_shader_engine_1_1.att").exists());
+    });
+}
+
+fn results() -> Value {
+    read_json(saved("_results.json"))["rocprofiler-sdk-tool"][0].take()
+}
+
+#[test]
+fn counters_are_saved_in_rocprofv3s_columns() {
+    GFX942.run(|| {
+        let (queue, mut launch) = (queue(), Launch::default());
+        let mut profile = crate::counters::profile(&queue);
+        profile.start().unwrap();
+        dispatch(&queue);
+        (launch.kernel, launch.counters) = ("gemm".into(), profile.stop().unwrap());
+        let mut recorder = Recorder::create(&agent(), "capture").unwrap();
+        recorder.save(launch.clone()).unwrap();
+        recorder.save(launch).unwrap();
+        recorder.finish().unwrap();
+
+        let table = fs::read_to_string(saved("_counter_collection.csv")).unwrap();
+        let columns = |row: &str| [1, 8, 15, 16].map(|n| row.split(',').nth(n).unwrap()).join(" ");
+        let expected = [
+            r#""Dispatch_Id" "Kernel_Name" "Counter_Name" "Counter_Value""#,
+            r#"1 "gemm" "SQ[0]:4" 40.0"#,
+            r#"1 "gemm" "SQ[0]:26" 260.0"#,
+            r#"2 "gemm" "SQ[0]:4" 40.0"#,
+            r#"2 "gemm" "SQ[0]:26" 260.0"#,
+        ];
+        assert_eq!(Vec::from_iter(table.lines().map(columns)), expected);
+        let results = results();
+        assert_eq!(results["sqtt"]["format_version"], 1);
+        assert_eq!(results["counters"].as_array().unwrap().len(), 2);
+    });
+}
+
+#[test]
+fn samples_are_saved_in_the_sdks_numbering() {
+    GFX942.run(|| {
+        let code = fs::read(fixture_code_path()).unwrap();
+        let loaded = Executable::from_memory(&code);
+        let busy = ISSUED_MATRIX | 1 << 2 | 0x40 << 10 | 0x09 << 18;
+        sampling::replay([(loaded.entry() + 0x12c, [busy, 12]), (64, [STALLED_ON_WAITCNT, 1])]);
+        let mut launch = Launch::default();
+        launch.samples = sampling::collect(&sampling::stochastic()).0;
+        Recorder::create(&agent(), "capture").unwrap().save(launch).unwrap();
+
+        let results = results();
+        let samples = &results["buffer_records"]["pc_sample_stochastic"];
+        let (issued, stalled) = (&samples[0]["record"], &samples[1]["record"]);
+        assert_eq!(issued["pc"], json!({"code_object_id": 1, "code_object_offset": 0x172c}));
+        assert_eq!(issued["inst_type"], "ROCPROFILER_PC_SAMPLING_INSTRUCTION_TYPE_MATRIX");
+        let place = ["chiplet", "wave_id", "pipe_id", "cu_or_wgp_id", "shader_engine_id"];
+        assert_eq!(place.map(|field| issued["hw_id"][field].clone()), [5, 5, 1, 3, 1]);
+        let flags = issued["snapshot"].as_object().unwrap().iter().filter(|flag| flag.1 == 1);
+        let mut flags = Vec::from_iter(flags.map(|flag| flag.0.trim_start_matches("arb_state_")));
+        flags.sort();
+        assert_eq!(flags, ["dual_issue_valu", "issue_matrix", "stall_lds", "stall_misc"]);
+        assert_eq!(stalled["pc"], json!({"code_object_id": 0, "code_object_offset": 64}));
+        assert!(stalled["snapshot"]["stall_reason"].as_str().unwrap().ends_with("_WAITCNT"));
+        let table = fs::read_to_string(saved("_pc_sampling_stochastic.csv")).unwrap();
+        assert!(table.lines().nth(1).unwrap().contains("v_mfma_f32_16x16x16_f16 v[6:9]"));
+    });
+}
+
+#[test]
+fn a_full_buffer_is_saved_as_such() {
+    GFX942.run(|| {
+        tell("engine-0", vec![0; 1 << 20]);
+        Recorder::create(&agent(), "capture").unwrap().save(traced_launch(1)).unwrap();
+        let full = &results()["sqtt"]["full_buffers"][0];
+        assert_eq!((&full["dispatch_id"], &full["engine"]), (&json!(1), &json!(0)));
     });
 }

@@ -2,6 +2,7 @@
 
 #![allow(dead_code)] // Each test program uses its own part of this.
 
+pub mod decoded;
 pub mod schema;
 
 use std::ffi::OsStr;

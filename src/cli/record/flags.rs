@@ -31,7 +31,8 @@ trait Switch {
 
 impl Switch for clap::Arg {
     fn switch(self, alias: &'static str) -> Self {
-        let value = self.action(ArgAction::Set).num_args(0..=1).value_parser(BoolishValueParser::new());
+        let value =
+            self.action(ArgAction::Set).num_args(0..=1).value_parser(BoolishValueParser::new());
         let defaults = value.default_value("false").default_missing_value("true").required(false);
         defaults.alias(alias).value_name("BOOL").hide_default_value(true).hide_possible_values(true)
     }
@@ -227,15 +228,20 @@ fn size(text: &str) -> Result<u64, &'static str> {
 /// One item of a list, which rocprofv3 puts in brackets.
 fn launches(text: &str) -> Result<Launches, &'static str> {
     let text = text.trim_matches(['[', ']', ' ']);
-    let (first, last) = if text == "all" { ("1", "") } else { text.split_once('-').unwrap_or((text, text)) };
+    let (first, last) =
+        if text == "all" { ("1", "") } else { text.split_once('-').unwrap_or((text, text)) };
     let last = if last.is_empty() { Some(u64::MAX) } else { last.trim().parse().ok() };
-    let range = first.trim().parse().ok().zip(last).filter(|&(first, last)| (1..=last).contains(&first));
-    range.map(|(first, last)| Launches { first, last }).ok_or("launches count from 1, as in 3, 5-7 or 10-")
+    let range =
+        first.trim().parse().ok().zip(last).filter(|&(first, last)| (1..=last).contains(&first));
+    range
+        .map(|(first, last)| Launches { first, last })
+        .ok_or("launches count from 1, as in 3, 5-7 or 10-")
 }
 
 /// Names apart by spaces or commas.
 fn names(text: &str) -> Result<NameList, &'static str> {
-    let names = Vec::from_iter(text.split([' ', ',']).filter(|name| !name.is_empty()).map(String::from));
+    let names =
+        Vec::from_iter(text.split([' ', ',']).filter(|name| !name.is_empty()).map(String::from));
     if names.is_empty() { Err("it names no counter") } else { Ok(names) }
 }
 
@@ -244,7 +250,10 @@ fn sq_counters(text: &str) -> Result<SqCounterList, &'static str> {
         let (name, mask) = item.split_once(':').unwrap_or((&item, "f"));
         let mask = u8::from_str_radix(mask.trim_start_matches("0x"), 16).ok();
         let simd_mask = mask.filter(|mask| (1..=ALL_SIMDS).contains(mask));
-        Ok(SqCounter { name: name.into(), simd_mask: simd_mask.ok_or("a SIMD mask is from 1 to f")? })
+        Ok(SqCounter {
+            name: name.into(),
+            simd_mask: simd_mask.ok_or("a SIMD mask is from 1 to f")?,
+        })
     };
     names(text)?.into_iter().map(counter).collect()
 }
@@ -266,7 +275,10 @@ mod tests {
     #[test]
     fn ranges_of_launches() {
         let range = |text| launches(text).ok().map(|range| (range.first, range.last));
-        assert_eq!(["[3", " 5-7]", "10-", "all"].map(range), [(3, 3), (5, 7), (10, !0), (1, !0)].map(Some));
+        assert_eq!(
+            ["[3", " 5-7]", "10-", "all"].map(range),
+            [(3, 3), (5, 7), (10, !0), (1, !0)].map(Some)
+        );
         assert_eq!(["0", "0-2", "7-5", "-3", "", "x"].map(range), [None; 6]);
     }
 }

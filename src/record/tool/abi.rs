@@ -6,9 +6,8 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::{MaybeUninit, offset_of};
 
-use crate::records::{
-    Correlation, Dim3, DispatchInfo, Handle, Parameter, Sample, SampledPc, SamplingChoice,
-};
+use crate::records::{Correlation, Dim3, DispatchInfo, Handle, Sample, SampledPc};
+use crate::settings::{Parameter, SamplingChoice};
 
 pub type Status = u32;
 

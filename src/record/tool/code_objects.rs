@@ -1,16 +1,16 @@
 //! Reporting code objects and their kernels as they are loaded.
 
 use std::borrow::Cow;
-use std::ffi::{OsString, c_void};
+use std::ffi::c_void;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
-use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
 
 use crate::abi::{self, CodeObjectLoad, SymbolLoad, TracingRecord};
-use crate::protocol::{CodeObject, Event, KernelSymbol};
+use crate::protocol::Event;
+use crate::records::{CodeObject, KernelSymbol};
 use crate::sdk::Failure;
 use crate::setup::Recording;
+use crate::uri::parse_file_uri;
 use crate::{Tool, problem, samples, while_recording};
 
 pub unsafe extern "C" fn on_record(record: TracingRecord, _data: *mut u64, _user: *mut c_void) {
@@ -58,8 +58,15 @@ unsafe fn report_object(
     let failure = elf.as_ref().err().map(|error| {
         problem(format!("code object {code_object_id} cannot be read from {uri}: {error}"))
     });
-    let object =
-        CodeObject { code_object_id, agent_id, uri, load_base, load_size, load_delta, storage_type };
+    let object = CodeObject {
+        code_object_id,
+        agent_id,
+        uri,
+        load_base,
+        load_size,
+        load_delta,
+        storage_type,
+    };
     tool.link.send(&Event::CodeObject { object, elf: elf.unwrap_or_default() });
     failure.map_or(Ok(()), Err)
 }
@@ -87,56 +94,9 @@ unsafe fn symbol(load: SymbolLoad) -> KernelSymbol {
 }
 
 fn read_file(uri: &str) -> io::Result<Vec<u8>> {
-    let (path, offset, size) = parse_uri(uri).ok_or(io::Error::other("it names no file"))?;
+    let (path, offset, size) = parse_file_uri(uri).ok_or(io::Error::other("it names no file"))?;
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
     file.seek(SeekFrom::Start(offset))?;
     let length = file.take(size.unwrap_or(u64::MAX)).read_to_end(&mut bytes)? as u64;
     size.is_none_or(|size| size == length).then_some(bytes).ok_or(ErrorKind::UnexpectedEof.into())
-}
-
-/// `file://<percent-encoded path>#offset=<n>&size=<n>`. Without the numbers it is the whole file.
-fn parse_uri(uri: &str) -> Option<(PathBuf, u64, Option<u64>)> {
-    let uri = uri.strip_prefix("file://")?;
-    let (encoded, range) = uri.split_once(['#', '?']).unwrap_or((uri, ""));
-    let mut pieces = encoded.split('%');
-    let mut path = pieces.next()?.as_bytes().to_vec();
-    for piece in pieces {
-        let (digits, rest) = piece.split_at_checked(2)?;
-        path.push(u8::from_str_radix(digits, 16).ok()?);
-        path.extend(rest.as_bytes());
-    }
-    let number = |text: &str| match text.strip_prefix("0x") {
-        Some(hex) => u64::from_str_radix(hex, 16).ok(),
-        None => text.parse().ok(),
-    };
-    let (mut offset, mut size) = (0, None);
-    for setting in range.split('&').filter_map(|setting| setting.split_once('=')) {
-        match setting {
-            ("offset", value) => offset = number(value)?,
-            ("size", value) => size = Some(number(value)?).filter(|&size| size != 0),
-            _ => {}
-        }
-    }
-    Some((OsString::from_vec(path).into(), offset, size))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn uris() {
-        for (uri, expected) in [
-            ("file:///a%20b/%c3%A9.so#offset=0x1000&size=512", Some(("/a b/é.so", 4096, Some(512)))),
-            ("file:///app?offset=8&size=0x10", Some(("/app", 8, Some(16)))),
-            ("file:///k.hsaco", Some(("/k.hsaco", 0, None))),
-            ("file:///k#offset=0&size=0", Some(("/k", 0, None))),
-            ("file:///k%2", None),
-            ("file:///k#offset=many", None),
-            ("memory://7#offset=0x10&size=4", None),
-        ] {
-            let expected = expected.map(|(path, offset, size)| (path.into(), offset, size));
-            assert_eq!(parse_uri(uri), expected, "{uri}");
-        }
-    }
 }

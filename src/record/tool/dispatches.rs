@@ -5,8 +5,8 @@ use std::ffi::c_void;
 use std::sync::Mutex;
 
 use crate::abi::{self, CounterRecord, CountingData, DispatchData, TracingRecord};
-use crate::protocol::{CounterValue, Dispatch, Event, Launches, Plan};
-use crate::records::{Correlation, DispatchInfo, Handle};
+use crate::protocol::{Event, Launches, Plan};
+use crate::records::{Correlation, CounterValue, Dispatch, DispatchInfo, Handle};
 use crate::sdk::Failure;
 use crate::setup::Recording;
 use crate::{Tool, lock, shader_data, while_recording};
@@ -92,7 +92,11 @@ pub unsafe extern "C" fn on_record(record: TracingRecord, _data: *mut u64, _user
 }
 
 /// Runs on the submitting thread, before the GPU is given the kernel.
-fn submitted(tool: &'static Tool, recording: &Recording, dispatch: Dispatch) -> Result<(), Failure> {
+fn submitted(
+    tool: &'static Tool,
+    recording: &Recording,
+    dispatch: Dispatch,
+) -> Result<(), Failure> {
     let DispatchInfo { agent_id, kernel_id, dispatch_id, .. } = dispatch.dispatch_info;
     let Some(gpu) = recording.gpu(agent_id) else { return Ok(()) };
     let choice = choose(tool, recording, kernel_id, dispatch_id);
@@ -112,7 +116,11 @@ fn submitted(tool: &'static Tool, recording: &Recording, dispatch: Dispatch) -> 
     Ok(())
 }
 
-fn completed(tool: &'static Tool, recording: &Recording, dispatch: Dispatch) -> Result<(), Failure> {
+fn completed(
+    tool: &'static Tool,
+    recording: &Recording,
+    dispatch: Dispatch,
+) -> Result<(), Failure> {
     let DispatchInfo { agent_id, dispatch_id, .. } = dispatch.dispatch_info;
     let window = recording.gpu(agent_id).and_then(|gpu| gpu.window.as_ref());
     let in_window = window.map_or(Ok(false), |window| window.complete(dispatch_id))?;
@@ -160,7 +168,9 @@ pub unsafe extern "C" fn counts(
     _user: *mut c_void,
 ) {
     let DispatchInfo { agent_id, kernel_id, dispatch_id, .. } = data.dispatch_info;
-    let own = while_recording(|_, recording| Ok(recording.gpu(agent_id).and_then(|gpu| gpu.counter_config)));
+    let own = while_recording(|_, recording| {
+        Ok(recording.gpu(agent_id).and_then(|gpu| gpu.counter_config))
+    });
     // SAFETY: the SDK passes both places to be written.
     unsafe {
         if let Some(own) = own.filter(|_| measures(kernel_id, dispatch_id, slot)) {
@@ -184,9 +194,15 @@ pub unsafe extern "C" fn on_counts(
             tool.sdk.query_record_counter_id(record.id, &mut counter)?;
             *sums.entry(counter).or_default() += record.counter_value;
         }
-        let CountingData { correlation_id, start_timestamp, end_timestamp, dispatch_info, .. } = data;
-        let dispatch =
-            Dispatch { thread_id: 0, correlation_id, start_timestamp, end_timestamp, dispatch_info };
+        let CountingData { correlation_id, start_timestamp, end_timestamp, dispatch_info, .. } =
+            data;
+        let dispatch = Dispatch {
+            thread_id: 0,
+            correlation_id,
+            start_timestamp,
+            end_timestamp,
+            dispatch_info,
+        };
         let values = sums.into_iter().map(|(counter_id, value)| CounterValue { counter_id, value });
         tool.link.send(&Event::Counters { dispatch, values: values.collect() });
         Ok(())

@@ -6,13 +6,16 @@ use std::io::Write as _;
 use std::process::{Command, Stdio};
 
 use crate::abi::{CONSTANTS, LAYOUTS, SHARED_LAYOUTS};
-use crate::records::{parameter, sampling};
+use crate::settings::{parameter, sampling};
 
 /// A struct's name in C, its size, and its fields with their offsets.
 pub type Layout = (&'static str, usize, &'static [(&'static str, usize)]);
 
 /// Structs of which only the front is declared.
 const FRONTS: [&str; 2] = ["agent_v0_t", "kernel_dispatch_info_t"];
+/// A struct that earlier headers lack.
+const NEWEST: &str = "thread_trace_shader_data_t";
+const SDK_OF_ROCM_10: u32 = 10305;
 /// Bit fields, which have no offset in C. The tests of `sqtt record` read them.
 const BIT_FIELDS: [&str; 4] = ["kinds", "wave", "issue", "simd_mask"];
 
@@ -24,9 +27,13 @@ macro_rules! named {
 
 fn assertions() -> String {
     let mut text = String::from("#include \"sdk.h\"\n");
-    let mut assert = |claim: String| _ = writeln!(text, "_Static_assert({claim}, \"{claim}\");");
+    let mut assert = |since: u32, claim: String| {
+        let assertion = format!("_Static_assert({claim}, \"{claim}\");");
+        _ = writeln!(text, "#if ROCPROFILER_VERSION >= {since}\n{assertion}\n#endif");
+    };
     for (name, size, fields) in [LAYOUTS, SHARED_LAYOUTS].concat() {
-        let relation = if FRONTS.contains(&name) { ">=" } else { "==" };
+        let mut assert = |claim| assert(if name == NEWEST { SDK_OF_ROCM_10 } else { 0 }, claim);
+        let relation = if FRONTS.contains(&name) || name == NEWEST { ">=" } else { "==" };
         assert(format!("sizeof(rocprofiler_{name}) {relation} {size}"));
         for (field, offset) in fields {
             let is_type = *field == "kind" && !name.contains("record");
@@ -43,7 +50,7 @@ fn assertions() -> String {
     let choices = named!("PC_SAMPLING_" sampling:
         METHOD_STOCHASTIC METHOD_HOST_TRAP UNIT_INSTRUCTIONS UNIT_CYCLES UNIT_TIME);
     for (name, value) in [CONSTANTS, &parameters, &choices].concat() {
-        assert(format!("ROCPROFILER_{name} == {value}"));
+        assert(0, format!("ROCPROFILER_{name} == {value}"));
     }
     text
 }

@@ -10,9 +10,13 @@
 
 #[path = "../protocol.rs"]
 mod protocol;
-#[path = "../records.rs"]
+#[path = "../../capture/store/records.rs"]
 mod records;
-#[path = "../wire.rs"]
+#[path = "../settings.rs"]
+mod settings;
+#[path = "../../capture/uri.rs"]
+mod uri;
+#[path = "../../capture/store/wire.rs"]
 mod wire;
 
 mod abi;
@@ -65,7 +69,11 @@ pub unsafe extern "C" fn rocprofiler_configure(
 
     // A program can hold two SDKs. The first one gets the tool.
     let is_accepted = TOOL.get().is_none()
-        && catch_unwind(|| Tool::introduce(version)).ok().flatten().map(|tool| TOOL.set(tool)).is_some();
+        && catch_unwind(|| Tool::introduce(version))
+            .ok()
+            .flatten()
+            .map(|tool| TOOL.set(tool))
+            .is_some();
     if !is_accepted {
         return std::ptr::null();
     }

@@ -6,7 +6,8 @@ use std::{mem, ptr};
 use crate::abi::{self, CounterInfo, CounterRecord, CountingData, RecordHeader};
 use crate::abi::{Status, TracingRecord};
 use crate::protocol::Event;
-use crate::records::{Correlation, Handle, Parameter, SamplingChoice};
+use crate::records::{Correlation, Handle};
+use crate::settings::{Parameter, SamplingChoice};
 
 /// The event that reports what went wrong.
 pub type Failure = Box<Event<'static>>;
@@ -16,12 +17,14 @@ type User = *mut c_void;
 pub type ListCallback<Key, Item> = unsafe extern "C" fn(Key, *const Item, usize, User) -> Status;
 type ChoicesCallback = unsafe extern "C" fn(*const SamplingChoice, usize, User) -> Status;
 type TracingCallback = unsafe extern "C" fn(TracingRecord, *mut u64, User);
-type TraceDecision = unsafe extern "C" fn(Handle, Handle, Correlation, u64, u64, User, *mut u64) -> u32;
+type TraceDecision =
+    unsafe extern "C" fn(Handle, Handle, Correlation, u64, u64, User, *mut u64) -> u32;
 /// Its arguments depend on the SDK's version.
 type DataCallback = unsafe extern "C" fn();
 type CountingDecision = unsafe extern "C" fn(CountingData, *mut Handle, *mut u64, User);
 type CountsCallback = unsafe extern "C" fn(CountingData, *const CounterRecord, usize, u64, User);
-type BufferCallback = unsafe extern "C" fn(Handle, Handle, *const *const RecordHeader, usize, User, u64);
+type BufferCallback =
+    unsafe extern "C" fn(Handle, Handle, *const *const RecordHeader, usize, User, u64);
 
 /// Declares each function without its prefix `rocprofiler_`. A method of the same name calls it
 /// and checks its status. Callers pass lists with their own lengths.

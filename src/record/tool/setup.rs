@@ -4,9 +4,10 @@ use std::ffi::c_void;
 
 use crate::abi::{self, CounterInfo, Status};
 use crate::dispatches::{self, Chooser};
-use crate::protocol::{Agent, Counter, Event, GpuInfo, GpuPlan, Plan};
-use crate::records::{Handle, SamplingChoice};
+use crate::protocol::{Event, GpuInfo, GpuPlan, Plan};
+use crate::records::{Agent, Counter, Handle};
 use crate::sdk::{Failure, Sdk};
+use crate::settings::SamplingChoice;
 use crate::window::Window;
 use crate::{Tool, code_objects, problem, samples, shader_data};
 
@@ -39,16 +40,19 @@ pub fn start(tool: &'static Tool) -> Result<(), Failure> {
     let Some(plan) = tool.link.ask::<Option<Plan>>(&question).flatten() else { return Ok(()) };
 
     let context = new_context(sdk)?;
-    let (code, launches) = (abi::CALLBACK_TRACING_CODE_OBJECT, abi::CALLBACK_TRACING_KERNEL_DISPATCH);
+    let (code, launches) =
+        (abi::CALLBACK_TRACING_CODE_OBJECT, abi::CALLBACK_TRACING_KERNEL_DISPATCH);
     sdk.configure_callback_tracing_service(context, code, None, 0, code_objects::on_record, 0)?;
     sdk.configure_callback_tracing_service(context, launches, None, 0, dispatches::on_record, 0)?;
-    let gpus = plan.gpus.iter().map(|gpu| configure_gpu(sdk, context, gpu.clone(), plan.consecutive));
+    let gpus =
+        plan.gpus.iter().map(|gpu| configure_gpu(sdk, context, gpu.clone(), plan.consecutive));
     let gpus = gpus.collect::<Result<Vec<_>, _>>()?;
     let sample_buffer = samples::configure(sdk, context, &plan)?;
 
     let mut contexts = vec![context];
     if gpus.iter().any(|gpu| gpu.counter_config.is_some()) {
-        let (counting, decide, counts) = (new_context(sdk)?, dispatches::counts, dispatches::on_counts);
+        let (counting, decide, counts) =
+            (new_context(sdk)?, dispatches::counts, dispatches::on_counts);
         sdk.configure_callback_dispatch_counting_service(counting, decide, 0, counts, 0)?;
         contexts.push(counting);
     }
@@ -160,7 +164,8 @@ fn describe(Tool { sdk, interest, .. }: &Tool, agent: Agent) -> GpuInfo {
     }
     if interest.sampling {
         let choices = (&raw mut gpu.sampling).cast();
-        outcome = sdk.query_pc_sampling_agent_configurations(gpu.agent.id, collect_choices, choices);
+        outcome =
+            sdk.query_pc_sampling_agent_configurations(gpu.agent.id, collect_choices, choices);
     }
     if let Err(Event::Failed { call, status, reason }) = outcome.map_err(|failure| *failure) {
         gpu.failed_query = Some(format!("{call} failed with status {status}: {reason}"));

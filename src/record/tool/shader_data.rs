@@ -95,7 +95,8 @@ unsafe extern "C" fn receive(arguments: &Arguments) {
     while_recording(|tool, recording| {
         // SAFETY: only shape C passes the tag first.
         let known = unsafe { arguments.interpret() };
-        let Some((data, dispatch_id)) = known.filter(|(data, _)| recording.gpu(data.agent).is_some())
+        let Some((data, dispatch_id)) =
+            known.filter(|(data, _)| recording.gpu(data.agent).is_some())
         else {
             return Err(problem(
                 "this rocprofiler-sdk hands over traces in a way that sqtt does not know; use a \

@@ -9,29 +9,34 @@ use std::path::PathBuf;
 use serde::ser::{Error as _, SerializeSeq};
 use serde::{Serialize, Serializer};
 
-use super::folder::{Files, Table};
-use super::options::SamplingMethod;
+use super::files::{Files, Table};
 use super::records::{Sample, SampledPc};
 use super::sample_json::Entry;
 use super::wire::Wire;
+use crate::capture::SamplingMethod;
+use crate::capture::error::{Error, Result};
 use crate::code::Binary;
-use crate::error::{Error, Result};
 use crate::input::Blob;
 use crate::isa::Disassembler;
 
+#[derive(Default)]
 pub struct SampleFiles {
-    pub method: SamplingMethod,
-    table: Table,
-    spool: File,
-    /// What the spool holds whole. A write that fails is overwritten by the next.
-    spool_bytes: u64,
-    pub count: u64,
-    folder: PathBuf,
+    /// One for each method that has samples.
+    stores: Vec<MethodStore>,
     code: HashMap<u64, Option<Binary>>,
     /// The place in `texts` of each address that was looked up, if it has an instruction.
     places: HashMap<SampledPc, Option<usize>>,
     /// The instructions of the sampled functions, each with its source line.
     texts: Vec<(String, String)>,
+}
+
+struct MethodStore {
+    method: SamplingMethod,
+    table: Table,
+    spool: File,
+    /// What the spool holds whole. A write that fails is overwritten by the next.
+    spool_bytes: u64,
+    count: u64,
 }
 
 #[derive(Serialize)]
@@ -57,40 +62,50 @@ struct StochasticColumns {
     #[serde(rename = "Instruction_Type")]
     instruction_type: &'static str,
     #[serde(rename = "Stall_Reason")]
-    stall_reason: &'static str,
+    stall_reason: String,
     #[serde(rename = "Wave_Count")]
     wave_count: u32,
 }
 
-impl SampleFiles {
-    pub fn create(files: &Files, method: SamplingMethod) -> Result<Self> {
+impl MethodStore {
+    fn create(files: &Files, method: SamplingMethod) -> Result<Self> {
         let ending = match method {
             SamplingMethod::HostTrap => "pc_sampling_host_trap.csv",
             SamplingMethod::Stochastic => "pc_sampling_stochastic.csv",
         };
-        Ok(Self {
-            method,
-            spool: files.folder.nameless_file()?,
-            table: Table::create(files.path(ending))?,
-            spool_bytes: 0,
-            count: 0,
-            folder: files.folder.path().into(),
-            code: HashMap::new(),
-            places: HashMap::new(),
-            texts: Vec::new(),
-        })
+        let spool = tempfile::tempfile_in(&files.folder).map_err(Error::writing(&files.folder))?;
+        let table = Table::create(files.path(ending))?;
+        Ok(Self { method, table, spool, spool_bytes: 0, count: 0 })
     }
 
-    /// `file_of` names the file of a code object.
-    pub fn add<'a>(&mut self, samples: &[Sample], file_of: impl Fn(u64) -> Option<&'a str>) -> Result<()> {
+    fn spool(&mut self, samples: &[Sample]) -> std::io::Result<()> {
         let mut bytes = Vec::with_capacity(size_of_val(samples));
-        (samples.iter().try_for_each(|sample| sample.put(&mut bytes)))
-            .and_then(|()| self.spool.write_all_at(&bytes, self.spool_bytes))
-            .map_err(Error::writing(&self.folder))?;
+        samples.iter().try_for_each(|sample| sample.put(&mut bytes))?;
+        self.spool.write_all_at(&bytes, self.spool_bytes)?;
         self.spool_bytes += bytes.len() as u64;
         self.count += samples.len() as u64;
+        Ok(())
+    }
+}
 
+impl SampleFiles {
+    /// `file_of` gives the path of a code object.
+    pub fn add(
+        &mut self,
+        files: &Files,
+        method: SamplingMethod,
+        samples: &[Sample],
+        file_of: impl Fn(u64) -> Option<PathBuf>,
+    ) -> Result<()> {
         let places = Vec::from_iter(samples.iter().map(|sample| self.look_up(sample.pc, &file_of)));
+        let known = self.stores.iter().position(|store| store.method == method);
+        let index = known.unwrap_or(self.stores.len());
+        if known.is_none() {
+            self.stores.push(MethodStore::create(files, method)?);
+        }
+        let store = &mut self.stores[index];
+        store.spool(samples).map_err(Error::writing(&files.folder))?;
+
         let rows = samples.iter().zip(places).map(|(sample, place)| {
             let text = place.map(|place| &self.texts[place]);
             let (instruction, comment) = text.map_or(("", ""), |text| (&text.0, &text.1));
@@ -110,19 +125,23 @@ impl SampleFiles {
             };
             (row, more)
         });
-        match self.method {
-            SamplingMethod::HostTrap => self.table.add(rows.map(|(row, _)| row)),
-            SamplingMethod::Stochastic => self.table.add(rows),
+        match method {
+            SamplingMethod::HostTrap => store.table.add(rows.map(|(row, _)| row)),
+            SamplingMethod::Stochastic => store.table.add(rows),
         }
     }
 
     /// Decodes a function when its first sample comes.
-    fn look_up<'a>(&mut self, pc: SampledPc, file_of: impl Fn(u64) -> Option<&'a str>) -> Option<usize> {
+    fn look_up(
+        &mut self,
+        pc: SampledPc,
+        file_of: impl Fn(u64) -> Option<PathBuf>,
+    ) -> Option<usize> {
         if let Some(&place) = self.places.get(&pc) {
             return place;
         }
         let code = self.code.entry(pc.code_object_id).or_insert_with(|| {
-            let blob = Blob::given(&self.folder.join(file_of(pc.code_object_id)?));
+            let blob = Blob::given(&file_of(pc.code_object_id)?);
             Binary::all_in(&blob.name, &blob.open().ok()?, Disassembler::default()).ok()?.pop()
         });
         let function = code.as_ref().and_then(|code| code.decode(pc.code_object_offset));
@@ -140,18 +159,34 @@ impl SampleFiles {
     pub fn instructions(&self) -> impl Iterator<Item = (&str, &str)> {
         self.texts.iter().map(|(text, source)| (text.as_str(), source.as_str()))
     }
+
+    pub fn count(&self) -> u64 {
+        self.stores.iter().map(|store| store.count).sum()
+    }
+
+    pub fn list(&self, method: SamplingMethod) -> SampleList<'_> {
+        SampleList { files: self, method }
+    }
 }
 
-impl Serialize for SampleFiles {
+/// Read from the disk while it is written, since there can be millions.
+pub struct SampleList<'a> {
+    files: &'a SampleFiles,
+    method: SamplingMethod,
+}
+
+impl Serialize for SampleList<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut spool = BufReader::new(&self.spool);
-        spool.rewind().map_err(S::Error::custom)?;
         let mut list = serializer.serialize_seq(None)?;
-        for _ in 0..self.count {
-            let sample = Sample::take(&mut spool).map_err(S::Error::custom)?;
-            let place = self.places.get(&sample.pc).copied().flatten();
-            let is_stochastic = self.method == SamplingMethod::Stochastic;
-            list.serialize_element(&Entry::new(&sample, is_stochastic, place))?;
+        let is_stochastic = self.method == SamplingMethod::Stochastic;
+        for store in self.files.stores.iter().filter(|store| store.method == self.method) {
+            let mut spool = BufReader::new(&store.spool);
+            spool.rewind().map_err(S::Error::custom)?;
+            for _ in 0..store.count {
+                let sample = Sample::take(&mut spool).map_err(S::Error::custom)?;
+                let place = self.files.places.get(&sample.pc).copied().flatten();
+                list.serialize_element(&Entry::new(&sample, is_stochastic, place))?;
+            }
         }
         list.end()
     }

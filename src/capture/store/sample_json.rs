@@ -3,6 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::records::{Correlation, Dim3, Sample, SampledPc};
+use crate::stall_reason::StallReason;
 
 macro_rules! prefixed {
     ($prefix:literal: $($name:ident)*) => { &[$(concat!($prefix, stringify!($name))),*] };
@@ -11,9 +12,6 @@ macro_rules! prefixed {
 const INSTRUCTION_TYPES: &[&str] = prefixed!("ROCPROFILER_PC_SAMPLING_INSTRUCTION_TYPE_":
     NONE VALU MATRIX SCALAR TEX LDS LDS_DIRECT FLAT EXPORT MESSAGE BARRIER BRANCH_NOT_TAKEN
     BRANCH_TAKEN JUMP OTHER NO_INST DUAL_VALU);
-const STALL_REASONS: &[&str] = prefixed!("ROCPROFILER_PC_SAMPLING_INSTRUCTION_NOT_ISSUED_REASON_":
-    NONE NO_INSTRUCTION_AVAILABLE ALU_DEPENDENCY WAITCNT INTERNAL_INSTRUCTION BARRIER_WAIT
-    ARBITER_NOT_WIN ARBITER_WIN_EX_STALL OTHER_WAIT SLEEP_WAIT);
 const ISSUED_PIPES: &[&str] = prefixed!("arb_state_issue_":
     valu matrix lds lds_direct scalar vmem_tex flat exp misc brmsg);
 const STALLED_PIPES: &[&str] = prefixed!("arb_state_stall_":
@@ -53,8 +51,9 @@ impl Sample {
         INSTRUCTION_TYPES.get(usize::from(self.issue >> 1 & 0x1f)).unwrap_or(&INSTRUCTION_TYPES[0])
     }
 
-    pub(super) fn stall_reason(&self) -> &'static str {
-        STALL_REASONS.get(self.snapshot as usize & 0xf).unwrap_or(&STALL_REASONS[0])
+    pub(super) fn stall_reason(&self) -> String {
+        let reason = StallReason::ALL.get(self.snapshot as usize & 0xf);
+        [StallReason::SDK_PREFIX, reason.unwrap_or(&StallReason::Unknown).sdk_name()].concat()
     }
 }
 
@@ -92,7 +91,7 @@ struct WaveState {
 
 #[derive(Serialize)]
 struct Snapshot {
-    stall_reason: &'static str,
+    stall_reason: String,
     dual_issue_valu: u32,
     #[serde(flatten)]
     issued: Flags,

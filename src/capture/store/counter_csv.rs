@@ -2,9 +2,8 @@
 
 use serde::Serialize;
 
-use super::options::readable_name;
 use super::records::Dim3;
-use super::results::{Counts, Results};
+use super::results::{Counts, Results, readable_name};
 
 /// LDS is allocated in blocks of this many bytes.
 const LDS_BLOCK: u64 = 512;
@@ -81,6 +80,10 @@ pub fn rows<'a>(results: &'a Results, counts: &'a Counts) -> impl Iterator<Item 
     };
     counts.records.iter().map(move |record| {
         let counter = results.counters.iter().find(|counter| counter.id == record.counter_id);
-        Row { counter: counter.map_or("", |counter| &counter.name), value: record.value, ..row.clone() }
+        Row {
+            counter: counter.map_or("", |counter| &counter.name),
+            value: record.value,
+            ..row.clone()
+        }
     })
 }

@@ -1,14 +1,15 @@
 //! `<pid>_results.json`: rocprofv3's keys, and under `sqtt` what those have no place for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use serde::Serialize;
+use serde_json::Value;
 
-use super::options::{Sampling, SamplingMethod, TraceOptions, readable_name};
-use super::protocol::{Agent, CodeObject, Counter, CounterValue, Dispatch, KernelSymbol};
-use super::sample_files::SampleFiles;
-use crate::code::short_name;
+use super::records::{Agent, CodeObject, Counter, CounterValue, Dispatch, KernelSymbol};
+use super::sample_files::{SampleFiles, SampleList};
+use crate::capture::SamplingMethod;
+use crate::code::{demangle, short_name};
 use crate::input::RECORDING_VERSION;
 
 /// rocprofv3 indexes code objects by id. Ids count up from 1, so none is expected above this.
@@ -26,20 +27,22 @@ pub struct Results {
     /// The kernels that were launched.
     pub kernels: BTreeMap<u64, KernelSymbol>,
     pub dispatches: BTreeMap<u64, Dispatch>,
-    pub trace_files: Vec<String>,
+    pub trace_files: BTreeSet<String>,
+    /// The dispatches that those are of.
+    pub traced: BTreeSet<u64>,
     pub counts: Vec<Counts>,
 }
 
 #[derive(Default, Serialize)]
 pub struct Own {
-    pub sqtt_version: &'static str,
-    pub sdk_version: String,
+    pub sdk_version: Option<String>,
     /// False while the process runs. Samples are added only at the end.
     pub complete: bool,
     /// False after a crash or an `_exit`, which lose the samples that the SDK still held.
     pub finalized: bool,
-    pub trace: Option<TraceOptions>,
-    pub sampling: Option<Sampling>,
+    /// The options of `sqtt record`.
+    pub trace: Value,
+    pub sampling: Value,
     pub full_buffers: Vec<FullBuffer>,
     pub lost_samples: u64,
     pub invalid_samples: u64,
@@ -89,6 +92,7 @@ struct Process<'a> {
 #[derive(Serialize)]
 struct Versioned<'a> {
     format_version: u32,
+    sqtt_version: &'static str,
     #[serde(flatten)]
     own: &'a Own,
 }
@@ -97,7 +101,7 @@ struct Versioned<'a> {
 struct Strings<'a> {
     pc_sample_instructions: Vec<&'a str>,
     pc_sample_comments: Vec<&'a str>,
-    att_filenames: &'a [String],
+    att_filenames: &'a BTreeSet<String>,
     code_object_snapshot_filenames: Vec<&'a str>,
 }
 
@@ -108,6 +112,12 @@ struct NamedKernel<'a> {
     formatted_kernel_name: String,
     demangled_kernel_name: String,
     truncated_kernel_name: String,
+}
+
+/// A kernel's name as people write it, from the name of its descriptor.
+pub fn readable_name(descriptor: &str) -> String {
+    let symbol = descriptor.strip_suffix(".kd").unwrap_or(descriptor);
+    demangle(symbol).unwrap_or_else(|| symbol.into())
 }
 
 impl<'a> NamedKernel<'a> {
@@ -134,31 +144,21 @@ struct BufferRecords<'a> {
     pc_sample_stochastic: SampleList<'a>,
 }
 
-/// Read from the disk while it is written, since there can be millions.
-struct SampleList<'a>(Option<&'a SampleFiles>);
-
-impl Serialize for SampleList<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            Some(samples) => samples.serialize(serializer),
-            None => serializer.collect_seq([(); 0]),
-        }
-    }
-}
-
 impl Results {
-    pub fn write(&self, samples: Option<&SampleFiles>, out: &mut impl Write) -> io::Result<()> {
+    pub fn write(&self, samples: &SampleFiles, out: &mut impl Write) -> io::Result<()> {
         let gap = Default::default();
         let last = self.code_objects.keys().last().map_or(0, |&id| id.min(MOST_GAPS));
         let indexed = (0..=last).map(|id| self.code_objects.get(&id).unwrap_or(&gap));
         let objects = indexed.chain(self.code_objects.range(last + 1..).map(|(_, object)| object));
         let (code_objects, code_object_snapshot_filenames) =
             objects.map(|(object, file)| (object, file.as_str())).unzip();
-        let instructions = samples.into_iter().flat_map(SampleFiles::instructions);
-        let (pc_sample_instructions, pc_sample_comments) = instructions.unzip();
-        let list = |method| SampleList(samples.filter(|samples| samples.method == method));
+        let (pc_sample_instructions, pc_sample_comments) = samples.instructions().unzip();
         let process = Process {
-            sqtt: Versioned { format_version: RECORDING_VERSION, own: &self.own },
+            sqtt: Versioned {
+                format_version: RECORDING_VERSION,
+                sqtt_version: env!("CARGO_PKG_VERSION"),
+                own: &self.own,
+            },
             metadata: &self.metadata,
             agents: &self.agents,
             counters: &self.counters,
@@ -173,8 +173,8 @@ impl Results {
             callback_records: CallbackRecords { counter_collection: &self.counts },
             buffer_records: BufferRecords {
                 kernel_dispatch: self.dispatches.values().collect(),
-                pc_sample_host_trap: list(SamplingMethod::HostTrap),
-                pc_sample_stochastic: list(SamplingMethod::Stochastic),
+                pc_sample_host_trap: samples.list(SamplingMethod::HostTrap),
+                pc_sample_stochastic: samples.list(SamplingMethod::Stochastic),
             },
         };
         Ok(serde_json::to_writer(out, &File { processes: [process] })?)

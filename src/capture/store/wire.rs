@@ -1,6 +1,6 @@
-//! Values as bytes, between the tool library and `sqtt record`.
+//! Values as bytes: between the tool library and `sqtt record`, and in the spool of samples.
 //!
-//! The tool can use no crate. Both ends are of one build, and nothing in this form is stored, so
+//! The tool can use no crate. Both ends are of one build, and nothing in this form is kept, so
 //! it has no version.
 
 use std::borrow::Cow;
@@ -140,4 +140,4 @@ macro_rules! wire {
         }
     };
 }
-pub(super) use wire;
+pub(crate) use wire;
