@@ -1,0 +1,139 @@
+//! The recorded program's status, signals, children and environment.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+
+use crate::common::Run;
+use crate::common::decoded::decode;
+use crate::inheritance::heed_interrupts;
+use crate::machine::*;
+
+#[test]
+fn the_programs_failure_is_passed_on_and_its_capture_kept() {
+    for (step, status, is_finalized) in [
+        ("exit=7", 7, true),
+        ("_exit=0", 0, false),
+        ("raise=11", 139, false),
+        ("raise=9", 137, false),
+    ] {
+        let machine = Machine::new();
+        let run = machine.record_kernels("", &format!("gemm sync {step}")).exits(status);
+        assert_eq!(run.stderr.contains("the program failed"), status != 0, "{step}");
+        machine.assert_holds(".att", fixture_trace("gfx942", 0));
+        assert_eq!(decode(&machine.path("capture"))[0].0, "gemm");
+        assert_eq!(machine.results()["sqtt"]["finalized"], is_finalized, "{step}");
+    }
+}
+
+#[test]
+fn the_programs_failure_comes_before_ours() {
+    Machine::new().record("", "exit=7").exits(7).says("nothing was captured");
+}
+
+#[test]
+fn a_trace_that_a_crash_cuts_off_is_named() {
+    let run = Machine::new().record_kernels("--launches all", "gemm sync hang-gpu gemm raise=6");
+    run.exits(134).says("no trace of dispatch 2: the process ended first");
+}
+
+#[test]
+fn a_program_that_cannot_run_gets_a_shells_status() {
+    let machine = Machine::new();
+    machine.write("text", "");
+    for (program, status) in [("./absent", 127), ("./text", 126)] {
+        let run = Run::of(&mut machine.sqtt(&format!("record -o capture -- {program}")));
+        run.exits(status).says(&format!("cannot run {program}"));
+        assert!(!machine.path("capture").exists());
+    }
+}
+
+#[test]
+fn signals_go_to_the_program_and_the_capture_is_finished() {
+    // An interrupt ends the recorder itself in the end, so that a shell leaves its loop.
+    for (signal, expected) in [("TERM", (Some(143), None)), ("INT", (None, Some(2)))] {
+        let machine = Machine::new();
+        let mut command =
+            machine.recorder("", &format!("{START} gemm sync touch=ready await=never"));
+        heed_interrupts(&mut command);
+        let mut recorder = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        wait_until(|| machine.path("ready").exists());
+        let kill = format!("kill -s {signal} {}", recorder.id());
+        Run::of(Command::new("sh").args(["-c", &kill])).exits(0);
+        let status = recorder.wait().unwrap();
+        assert_eq!((status.code(), status.signal()), expected);
+        assert_eq!(machine.files(), ONE_TRACE);
+        assert_eq!(machine.results()["sqtt"]["complete"], true);
+        assert_eq!(fs::read_dir(machine.path("tmp")).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn the_child_of_a_fork_neither_hangs_nor_disturbs_the_capture() {
+    for flags in
+        ["--launches all", "--launches all --consecutive 9", "--trace --pc-sampling host-trap"]
+    {
+        let machine = Machine::new();
+        machine.record_kernels(flags, "gemm sync fork fill").exits(0).never_says("warning");
+        let dispatches = machine.results()["buffer_records"]["kernel_dispatch"].take();
+        assert_eq!(dispatches.as_array().unwrap().len(), 2, "{flags}");
+        assert_eq!(decode(&machine.path("capture"))[0].0, "gemm");
+    }
+}
+
+#[test]
+fn a_child_that_outlives_the_program_is_not_waited_for() {
+    let machine = Machine::new();
+    machine.record_kernels("", "gemm sync leave-child=recorded").exits(0);
+    assert_eq!(machine.files(), ONE_TRACE);
+    // The child is still there to remove this.
+    machine.write("recorded", "");
+    wait_until(|| !machine.path("recorded").exists());
+}
+
+#[test]
+fn each_process_of_a_script_has_its_own_files() {
+    let machine = Machine::new();
+    let script = format!("for k in gemm gemm sync; do ./program {START} $k & done; wait");
+    let run = Run::of(machine.sqtt("record -o capture --no-summary -- sh -c").arg(script));
+    run.exits(0).says("2 traced dispatches");
+    assert_eq!(machine.files(), ONE_TRACE.map(|name| [name; 2]).concat());
+    assert_eq!(decode(&machine.path("capture")).len(), 2);
+}
+
+#[test]
+fn the_sdk_is_preloaded_only_on_request() {
+    let machine = Machine::new();
+    machine.record_kernels("", "print=LD_PRELOAD gemm").exits(0).prints("LD_PRELOAD=\n");
+    // Now the tool is there even in a program that starts no runtime.
+    machine.record("--preload --replace", "").exits(1).says("launched no kernel");
+    machine.record_kernels("--preload --replace", "gemm").exits(0);
+}
+
+#[test]
+fn an_sdk_whose_symbols_are_not_global_is_found() {
+    Machine::new().record("", "start-privately load=gfx942.out gemm").exits(0);
+}
+
+#[test]
+fn a_rocm_can_be_named() {
+    let machine = Machine::new().with("LD_LIBRARY_PATH", "");
+    machine.record_kernels("--rocm opt/rocm", "gemm").exits(0);
+    machine.record("--rocm tmp", "").exits(1).says("there is no librocprofiler-sdk.so in tmp");
+}
+
+#[test]
+fn a_program_may_bring_its_own_rocm() {
+    let machine = Machine::new();
+    fs::rename(machine.path("opt/rocm"), machine.path("own")).unwrap();
+    let program = format!("env LD_LIBRARY_PATH=own/lib ./program {START} gemm");
+    let run = Run::of(&mut machine.sqtt(&format!("record -o capture -- {program}")));
+    run.exits(0).says("no rocprofiler-sdk is installed");
+}
+
+#[test]
+fn other_tools_stay_in_the_list_and_out_of_the_rehearsal() {
+    let machine = Machine::new().with("ROCP_TOOL_LIBRARIES", "/other.so");
+    let run = machine.record("", "print=ROCP_TOOL_LIBRARIES").never_says("not tried first");
+    run.prints("=/other.so:/").prints("/libsqtt_tool.so:\n");
+}
