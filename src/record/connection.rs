@@ -19,6 +19,8 @@ use crate::capture::pool::{Capacity, Delivery, Pool};
 const SDK_OF_ROCM_7_0: u32 = 10000;
 /// About 27 MB of samples, once they are needed, and a few of the largest usual traces.
 const POOL: Capacity = Capacity { buffers: 64, samples_per_buffer: 4096, block_bytes: 1 << 30 };
+const FORKED: &str = "a child that was forked after rocprofiler-sdk had started is not recorded; \
+    start it anew, as Python's `spawn` does, and do without --preload";
 
 /// What became of a process while the SDK was being set up.
 #[derive(Debug)]
@@ -77,9 +79,14 @@ impl<'s> Connection<'s> {
 
     /// There is none if the other end is not our tool.
     pub fn introduce(&mut self, options: &Options, lists_counters: bool) -> Option<Introduction> {
-        let Event::Hello { pid, sdk_version } = self.next()? else { return None };
         let mut gpus = Vec::new();
-        let planned = self.set_up(options, lists_counters, sdk_version, &mut gpus);
+        let (pid, sdk_version, planned) = match self.next()? {
+            Event::Hello { pid, sdk_version } => {
+                (pid, sdk_version, self.set_up(options, lists_counters, sdk_version, &mut gpus))
+            }
+            Event::Forked { pid } => (pid, 0, Err(FORKED.into())),
+            _ => return None,
+        };
         Some(Introduction { pid, sdk_version, gpus, planned })
     }
 

@@ -44,6 +44,8 @@ wire! {
         Samples { samples: Vec<Sample>, invalid: u64, dropped: u64 },
         /// The process is exiting in good order. No wanted kernel was launched more often.
         Finished { most_launches: u64 },
+        /// Comes alone, on a socket of its own: the child of a `fork` has launched a kernel.
+        Forked { pid: u32 },
     }
 }
 
@@ -134,7 +136,7 @@ mod tests {
         for tag in 0..=u8::MAX {
             let bytes = [&[tag][..], &[0xff; 200]].concat();
             let holds_a_length = [1, 3, 4, 5, 6, 10, 11, 12].contains(&tag);
-            assert_eq!(Event::take(&mut &bytes[..]).is_err(), holds_a_length || tag > 13, "{tag}");
+            assert_eq!(Event::take(&mut &bytes[..]).is_err(), holds_a_length || tag > 14, "{tag}");
         }
     }
 }

@@ -68,13 +68,20 @@ fn signals_go_to_the_program_and_the_capture_is_finished() {
     }
 }
 
+const FORKED: &str = "forked after rocprofiler-sdk had started is not recorded";
+
+#[test]
+fn kernels_that_only_the_child_of_a_fork_launches_are_not_missed_silently() {
+    Machine::new().record_kernels("", "fork").exits(1).says(FORKED).never_says("no kernel");
+}
+
 #[test]
 fn the_child_of_a_fork_neither_hangs_nor_disturbs_the_capture() {
     for flags in
         ["--launches all", "--launches all --consecutive 9", "--trace --pc-sampling host-trap"]
     {
         let machine = Machine::new();
-        machine.record_kernels(flags, "gemm sync fork fill").exits(0).never_says("warning");
+        machine.record_kernels(flags, "gemm sync fork fill").exits(0).says(FORKED);
         let dispatches = machine.results()["buffer_records"]["kernel_dispatch"].take();
         assert_eq!(dispatches.as_array().unwrap().len(), 2, "{flags}");
         assert_eq!(decode(&machine.path("capture"))[0].0, "gemm");

@@ -9,7 +9,7 @@ use crate::protocol::{Event, Launches, Plan};
 use crate::records::{Correlation, CounterValue, Dispatch, DispatchInfo, Handle};
 use crate::sdk::Failure;
 use crate::setup::Recording;
-use crate::{Tool, lock, shader_data, while_recording};
+use crate::{TOOL, Tool, lock, shader_data, while_recording};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Choice {
@@ -81,6 +81,9 @@ pub unsafe extern "C" fn on_record(record: TracingRecord, _data: *mut u64, _user
         (abi::KERNEL_DISPATCH_COMPLETE, _) => true,
         _ => return,
     };
+    if let Some(tool) = TOOL.get() {
+        tool.link.report_if_forked();
+    }
     // SAFETY: this is the payload of both operations, and it lasts for the call.
     let DispatchData { start_timestamp, end_timestamp, dispatch_info, .. } =
         unsafe { abi::read_sized(record.payload) };

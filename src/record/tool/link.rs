@@ -6,7 +6,7 @@ use std::net::Shutdown;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use crate::lock;
 use crate::protocol::{Event, SOCKET_VARIABLE};
@@ -36,6 +36,19 @@ impl Link {
     /// False once `sqtt record` has gone, and in the child of a `fork`.
     pub fn is_open(&self) -> bool {
         !self.is_broken.load(Relaxed) && self.owner == std::process::id()
+    }
+
+    /// In the child of a `fork`, says once that its kernels go unrecorded. It takes no lock that
+    /// the parent's threads use.
+    pub fn report_if_forked(&self) {
+        static REPORTED: AtomicU32 = AtomicU32::new(0);
+        let pid = std::process::id();
+        if pid != self.owner
+            && REPORTED.swap(pid, Relaxed) != pid
+            && let Some(own) = Self::connect()
+        {
+            own.send(&Event::Forked { pid });
+        }
     }
 
     /// The other end takes events into memory, so this never waits for the disk.
