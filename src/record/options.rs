@@ -129,8 +129,8 @@ impl Options {
         first_broken([
             (
                 has_counters && self.sampling.is_some(),
-                "--pmc cannot go with --pc-sampling: counting switches the clock gating that \
-                 sampling needs off, which can hang the GPU. Record twice",
+                "--pmc cannot go with --pc-sampling: counting turns clock gating back on after \
+                 each kernel, which can hang the GPU while it samples. Record twice",
             ),
             (
                 has_counters && has_sq_counters,
