@@ -65,6 +65,17 @@ fn the_summary_follows_on_stderr() {
 }
 
 #[test]
+fn the_summary_needs_no_trace() {
+    for (flags, words) in
+        [("--pmc SQ_WAVES", "SQ_WAVES"), ("--pc-sampling stochastic", "waitcnt 46.0%")]
+    {
+        let machine = Machine::new();
+        let command = format!("record -o capture {flags} -- ./program {START} gemm");
+        Run::of(&mut machine.sqtt(&command)).exits(0).says(words).never_says("error");
+    }
+}
+
+#[test]
 fn the_results_have_rocprofv3s_keys_and_a_version() {
     let machine = Machine::new();
     machine.record_kernels("--kernel fill", "gemm fill").exits(0);

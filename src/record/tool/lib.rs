@@ -68,12 +68,9 @@ pub unsafe extern "C" fn rocprofiler_configure(
         ConfigureResult { size: size_of::<ConfigureResult>(), initialize, finalize, tool_data: 0 };
 
     // A program can hold two SDKs. The first one gets the tool.
-    let is_accepted = TOOL.get().is_none()
-        && catch_unwind(|| Tool::introduce(version))
-            .ok()
-            .flatten()
-            .map(|tool| TOOL.set(tool))
-            .is_some();
+    let introduce = || catch_unwind(|| Tool::introduce(version)).ok().flatten();
+    let is_accepted =
+        TOOL.get().is_none() && introduce().is_some_and(|tool| TOOL.set(tool).is_ok());
     if !is_accepted {
         return std::ptr::null();
     }
