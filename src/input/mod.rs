@@ -23,7 +23,7 @@ mod tinygrad;
 use std::collections::BTreeMap;
 
 pub use blob::{Blob, Bytes};
-#[cfg(can_record)]
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 pub use facts::recording::RECORDING_VERSION;
 pub use folder::{given_code, scan};
 pub use measured::{AlikeSamples, Measured, SampledSite, SampledState};
