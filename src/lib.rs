@@ -27,6 +27,9 @@
 //! Work runs on the current rayon pool, and results do not depend on its size. Damage that can be
 //! worked around is reported as [`Diagnostic`]s, and only what stops the work is an [`Error`].
 
+// Most analyses are reached only from the program.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 // In the order in which data flows. A stage uses only those before it; see docs/architecture.md.
 mod diagnostic;
 mod error;

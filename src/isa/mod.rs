@@ -12,6 +12,8 @@ mod text;
 
 pub use counters::{Counter, Feed, Order, Wait};
 pub use disassembler::{Decoded, Decoder, Disassembler};
-pub use facts::{Class, Facts, Operands, Role};
-pub use llvm::{Llvm, LlvmDisassembler};
+pub use facts::{Class, Facts, Role};
+pub use llvm::Llvm;
+#[cfg(feature = "internals")]
+pub use llvm::LlvmDisassembler;
 pub use text::{mnemonic_of, telltale_gpu};

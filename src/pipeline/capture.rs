@@ -66,8 +66,8 @@ impl Capture {
         if inventory.dispatches.is_empty() {
             let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
             let reason = format!(
-                "no thread trace in {}; sqtt reads .att files (rocprofv3 --att), .rgp files and \
-                 tinygrad's profiles",
+                "no thread trace in {}; sqtt reads .att files (rocprofv3 --att), .rgp files, \
+                 tinygrad's profiles, and rocprofv3's PC samples and counters",
                 paths.join(", ")
             );
             return Err(Error::NothingToDecode { reason, diagnostics: inventory.diagnostics });

@@ -4,6 +4,8 @@
 //! stitch and consume the last one and find the tokens of the one after, so a single engine also
 //! keeps several cores busy.
 
+use std::sync::{Mutex, PoisonError};
+
 use rayon::prelude::*;
 
 use super::engines::EngineTrace;
@@ -13,7 +15,7 @@ use crate::error::Result;
 use crate::model::{Batch, Wave};
 use crate::stitch::{Stitcher, Tally};
 use crate::target::Family;
-use crate::wave::{Decoded, Decoder};
+use crate::wave::{Decoded, Decoder, TrackPool};
 
 /// Consumes the batches of one shader engine, in order. It may use rayon within a batch.
 pub trait Sink: Send {
@@ -75,9 +77,13 @@ impl Trace<'_> {
         sink_for: impl Fn(u32) -> Result<S> + Sync,
     ) -> Result<(Vec<S::Output>, Outcome)> {
         let stitcher = Stitcher::new(self.program());
+        let pools = Mutex::new(Vec::new());
+        let spare_pools = || pools.lock().unwrap_or_else(PoisonError::into_inner);
         let run = |engine: &EngineTrace<'_>| {
-            let number = engine.input.engine;
-            Ok((number, self.stream_engine(engine, &stitcher, sink_for(number)?)?))
+            let (number, mut pool) = (engine.input.engine, spare_pools().pop().unwrap_or_default());
+            let result = self.stream_engine(engine, &stitcher, sink_for(number)?, &mut pool)?;
+            spare_pools().push(pool);
+            Ok((number, result))
         };
         // Unlike `par_iter`, this never starts a second engine on a thread that waits in its first.
         let mut engines: Vec<_> =
@@ -105,8 +111,10 @@ impl Trace<'_> {
         engine: &EngineTrace<'_>,
         stitcher: &Stitcher<'_>,
         mut sink: S,
+        pool: &mut TrackPool,
     ) -> Result<(S::Output, Outcome)> {
-        let mut decoder = Decoder::new(&engine.buffer(), &engine.survey, &self.loads);
+        let mut decoder = Decoder::new(&engine.buffer(), &engine.survey, &self.loads)
+            .reusing(std::mem::take(pool));
         if !S::READS_TIMELINES {
             decoder = decoder.without_timelines();
         }
@@ -135,6 +143,7 @@ impl Trace<'_> {
         }
 
         let totals = decoder.totals();
+        *pool = decoder.into_pool();
         let diagnostics = totals.diagnostics.into_iter().chain(tally.diagnostics());
         outcome.diagnostics = diagnostics.map(|found| engine.input.locate(found)).collect();
         outcome.realtime_frequency = totals.realtime_frequency;

@@ -145,6 +145,18 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    /// Starts with the memory that an earlier decoder left.
+    pub fn reusing(mut self, pool: TrackPool) -> Self {
+        self.engine.pool = pool;
+        self.engine.pool.skips_timelines = false;
+        self
+    }
+
+    /// The memory of the waves that were recycled.
+    pub fn into_pool(self) -> TrackPool {
+        self.engine.pool
+    }
+
     /// Leaves the waves' timelines out, which saves a sixth of the time. Records stay the same.
     pub fn without_timelines(mut self) -> Self {
         // gfx1250's replays take their times from the timeline.

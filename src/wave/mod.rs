@@ -23,4 +23,4 @@ pub use location::Location;
 pub use records::*;
 pub use survey::Survey;
 pub use timeline::Segment;
-pub use track::{Ending, Record, Track};
+pub use track::{Ending, Record, Track, TrackPool};

@@ -40,12 +40,13 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Looks only at registers, launches and jumps.
+    /// As [`Self::in_parallel`], but on this thread alone.
+    #[cfg(feature = "internals")]
     pub fn of(buffer: &Buffer<'_>) -> Self {
         Self::by(buffer, |sieve, surveyor| while sieve.visit_block(surveyor) {})
     }
 
-    /// The same, on rayon's threads.
+    /// Looks only at registers, launches and jumps, on rayon's threads.
     pub fn in_parallel(buffer: &Buffer<'_>) -> Self {
         Self::by(buffer, |sieve, surveyor| sieve.visit_all_in_parallel(surveyor))
     }

@@ -169,16 +169,16 @@ pub(super) fn push_if<T: Copy>(column: &mut Vec<T>, value: T, keep: bool) {
 
 /// The columns of waves that have been consumed. Reusing them spares the page faults of new memory.
 #[derive(Debug, Default)]
-pub(super) struct TrackPool {
+pub struct TrackPool {
     spare: Vec<(Vec<Record>, Vec<Segment>)>,
     spare_records: usize,
-    pub skips_timelines: bool,
+    pub(super) skips_timelines: bool,
 }
 
 impl TrackPool {
     const MOST_RECORDS: usize = 1 << 20;
 
-    pub fn open(&mut self, location: Location, begin: Cycle, entry: Option<Pc>) -> Track {
+    pub(super) fn open(&mut self, location: Location, begin: Cycle, entry: Option<Pc>) -> Track {
         let (records, timeline) = self.spare.pop().unwrap_or_default();
         self.spare_records -= records.capacity();
         let anchors = entry.iter().map(|&pc| Anchor { index: 0, pc: Some(pc) }).collect();
@@ -196,7 +196,7 @@ impl TrackPool {
         }
     }
 
-    pub fn recycle(&mut self, Track { mut records, mut timeline, .. }: Track) {
+    pub(super) fn recycle(&mut self, Track { mut records, mut timeline, .. }: Track) {
         if self.spare_records + records.capacity() <= Self::MOST_RECORDS {
             self.spare_records += records.capacity();
             records.clear();

@@ -3,7 +3,7 @@
 //! The tests that take every opcode need an optimised build, and are ignored by default:
 //!
 //! ```text
-//! cargo test --release --test disassembler -- --include-ignored
+//! cargo test --config profile.dev.package.sqtt.opt-level=2 --test disassembler -- --ignored
 //! ```
 
 #[path = "../common/mod.rs"]

@@ -112,7 +112,8 @@ impl Probe<'_> {
                 _ => random.next() as u32,
             };
             let word = self.oracle.with(self.samples[sample].word, field, value);
-            let tail = if random.next() % 2 == 0 { random.pick(LITERALS) } else { random.next() };
+            let tail =
+                if random.next().is_multiple_of(2) { random.pick(LITERALS) } else { random.next() };
             sample = self.attempt(sample, Word { tail, ..word });
         }
     }

@@ -75,7 +75,7 @@ fn for_each_row(
     text: &[u8],
     mut take: impl FnMut(&ByteRecord, &ByteRecord) -> csv::Result<()>,
 ) -> Option<Diagnostic> {
-    let mut reader = csv::Reader::from_reader(text);
+    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text);
     let mut record = ByteRecord::new();
     let mut read = || {
         let header = reader.byte_headers()?.clone();

@@ -1,7 +1,7 @@
 //! Our own disassembler. `docs/disassembler.md` describes its tables.
 //!
 //! A word's top bits select an [`Encoding`], which says where its fields lie. The `op` field
-//! selects a [`Row`] of the generated tables, which lists the [`Item`]s that print those fields.
+//! selects a [`Row`](table::Row) of the generated tables, which lists the [`Item`](syntax::Item)s that print those fields.
 
 mod constant;
 mod encoding;
@@ -13,10 +13,11 @@ mod syntax;
 mod table;
 
 pub use encoding::Encoding;
-pub use field::{Bits, Field};
+pub use field::Field;
 pub use line::Line;
+#[cfg(feature = "internals")]
 pub use syntax::Item;
-pub use table::{Row, Table, Target};
+pub use table::{Table, Target};
 
 use super::disassembler::Decoded;
 use super::facts::{Facts, Operands};
@@ -54,11 +55,12 @@ impl InstructionSet {
     }
 
     /// Each encoding with its opcodes, in the order in which they are tried.
+    #[cfg(feature = "internals")]
     pub fn opcodes(&self) -> &[(Encoding, Table)] {
         &self.opcodes
     }
 
-    /// The place in [`Self::opcodes`] of the encoding of `word`.
+    /// The place among those of the encoding of `word`.
     pub fn encoding_of(&self, word: u128) -> Option<usize> {
         self.opcodes.iter().position(|(encoding, table)| {
             encoding.matches(word)

@@ -110,6 +110,7 @@ impl Table {
     }
 
     /// Each row with its number.
+    #[cfg(feature = "internals")]
     pub fn rows(&self) -> impl Iterator<Item = (u32, &Row)> {
         (0..).zip(&self.0).filter_map(|(number, row)| Some((number, row.as_ref()?)))
     }
