@@ -2,6 +2,16 @@ import { el } from "../common/dom.js";
 
 /** @import { CycleClass } from "../common/data.js" */
 
+/**
+ * Setting a size allocates anew, even if it is the same.
+ * @param {HTMLCanvasElement | OffscreenCanvas} canvas
+ * @param {number} width
+ * @param {number} height
+ */
+function resize(canvas, width, height) {
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+}
+
 /** Draws on a canvas in the colours and fonts of the style sheet. */
 export class Brush {
   canvas = el("canvas");
@@ -11,6 +21,7 @@ export class Brush {
   isolated = -1;
   /** @type {Map<string, string>} */
   #values = new Map();
+  #theme = "";
   #probe = el("i");
   #strip = new OffscreenCanvas(1, 1);
   #classes;
@@ -28,13 +39,19 @@ export class Brush {
    * @param {number} height
    */
   begin(width, height) {
-    this.#values.clear();
+    const theme = getComputedStyle(this.canvas).color;
+    if (theme !== this.#theme) this.#values.clear();
+    this.#theme = theme;
     this.classColours = this.#classes.map(({ key }, at) =>
       this.channels(this.isolated < 0 || at === this.isolated ? key : "band"),
     );
-    this.canvas.width = Math.round(width * devicePixelRatio);
-    this.canvas.height = Math.round(height * devicePixelRatio);
+    resize(
+      this.canvas,
+      Math.round(width * devicePixelRatio),
+      Math.round(height * devicePixelRatio),
+    );
     this.canvas.style.cssText = `width: ${width}px; height: ${height}px`;
+    this.context.reset();
     this.context.scale(devicePixelRatio, devicePixelRatio);
     this.context.imageSmoothingEnabled = false;
     this.context.textBaseline = "middle";
@@ -122,7 +139,7 @@ export class Brush {
    * @param {number} y
    */
   image(image, y) {
-    Object.assign(this.#strip, { width: image.width, height: image.height });
+    resize(this.#strip, image.width, image.height);
     this.#strip.getContext("2d")?.putImageData(image, 0, 0);
     this.context.drawImage(this.#strip, 0, y);
   }

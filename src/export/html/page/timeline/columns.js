@@ -137,30 +137,39 @@ export class Columns {
    * @param {number} height
    */
   picture(layers, height) {
-    const image = new ImageData(this.width, height);
-    const { data } = image;
-    for (let column = 0; column < this.width; column++) {
-      let [level, red, green, blue] = [0, 0, 0, 0];
+    const { width, shares, channels } = this;
+    const image = new ImageData(width, height);
+    // Red is the lowest byte, on every processor that runs a browser.
+    const pixels = new Int32Array(image.data.buffer);
+    for (let column = 0; column < width; column++) {
+      let pixel = (height - 1) * width + column;
+      // A pixel that several channels share gets their mean colour.
+      let filled = 0;
+      let red = 0;
+      let green = 0;
+      let blue = 0;
       for (const { channel, colour } of layers) {
-        const share = this.shares[column * this.channels + channel];
-        const top = Math.min(height, level + share * height);
-        // A pixel that several channels share gets their mean colour.
-        while (level < top) {
-          const row = Math.floor(level);
-          const next = Math.min(top, row + 1);
-          if (level === row) red = green = blue = 0;
-          red += colour[0] * (next - level);
-          green += colour[1] * (next - level);
-          blue += colour[2] * (next - level);
-          level = next;
-          const pixel = 4 * ((height - 1 - row) * this.width + column);
-          data[pixel] = red / (level - row);
-          data[pixel + 1] = green / (level - row);
-          data[pixel + 2] = blue / (level - row);
-          data[pixel + 3] = 255 * (level - row);
+        let left = shares[column * channels + channel] * height;
+        while (left > 0 && pixel >= 0) {
+          const part = Math.min(left, 1 - filled);
+          red += colour[0] * part;
+          green += colour[1] * part;
+          blue += colour[2] * part;
+          filled += part;
+          left -= part;
+          if (left <= 0) break;
+          pixels[pixel] = packed(red, green, blue, 1);
+          pixel -= width;
+          filled = red = green = blue = 0;
         }
       }
+      if (filled > 0) pixels[pixel] = packed(red / filled, green / filled, blue / filled, filled);
     }
     return image;
   }
+}
+
+/** @type {(red: number, green: number, blue: number, opacity: number) => number} */
+function packed(red, green, blue, opacity) {
+  return (red + 0.5) | ((green + 0.5) << 8) | ((blue + 0.5) << 16) | ((255 * opacity + 0.5) << 24);
 }
