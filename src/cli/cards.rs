@@ -40,7 +40,7 @@ pub(super) fn findings(input: &Input, summaries: &Report<Summary>) -> Result<Vec
         let loops: Vec<_> = loops.iter().filter(|row| row.dispatch_index == index).collect();
         Findings {
             label: label(summary, summaries),
-            cards: cards(summary, &loops, &regions, &summaries.diagnostics),
+            cards: cards(summary, &loops, &regions, summaries),
             clock_hz: summary.found.clock_hz,
             total: instructions.overall.total,
             instructions: instructions.hotspots,
@@ -81,11 +81,15 @@ fn cards(
     answer: &Answer<Summary>,
     loops: &[&LoopRow],
     regions: &Answer<Regions>,
-    of_capture: &[Diagnostic],
+    all: &Report<Summary>,
 ) -> Vec<Card> {
+    let capture = match all.dispatches.len() {
+        1 => "CAPTURE".into(),
+        _ => format!("CAPTURE --dispatch {}", answer.coverage.dispatch),
+    };
     let mut cards = vec![card(|page| summary::trust(page, answer))];
     // Losses come before the figures that they spoil, and notes after everything.
-    let diagnostics = of_capture.iter().chain(&answer.coverage.diagnostics).collect();
+    let diagnostics = all.diagnostics.iter().chain(&answer.coverage.diagnostics).collect();
     let (notes, losses): (Vec<_>, _) =
         diagnostics_card(diagnostics).into_iter().partition(|card| card.folded);
     cards.extend(losses);
@@ -98,7 +102,7 @@ fn cards(
             folded,
             ..card(|page| summary::facts(page, kernel, answer))
         });
-        let largest = card(|page| summary::findings(page, kernel, "CAPTURE"));
+        let largest = card(|page| summary::findings(page, kernel, &capture));
         let breakdown = Some(Breakdown::new(kernel.profile.waves, &kernel.profile.cycles));
         cards.extend(has_cycles.then(|| Card {
             code_object: code_object(),

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
-use crate::common::{Run, files_under, fixture, lacks, real_capture, repository};
+use crate::common::{Run, files_under, fixture, lacks, real_capture, repository, sqtt};
 
 const FIXTURES: [&str; 5] = ["gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"];
 
@@ -76,6 +76,13 @@ fn a_capture_without_code_or_with_a_cut_trace_opens() {
         path
     };
     browse("opens", &[trace.len(), trace.len() / 4].map(write));
+}
+
+#[test]
+fn an_export_opens_as_a_capture_does() {
+    let folder = TempDir::new().unwrap();
+    sqtt(&[&"export", &fixture("gfx1201"), &"-o", &folder.path()]).exits(0);
+    browse("opens", &[folder.path()]);
 }
 
 #[test]

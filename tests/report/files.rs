@@ -39,6 +39,14 @@ fn detail_gives_way_to_the_size_limit() {
 }
 
 #[test]
+fn detail_can_be_chosen_by_time() {
+    let folder = TempDir::new().unwrap();
+    // On each engine, eight waves end before cycle 20,000 and four more follow.
+    let run = report(&fixture("gfx942"), &folder.path().join("page"), "--detail=0:20,000-");
+    assert!(run.stderr.contains("single instructions for 4 of 24 waves"), "{}", run.stderr);
+}
+
+#[test]
 fn the_bytes_do_not_depend_on_the_threads() {
     let folder = TempDir::new().unwrap();
     let page = folder.path().join("report.html");

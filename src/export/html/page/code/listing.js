@@ -185,7 +185,8 @@ export class ListingView {
       const link = button(rows[other].address, "link", () => this.#selection.setInstruction(other));
       return el("span", {}, link, ` ${mean(lead)} cycles ${wait === row ? "earlier" : "later"}`);
     });
-    if (arrows.length === 0) return [cost];
+    // The list may have no room for the operands.
+    if (arrows.length === 0) return [cost, el("div", {}, assembly(rows[row].text))];
     const more = arrows.length > NAMED_LINKS ? `and ${arrows.length - NAMED_LINKS} more` : null;
     const label = arrows[0].wait === row ? "Waits for" : "Awaited by";
     return [cost, el("p", "links", el("b", {}, label), ...links, more)];
