@@ -68,6 +68,7 @@ codes! {
     UnknownInstruction "unknown-instruction" Warning,
     BadDebugInfo "bad-debug-info" Warning,
     SourceNotCopied "source-not-copied" Note,
+    NotExported "not-exported" Note,
     // Stitching
     NoCode "no-code" Loss,
     OutOfStep "out-of-step" Loss,

@@ -51,7 +51,7 @@ pub enum Ranking {
     Idle,
     /// Executions.
     Hits,
-    /// PC samples. Without a trace, this is the only ranking.
+    /// PC samples. Without a trace this is always used, and without samples the total.
     Samples,
 }
 
@@ -237,7 +237,11 @@ impl Hotspots {
         };
         let is_only_sampled =
             !samples.overall.is_empty() && program.ids().all(|id| costs[id].hits == 0);
-        let sort = if is_only_sampled { Ranking::Samples } else { sort };
+        let sort = match sort {
+            _ if is_only_sampled => Ranking::Samples,
+            Ranking::Samples if samples.overall.is_empty() => Ranking::Total,
+            asked => asked,
+        };
         let flow = ControlFlow::new(program);
         let (mut overall, mut groups) = (Figures::default(), Vec::new());
         let mut numbers = HashMap::new();

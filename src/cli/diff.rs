@@ -85,7 +85,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         args.page.announce(diff_page::write(page, &diff, sides.map(|side| side.0))?, path);
     }
     // A reader that has seen enough must not turn a failed check into a success.
-    Ok(if diff.regressions.is_empty() { printed? } else { CHECK_FAILED.into() })
+    Ok(match (&diff.regressions[..], &diff.unchecked[..]) {
+        ([], []) => printed?,
+        ([], _) => ExitCode::FAILURE,
+        _ => CHECK_FAILED.into(),
+    })
 }
 
 fn write(page: &mut Page, diff: &Diff, output: &OutputArgs) {
@@ -112,9 +116,17 @@ pub(super) fn outcome(page: &mut Page, diff: &Diff) {
         }
     }
     let Some(most) = diff.max_regression else { return };
-    if diff.regressions.is_empty() {
+    for run in &diff.unchecked {
+        let (name, id) = (kernel_name(run.name.as_deref()), run.dispatch);
+        let text = format!(
+            "Not checked: the second capture has no finished wave of {name} (dispatch {id} of the \
+             first). Capture again, or leave it out with --kernel."
+        );
+        page.gap().paragraph("", BAD, &text);
+    }
+    if diff.regressions.is_empty() && diff.unchecked.is_empty() {
         page.gap().styled(GOOD, &format!("Passed: nothing got slower by more than {most}%."));
-    } else {
+    } else if !diff.regressions.is_empty() {
         page.gap().styled(BAD, &format!("Failed: slower by more than {most}%"));
     }
     for regression in &diff.regressions {

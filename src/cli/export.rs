@@ -75,17 +75,18 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         no_sources: args.sources.no_sources,
         source_map: args.sources.source_map,
     };
+    let replaces = args.output.join("manifest.json").exists();
     let manifest =
         export_with_progress(&capture, &args.output, &options, &terminal::progress_bar())?;
 
     // Healthy traces end within a token, so only the manifest mentions it.
     terminal::print_diagnostics(manifest.all_diagnostics().filter(|d| d.code != "cut-token"));
     // The export is whole even if nobody reads this, and the status must still say how it went.
-    _ = print_closing_lines(&manifest, &args.output);
+    _ = print_closing_lines(&manifest, &args.output, replaces);
     Ok(if args.strict && manifest.has_losses() { CHECK_FAILED.into() } else { ExitCode::SUCCESS })
 }
 
-fn print_closing_lines(manifest: &Manifest, out: &Path) -> io::Result<()> {
+fn print_closing_lines(manifest: &Manifest, out: &Path, replaces: bool) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     let dispatches = &manifest.dispatches;
     for dispatch in dispatches.iter().take(SHOWN_DISPATCHES) {
@@ -102,7 +103,8 @@ fn print_closing_lines(manifest: &Manifest, out: &Path) -> io::Result<()> {
         0 => String::new(),
         copies => format!(", {copies} of them copied source code"),
     };
-    write!(stdout, "Wrote {dispatches} ({files}{sources}) to {}. ", out.display())?;
+    let replaced = if replaces { ", in place of the whole earlier export" } else { "" };
+    write!(stdout, "Wrote {dispatches} ({files}{sources}) to {}{replaced}. ", out.display())?;
 
     let losses = manifest.all_diagnostics().filter(|d| d.severity == Severity::Loss);
     match Vec::from_iter(losses.map(|d| d.code).collect::<BTreeSet<_>>()).join(", ") {

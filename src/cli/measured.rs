@@ -45,7 +45,8 @@ pub(super) fn overall(samples: &SampleCounts) -> String {
 /// A counter's value. Derived ones are ratios, and may be small or negative.
 fn value(value: f64) -> String {
     match value {
-        100.0.. => mean(value),
+        100.0..1e18 => mean(value),
+        _ if value != 0.0 && !(0.01..1e18).contains(&value.abs()) => format!("{value:.3e}"),
         _ => format!("{value:.3}").trim_end_matches('0').trim_end_matches('.').into(),
     }
 }

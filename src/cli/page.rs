@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use super::terminal::printable;
 use super::wording::{kernel_names, percent_of};
 use crate::diagnostic::counted;
-use crate::pipeline::Coverage;
+use crate::pipeline::{Coverage, UNKNOWN_GPU};
 
 pub(super) const PLAIN: Style = Style::new();
 pub(super) const BOLD: Style = Style::new().bold();
@@ -96,13 +96,16 @@ impl Page {
 
     pub fn dispatch_heading(&mut self, coverage: &Coverage) {
         let Coverage { dispatch, gpu, waves, .. } = coverage;
-        let kernels = kernel_names(&coverage.kernel_names);
+        let kernels = match &coverage.kernel_names[..] {
+            [] if coverage.untraced_launches > 1 => "one or more unnamed kernels".into(),
+            names => kernel_names(names),
+        };
         let (others, waves) = match coverage.untraced_launches {
             0 => (String::new(), counted(*waves, "traced wave")),
             1 => (String::new(), "not traced".into()),
             all => (format!(" and {}", counted(all - 1, "later launch")), "not traced".into()),
         };
-        let gpu = if gpu == "unknown" { String::new() } else { format!(" on {gpu}") };
+        let gpu = if gpu == UNKNOWN_GPU { String::new() } else { format!(" on {gpu}") };
         self.gap().styled(BOLD, &format!("Dispatch {dispatch}{others}: {kernels}{gpu}, {waves}"));
         if coverage.stitched < coverage.instructions {
             let matched = percent_of(coverage.stitched, coverage.instructions);

@@ -181,7 +181,11 @@ impl Program {
         self.find(self.pc(id).offset_by(self[id].facts.target_offset?.into()))
     }
 
-    /// What could not be read while decoding the functions.
+    pub(crate) fn report(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
+    }
+
+    /// What could not be read while decoding the functions, or did not fit them.
     pub(crate) fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }

@@ -58,7 +58,7 @@ pub struct ExportedDispatch {
     pub instructions: u64,
     /// Those among them that were matched to code.
     pub stitched: u64,
-    /// Its PC samples. Without a trace, those of the kernel's later launches are among them.
+    /// The PC samples that were written. Without a trace, those of the kernel's later launches too.
     pub samples: u64,
     /// The files that it was made from, relative to the capture.
     pub inputs: Vec<String>,

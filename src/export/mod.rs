@@ -22,6 +22,7 @@ pub use format::Format;
 pub use manifest::{ExportedDispatch, Manifest};
 use viewer::Snapshots;
 
+use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
 use crate::pipeline::{Capture, Dispatch, Outcome, Selection, Trace, Untraced};
 
@@ -81,7 +82,7 @@ pub fn export_with_progress(
     let mut dispatches = Vec::new();
     let untraced =
         if options.format == Format::Viewer { Untraced::Sampled } else { Untraced::Skip };
-    let diagnostics =
+    let mut diagnostics =
         capture.for_each_selected(&options.selection, untraced, |trace, (index, count)| {
             trace.library.check_disassembler()?;
             let bytes = trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum();
@@ -89,9 +90,25 @@ pub fn export_with_progress(
             dispatches.push(write_dispatch(trace, &mut destination, options, progress)?);
             Ok::<_, Error>(())
         })?;
+    diagnostics.extend(left_out(capture, options));
     let manifest = Manifest::new(options.format, dispatches, diagnostics);
     destination.finish(&manifest)?;
     Ok(manifest)
+}
+
+/// Says so if the selected dispatches have measurements that the format has no place for.
+fn left_out(capture: &Capture, options: &ExportOptions) -> Option<Diagnostic> {
+    let selected = capture.dispatches().filter(|dispatch| options.selection.has_id_of(dispatch));
+    let lacks_samples = options.format != Format::Viewer;
+    let measured = selected.map(|dispatch| &dispatch.input.measured);
+    let count =
+        measured.filter(|m| !m.counters.is_empty() || lacks_samples && !m.is_empty()).count();
+    let message = format!(
+        "this format has no place for the counters{} of {}; `sqtt summary` shows them",
+        if lacks_samples { " or PC samples" } else { "" },
+        counted(count as u64, "dispatch")
+    );
+    (count > 0).then(|| Diagnostic::new(Code::NotExported, message))
 }
 
 type Names = fn(Dispatch<'_>) -> Vec<String>;
@@ -123,5 +140,6 @@ fn write_dispatch(
     };
     let (outcome, files) =
         destination.write_loose(trace.dispatch, names, |folder| write(trace, folder, progress))?;
-    Ok(ExportedDispatch::new(trace, outcome, Snapshots::default(), ".".into(), files))
+    let entry = ExportedDispatch::new(trace, outcome, Snapshots::default(), ".".into(), files);
+    Ok(ExportedDispatch { samples: 0, ..entry })
 }

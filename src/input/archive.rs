@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Cursor};
+use std::path::Path;
 use std::sync::Arc;
 
 use tar::EntryType;
 
 use super::blob::Zip;
+use super::role::Role;
 use super::{Blob, Bytes, names, unreadable};
 use crate::diagnostic::Diagnostic;
 use crate::limits::CONTAINER_ENTRIES;
@@ -35,6 +37,15 @@ pub(super) fn members(archive: &Blob, is_zip: bool, prefix: &str) -> (Members, V
         Err(error) => unpacker.diagnostics.push(unreadable(archive, error.reason())),
     }
     (unpacker.members, unpacker.diagnostics)
+}
+
+/// The members of the file at `path`, if it is an archive. [`scan`](super::scan) reports its damage.
+pub fn members_of(path: &Path) -> Option<Members> {
+    let archive = Blob::given(path);
+    match Role::of_content(&archive.head().ok()?, "", false) {
+        role @ (Role::Tar | Role::Zip) => Some(members(&archive, role == Role::Zip, "").0),
+        _ => None,
+    }
 }
 
 /// A member's path below the archive, unless the member is hidden.

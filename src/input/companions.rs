@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::facts::{self, FactFormat, Wanted};
 use super::files::Found;
 use super::role::Role;
-use super::{CodeFormat, CodeInput, DispatchInput, Inventory, ProcessInput};
+use super::{CodeFormat, CodeInput, DispatchInput, Inventory, ProcessInput, unreadable};
 use crate::diagnostic::Diagnostic;
 
 /// The files of one process lie in one folder and share a prefix.
@@ -60,6 +60,14 @@ fn is_a_profilers(file: &Found) -> bool {
     file.given || file.blob.head().is_ok_and(is_results)
 }
 
+/// Goes by keys that only a sample and a counter's value have, since the text cannot be parsed.
+fn holds_measurements(file: &Found) -> bool {
+    let Ok((bytes, _)) = file.blob.salvage() else { return false };
+    let text = bytes.text();
+    let holds = |key: &[u8]| text.windows(key.len()).any(|window| window == key);
+    holds(b"\"code_object_offset\"") || holds(b"\"counter_id\"")
+}
+
 impl<'a> Companions<'a> {
     /// `owners` are the processes that have traces.
     pub fn new(files: &'a [Found], owners: &BTreeSet<Owner<'a>>) -> Self {
@@ -101,7 +109,7 @@ impl<'a> Companions<'a> {
             dispatches: BTreeSet::new(),
             code_at_hand: process.code.iter().filter_map(|code| code.id).collect(),
         };
-        let mut ids_by_name = HashMap::new();
+        let (mut ids_by_name, mut lost_samples) = (HashMap::new(), None);
         for (format, file) in self.fact_files(owner, is_renamed) {
             // The CSV repeats the JSON's samples, without their addresses.
             if format == FactFormat::SampleCsv
@@ -115,17 +123,33 @@ impl<'a> Companions<'a> {
                     process.fact_files.push(file.blob.name.clone());
                     diagnostics
                         .extend(facts.diagnostics.drain(..).map(|d| d.in_file(&file.blob.name)));
+                    lost_samples = lost_samples
+                        .or(facts.lost_samples.take().map(|d| d.in_file(&file.blob.name)));
                     ids_by_name.extend(facts.code_files.drain(..));
                     facts.apply(&mut process, dispatches, is_renamed);
                 }
                 // Other programs write a `results.json` too.
                 Err(_) if !is_a_profilers(file) && !self.facts.owned.contains_key(&owner) => {}
+                Err(error) if format == FactFormat::Json && holds_measurements(file) => {
+                    let message = format!(
+                        "{}. Its PC samples or counters are lost, unless a CSV repeats them; copy \
+                         it again",
+                        error.reason()
+                    );
+                    diagnostics.push(unreadable(&file.blob, message));
+                }
                 Err(error) => diagnostics.push(file.ignored(format!(
                     "{}. Kernel names and load addresses may be missing; copy it again",
                     error.reason()
                 ))),
             }
         }
+
+        // Nothing says which dispatches the dropped samples were of.
+        let is_sampled = |dispatch: &&mut DispatchInput| !dispatch.measured.samples.is_empty();
+        let mut sampled = dispatches.iter_mut().filter(is_sampled).peekable();
+        diagnostics.extend(lost_samples.clone().filter(|_| sampled.peek().is_none()));
+        sampled.for_each(|dispatch| dispatch.diagnostics.extend(lost_samples.clone()));
 
         // Whose the rest is and where it was loaded is left to inference.
         let is_taken = |file: &Found| numbered.first().is_some_and(|f| f.path == file.path);

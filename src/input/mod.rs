@@ -22,6 +22,7 @@ mod tinygrad;
 
 use std::collections::BTreeMap;
 
+pub use archive::members_of;
 pub use blob::{Blob, Bytes};
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 pub use facts::recording::RECORDING_VERSION;

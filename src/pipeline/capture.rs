@@ -64,12 +64,18 @@ impl Capture {
             }
         };
         if inventory.dispatches.is_empty() {
+            let advice = match super::exported_files::find(&paths).is_empty() {
+                true => {
+                    "sqtt reads .att files (rocprofv3 --att), .rgp files, tinygrad's profiles, \
+                     and rocprofv3's PC samples and counters"
+                }
+                false => {
+                    "summary, hotspots, waits, loops, regions, diff and report can read the \
+                     export that is there"
+                }
+            };
             let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
-            let reason = format!(
-                "no thread trace in {}; sqtt reads .att files (rocprofv3 --att), .rgp files, \
-                 tinygrad's profiles, and rocprofv3's PC samples and counters",
-                paths.join(", ")
-            );
+            let reason = format!("no thread trace in {}; {advice}", paths.join(", "));
             return Err(Error::NothingToDecode { reason, diagnostics: inventory.diagnostics });
         }
         let paths = paths.into_iter().map(Path::to_owned).collect();

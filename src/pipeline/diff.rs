@@ -10,8 +10,8 @@ use super::options::OpenOptions;
 use super::report::SCHEMA_VERSION;
 use super::selection::Selection;
 use super::subject::Input;
-use crate::analysis::{Change, Comparison, pair_kernels};
-use crate::diagnostic::Diagnostic;
+use crate::analysis::{Change, Comparison, Profile, pair_kernels};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, Result};
 
 /// What changed between two captures.
@@ -30,6 +30,9 @@ pub struct Diff {
     pub max_regression: Option<f64>,
     /// The figures that got slower by more than that.
     pub regressions: Vec<Regression>,
+    /// The kernels of the first whose wave time the second lacks because it lost data, if a
+    /// percentage was given. They may be slower, so the check does not pass.
+    pub unchecked: Vec<Run>,
     /// What was lost, repaired or assumed on reading the first and then the second.
     pub diagnostics: Vec<Diagnostic>,
     /// The two, for further questions, unless they are baselines.
@@ -84,6 +87,9 @@ pub fn diff(
 ) -> Result<Diff> {
     let before = Side::open(before.0, before.1, selection)?;
     let after = Side::open(after.0, after.1, selection)?;
+    let has_losses = |found: &Diagnostic| found.severity == Severity::Loss;
+    let after_is_incomplete = after.diagnostics.iter().any(has_losses)
+        || after.kernels.iter().any(|k| !k.0.losses.is_empty());
     let mut diff = Diff {
         schema_version: SCHEMA_VERSION,
         kernels: Vec::new(),
@@ -91,6 +97,7 @@ pub fn diff(
         only_after: Vec::new(),
         max_regression,
         regressions: Vec::new(),
+        unchecked: Vec::new(),
         diagnostics: [before.diagnostics, after.diagnostics].concat(),
         inputs: [before.input, after.input],
     };
@@ -99,6 +106,12 @@ pub fn diff(
         std::cmp::Reverse(pair.map(|k| Some(k?.1.wave_cycles)).into_iter().max())
     });
     for pair in pairs {
+        if let [Some((run, Profile { wave_time: Some(_), .. })), after] = pair
+            && after.map_or(after_is_incomplete, |after| after.1.wave_time.is_none())
+            && max_regression.is_some()
+        {
+            diff.unchecked.push(run.clone());
+        }
         match pair {
             [Some(before), Some(after)] => diff.kernels.push(KernelDiff {
                 before: before.0.clone(),

@@ -1,68 +1,27 @@
 //! A `ui_output_*` directory, rocprofv3's or ours, as a source of waves.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
-use walkdir::WalkDir;
 
 use super::exported_code::{Listing, lines};
+use super::exported_files::{ExportFolder, INDEX};
 use super::exported_records::{self, OccupancyFile};
 use super::options::OpenOptions;
 use super::sampled::Sampled;
-use super::trace::Kernel;
+use super::trace::{Kernel, UNKNOWN_GPU};
 use crate::analysis::Samples;
 use crate::code::{CodeFile, InstructionId, Library, Program};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
-use crate::input::{self, Blob, CodeFormat, CodeInput};
+use crate::input::{self, CodeFormat, CodeInput};
 use crate::isa::telltale_gpu;
 use crate::limits::SHADER_ENGINES;
 use crate::target::{Family, Gpu};
 use crate::units::{Cycle, Pc};
-
-const INDEX: &str = "filenames.json";
-
-/// A directory that holds the export of one dispatch. Nothing of it has been read.
-#[derive(Debug)]
-pub(super) struct ExportFolder {
-    path: PathBuf,
-    /// Its last component, for messages.
-    name: String,
-    /// The folders between it and the path that the user gave.
-    pub process: String,
-    pub agent: u64,
-    pub dispatch: u64,
-}
-
-/// The export directories among and below `paths`, by process, agent and dispatch.
-pub(super) fn find(paths: &[impl AsRef<Path>]) -> Vec<ExportFolder> {
-    let mut folders = Vec::new();
-    for root in paths.iter().map(AsRef::as_ref) {
-        let files = WalkDir::new(root).follow_links(true).into_iter().flatten();
-        let is_index = |name: &str| name.strip_suffix(".gz").unwrap_or(name) == INDEX;
-        let indices = files.filter(|file| file.file_name().to_str().is_some_and(is_index));
-        for folder in indices.filter_map(|index| index.path().parent().map(Path::to_owned)) {
-            let between = folder.strip_prefix(root).ok().and_then(Path::parent);
-            let process = between.map(|path| path.display().to_string()).unwrap_or_default();
-            let path = Path::new(".").join(&folder).canonicalize().unwrap_or(folder);
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            let number_after = |word| {
-                let mut words = name.split('_').skip_while(|&other| other != word);
-                words.nth(1).and_then(|number| number.parse().ok()).unwrap_or(0)
-            };
-            let (agent, dispatch) = (number_after("agent"), number_after("dispatch"));
-            folders.push(ExportFolder { path, name, process, agent, dispatch });
-        }
-    }
-    folders.sort_by(|a, b| a.path.cmp(&b.path));
-    folders.dedup_by(|a, b| a.path == b.path);
-    folders.sort_by_key(|folder| (folder.process.clone(), folder.agent, folder.dispatch));
-    folders
-}
 
 /// A file that the index lists: its name, and the times that it covers.
 pub(super) type Listed = (String, Cycle, Cycle);
@@ -94,6 +53,8 @@ pub(super) struct EngineFiles {
 pub(super) struct Exported<'a> {
     pub folder: &'a ExportFolder,
     pub gpu: Option<Gpu>,
+    /// It holds samples that came without any word of their GPU.
+    pub lacks_family: bool,
     pub library: Library,
     pub program: Program,
     pub samples: Samples,
@@ -108,38 +69,6 @@ pub(super) struct Exported<'a> {
 }
 
 impl ExportFolder {
-    /// One of its files, plain or gzipped. A name from the index cannot lead out of the folder.
-    fn blob(&self, name: &str) -> Blob {
-        let name = Path::new(name).file_name().unwrap_or_default().to_string_lossy();
-        let (plain, gzipped) = (self.path.join(&*name), self.path.join(format!("{name}.gz")));
-        let path = if !plain.exists() && gzipped.exists() { gzipped } else { plain };
-        Blob::file(format!("{}/{name}", self.name), path)
-    }
-
-    pub fn has(&self, name: &str) -> bool {
-        [name.to_owned(), format!("{name}.gz")].iter().any(|name| self.path.join(name).exists())
-    }
-
-    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        let blob = self.blob(name);
-        serde_json::from_slice(&blob.open()?.text()).map_err(|e| Error::invalid(&blob.name, e))
-    }
-
-    /// Reads a file without which the rest is still of use.
-    pub fn read_or_report<T: DeserializeOwned>(
-        &self,
-        name: &str,
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Option<T> {
-        let report = |error: Error| Diagnostic::new(Code::UnreadableFile, error.reason());
-        let result = self.read(name).map_err(|error| report(error).in_file(&self.blob(name).name));
-        result.map_err(|diagnostic| diagnostics.push(diagnostic)).ok()
-    }
-
-    pub fn unreadable(&self, error: &Error) -> Diagnostic {
-        Diagnostic::new(Code::UnreadableFile, error.reason()).in_file(&self.blob(INDEX).name)
-    }
-
     pub fn open(&self, options: &OpenOptions) -> Result<Exported<'_>> {
         let index: Index = self.read(INDEX)?;
         let stated: Option<Gpu> = index.gpu.as_deref().and_then(|name| name.parse().ok());
@@ -171,7 +100,8 @@ impl ExportFolder {
         let roots: Vec<Pc> = rows.iter().map(|row| row.1).collect();
         let mut program =
             Program::reachable_from(family, &roots, |pc| Some(library.function_at(family, pc)?.1));
-        let samples = Sampled::from_iter(&listing.samples()).place(&mut program, |_| None);
+        let samples =
+            Sampled::from_iter(&listing.samples()).place(&mut program, &library, |_| None);
         let objects = roots.first().into_iter().flat_map(|pc| library.objects(pc.code_object));
         let mut gpus = (options.gpu.into_iter().chain(stated))
             .chain(objects.filter_map(|(_, object)| object.gpu()));
@@ -184,6 +114,7 @@ impl ExportFolder {
             .then(|| self.read_or_report("occupancy.json", &mut diagnostics));
         let occupancy: OccupancyFile = occupancy.flatten().unwrap_or_default();
         let (kernels, entries) = exported_records::kernels(&occupancy, &program, &library);
+        let lacks_family = index.gpu.as_deref() == Some(UNKNOWN_GPU);
         let engines = engine_files(index, &occupancy);
         if engines.len() > SHADER_ENGINES as usize {
             return Err(Error::invalid(
@@ -194,6 +125,7 @@ impl ExportFolder {
         Ok(Exported {
             folder: self,
             gpu,
+            lacks_family,
             lines: lines(&rows, &program),
             library,
             program,
@@ -222,9 +154,10 @@ impl ExportFolder {
     /// Losses that the files no longer show, but that the manifest of our own export recorded.
     fn recorded_losses(&self) -> Vec<Diagnostic> {
         use Code::*;
-        const CODES: [Code; 12] = [
+        const CODES: [Code; 13] = [
             UnreadableFile,
             BufferFull,
+            SamplesLost,
             InvalidHeader,
             StaleBuffer,
             ZeroFilled,
@@ -237,7 +170,7 @@ impl ExportFolder {
             SkippedInstructions,
         ];
         let of_this_folder = |out: &Path| {
-            let bytes = Blob::given(&out.join("manifest.json")).open().ok()?;
+            let bytes = self.file_at(out.join("manifest.json"))?.open().ok()?;
             let manifest: Value = serde_json::from_slice(&bytes).ok()?;
             let is_this =
                 |d: &&Value| d["directory"].as_str().is_some_and(|d| out.join(d) == self.path);

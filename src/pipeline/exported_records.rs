@@ -185,7 +185,9 @@ pub(super) fn kernels(
     }
     if file.engines.is_empty() {
         for function in program.functions() {
-            let (entry, symbol) = (Some(function.start), function.symbol.clone());
+            // Code without a symbol is listed under its place.
+            let symbol = function.symbol.clone().filter(|name| *name != function.start.to_string());
+            let entry = Some(function.start);
             kernels.insert(function.start, Kernel { entry, symbol, launched: 0, traced: 1 });
         }
     }

@@ -6,9 +6,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::analysis::{SampleCounts, Samples};
-use crate::code::{Function, Instruction, InstructionId, Program, Source};
+use crate::code::{Function, Instruction, InstructionId, Library, Program, Source};
+use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::input::{AlikeSamples, SampledSite};
-use crate::isa::Facts;
+use crate::isa::{Class, Facts, mnemonic_of};
 use crate::units::Pc;
 
 /// Stands for the address that a file does not give.
@@ -38,14 +39,22 @@ impl Sampled<'_> {
     pub fn place<'n>(
         &self,
         program: &mut Program,
+        library: &Library,
         name_at: impl Fn(Pc) -> Option<&'n str>,
     ) -> Samples {
         let by_text = self.0.keys().any(|site| site.pc.is_none()).then(|| ByText::new(program));
-        let mut samples = Samples::default();
+        let has_whole_object =
+            |pc: Pc| library.objects(pc.code_object).any(|(_, object)| object.elf().is_some());
+        let (mut samples, mut misfits) = (Samples::default(), 0);
         let mut missing: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (&site, counts) in &self.0 {
             let by_text = || by_text.as_ref()?.find(site, program);
-            match site.pc.map_or_else(by_text, |pc| program.find(pc)) {
+            let found = site.pc.map_or_else(by_text, |pc| program.find(pc));
+            let fitting = found.filter(|&id| fits(site, &program[id]));
+            if fitting.is_none() && (found.is_some() || site.pc.is_some_and(has_whole_object)) {
+                misfits += counts.count;
+            }
+            match fitting {
                 Some(id) => samples.add(id, counts),
                 None => {
                     let pc = site.pc.unwrap_or(NO_ADDRESS);
@@ -53,6 +62,14 @@ impl Sampled<'_> {
                     missing.entry(function).or_default().push((pc.address, site, counts));
                 }
             }
+        }
+        if misfits > 0 {
+            let message = format!(
+                "the code lacks the instruction that the profiler saw for {}, which are listed \
+                 apart. Use the code object that ran",
+                counted(misfits, "PC sample")
+            );
+            program.report(Diagnostic::new(Code::OutOfStep, message));
         }
         for ((code_object, symbol), sites) in missing {
             let instructions = sites.iter().map(|&(address, site, _)| Instruction {
@@ -72,6 +89,13 @@ impl Sampled<'_> {
         }
         samples
     }
+}
+
+/// Releases of LLVM differ in operands and suffixes, so only the operation is compared.
+fn fits(site: &SampledSite, instruction: &Instruction) -> bool {
+    let [seen, own] = [site.text.trim(), instruction.text()]
+        .map(|text| mnemonic_of(text).trim_end_matches("_e32").trim_end_matches("_e64"));
+    seen.is_empty() || seen == own || instruction.facts.class == Class::Undecodable
 }
 
 /// A program's instructions by their text.

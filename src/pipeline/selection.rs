@@ -26,7 +26,7 @@ impl Selection {
         pattern.map_err(|error| Error::InvalidOption(error.to_string()))
     }
 
-    fn has_id_of(&self, dispatch: &Dispatch<'_>) -> bool {
+    pub(crate) fn has_id_of(&self, dispatch: &Dispatch<'_>) -> bool {
         self.dispatches.is_empty() || self.dispatches.contains(&dispatch.id())
     }
 }
@@ -92,8 +92,11 @@ impl Capture {
         }
         let groups = untraced.group(self.dispatches().filter(|d| selection.has_id_of(d)));
         if groups.is_empty() {
-            let reason = "there is no thread trace, only counters or PC samples; `sqtt summary` \
-                shows those, and `sqtt hotspots` ranks the samples";
+            let mut selected = self.dispatches().filter(|d| selection.has_id_of(d));
+            let reason = match selected.any(|d| !d.input.measured.samples.is_empty()) {
+                true => "there is no thread trace, only PC samples, which `sqtt hotspots` ranks",
+                false => "there is no thread trace, only counters, which `sqtt summary` shows",
+            };
             return nothing(reason.into(), self.diagnostics().to_vec());
         }
 

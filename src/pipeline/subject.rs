@@ -6,16 +6,17 @@ use std::path::Path;
 use regex::Regex;
 
 use super::capture::Capture;
-use super::exported::{self, ExportFolder, Exported};
+use super::exported::Exported;
+use super::exported_files::{self, ExportFolder};
 use super::options::OpenOptions;
 use super::report::Coverage;
 use super::selection::{Selection, matches};
 use super::stream::{Outcome, Sink};
-use super::trace::{Kernel, Trace};
+use super::trace::{Kernel, Trace, UNKNOWN_GPU};
 use super::untraced::Untraced;
 use crate::analysis::{Samples, lifetime};
 use crate::code::{Library, Program};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, Result};
 use crate::limits::LATEST_CYCLE;
 use crate::model::Batch;
@@ -28,6 +29,8 @@ pub struct Input {
     source: Source,
     selection: Selection,
     untraced: Untraced,
+    /// What is wrong with the folders and archives in which exports were found.
+    damage: Vec<Diagnostic>,
 }
 
 #[derive(Debug)]
@@ -43,17 +46,22 @@ impl Input {
         options: &OpenOptions,
         selection: Selection,
     ) -> Result<Self> {
+        let mut damage = Vec::new();
         let source = match Capture::open(paths, options) {
             Ok(capture) if capture.dispatches().any(|d| !d.input.streams.is_empty()) => {
                 Source::Raw(Box::new(capture))
             }
-            raw @ (Ok(_) | Err(Error::NothingToDecode { .. })) => match exported::find(paths) {
+            raw @ (Ok(_) | Err(Error::NothingToDecode { .. })) => match exported_files::find(paths)
+            {
                 folders if folders.is_empty() => Source::Raw(Box::new(raw?)),
-                folders => Source::Exported(folders, options.clone()),
+                folders => {
+                    damage = raw.err().map(damage_of).unwrap_or_default();
+                    Source::Exported(folders, options.clone())
+                }
             },
             Err(error) => return Err(error),
         };
-        Ok(Self { source, selection, untraced: Untraced::Skip })
+        Ok(Self { source, selection, untraced: Untraced::Skip, damage })
     }
 
     /// Also takes in dispatches that have no trace.
@@ -96,13 +104,21 @@ impl Input {
             }
         }
         match pattern {
-            _ if selected => Ok(failures.iter().map(|(f, error)| f.unreadable(error)).collect()),
+            _ if selected => {
+                let unreadable = failures.iter().map(|(folder, error)| folder.unreadable(error));
+                Ok(self.damage.iter().cloned().chain(unreadable).collect())
+            }
             Some(pattern) if failures.is_empty() => {
                 nothing(format!("no kernel of the export matches `{pattern}`"))
             }
             _ => Err(failures.swap_remove(0).1),
         }
     }
+}
+
+fn damage_of(error: Error) -> Vec<Diagnostic> {
+    let Error::NothingToDecode { diagnostics, .. } = error else { return Vec::new() };
+    diagnostics.into_iter().filter(|found| found.severity == Severity::Loss).collect()
 }
 
 #[derive(Clone, Copy)]
@@ -217,7 +233,11 @@ impl<'a> Subject<'a> {
         let mut names: BTreeSet<_> = running.filter_map(|kernel| kernel.symbol.clone()).collect();
         let untraced = self.trace().filter(|trace| trace.engines.is_empty());
         names.extend(untraced.iter().flat_map(|trace| trace.kernel_names()).map(String::from));
-        let unnamed_gpu = || self.trace().map_or_else(|| family.to_string(), Trace::gpu_name);
+        let unnamed_gpu = || match self.origin {
+            Origin::Raw(trace) => trace.gpu_name(),
+            Origin::Exported(exported) if exported.lacks_family => UNKNOWN_GPU.into(),
+            Origin::Exported(_) => family.to_string(),
+        };
         Coverage {
             process: process.to_owned(),
             agent,

@@ -19,6 +19,9 @@ use crate::units::Pc;
 use crate::wave::AddressMap;
 use crate::wave::rgp_markers::Command;
 
+/// The name of a GPU of which not even the family is known.
+pub const UNKNOWN_GPU: &str = "unknown";
+
 /// A kernel's entry, and how many of a dispatch's waves started there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Kernel {
@@ -214,7 +217,7 @@ impl<'c> Trace<'c> {
     /// The GPU's name, or failing that its family's.
     pub(crate) fn gpu_name(&self) -> String {
         let family = || self.known_family().map(|family| family.to_string());
-        self.gpu().map(|gpu| gpu.to_string()).or_else(family).unwrap_or("unknown".into())
+        self.gpu().map(|gpu| gpu.to_string()).or_else(family).unwrap_or(UNKNOWN_GPU.into())
     }
 
     /// The symbols of the kernels that launched waves, as far as their code or the capture's
@@ -266,7 +269,9 @@ impl<'c> Trace<'c> {
                 files.insert(file.input().blob.name.clone());
                 Some(function)
             });
-            let samples = self.sampled().place(&mut program, |pc| self.dispatch.kernel_before(pc));
+            let samples = self
+                .sampled()
+                .place(&mut program, &self.library, |pc| self.dispatch.kernel_before(pc));
             LoadedCode { program, samples, files }
         })
     }

@@ -93,3 +93,20 @@ fn what_is_no_baseline_is_refused_by_its_cause() {
         assert!(refusal.contains(cause) && refusal.contains("baseline.json"), "{refusal}");
     }
 }
+
+#[test]
+fn a_kernel_whose_waves_were_lost_fails_the_check() {
+    let [before, after] = [(); 2].map(|()| version(1, 192, 4));
+    let second = |capture: &TempDir| capture.path().join("demo_1_shader_engine_0_2.att");
+    let trace = fs::read(fixture("gfx942").join("demo_1_shader_engine_0_1.att")).unwrap();
+    fs::write(second(&before), &trace).unwrap();
+    let found = diff(" --max-regression 5", before.path(), after.path(), 0);
+    assert_eq!(found["only_before"][0]["dispatch"], 2);
+
+    for length in [2000, 4] {
+        fs::write(second(&after), &trace[..length]).unwrap();
+        let found = diff(" --max-regression 5", before.path(), after.path(), 1);
+        assert_eq!(crate::columns(&found["unchecked"], "dispatch"), json!([[2]]), "{length}");
+        diff("", before.path(), after.path(), 0);
+    }
+}

@@ -217,7 +217,54 @@ fn counters_are_summed_over_instances_from_json_or_csv() {
 fn dropped_samples_are_a_loss() {
     let capture = capture_with(&[TRACE, CODE_OBJECT]);
     write_results(capture.path(), json!({"sqtt": {"format_version": 1, "lost_samples": 12}}));
+    assert_eq!(ask("summary", &capture)["diagnostics"][0]["code"], "samples-lost");
+    let rows = format!("{HOST_TRAP}7,1,1,\"s_endpgm\",\"\",1\n");
+    fs::write(capture.path().join("demo_pc_sampling_host_trap.csv"), rows).unwrap();
+    assert!(run("summary", &[capture.path()]).stdout.contains("incomplete (samples-lost)"));
     let out = tempdir().unwrap();
     let run = sqtt(&[&"export", &capture.path(), &"--strict", &"-o", &out.path()]).exits(3);
     assert!(run.stderr.contains("dropped 12 PC samples"), "{}", run.stderr);
+}
+
+#[test]
+fn a_cut_results_file_with_samples_is_a_loss() {
+    let capture = sampled(&[TRACE, CODE_OBJECT]);
+    let path = capture.path().join("demo_results.json");
+    let text = fs::read(&path).unwrap();
+    fs::write(path, &text[..text.len() - 20]).unwrap();
+    assert_eq!(columns(&ask("summary", &capture)["diagnostics"], "severity"), json!([["loss"]]));
+}
+
+#[test]
+fn samples_are_not_charged_to_the_instructions_of_another_build() {
+    let capture = sampled(&[]);
+    let other = fixture("gfx1100").join("demo_gfx1100_code_object_id_1.out");
+    fs::copy(other, capture.path().join(CODE_OBJECT)).unwrap();
+    let found = first("hotspots --by opcode", &capture);
+    assert_eq!(columns(&found["diagnostics"], "code"), json!([["out-of-step"]]));
+    let mut names = Vec::from_iter(
+        found["hotspots"].as_array().unwrap().iter().map(|row| row["name"].as_str()),
+    );
+    names.sort();
+    assert_eq!(names, [Some("s_barrier"), Some("v_mfma_f32_16x16x16_f16")]);
+}
+
+#[test]
+fn the_counters_of_two_gpus_stay_apart() {
+    let capture = tempdir().unwrap();
+    let table =
+        "Dispatch_Id,Agent_Id,Counter_Name,Counter_Value\n1,Agent 2,A,0.0004\n2,Agent 3,A,7\n";
+    fs::write(capture.path().join("9_counter_collection.csv"), table).unwrap();
+    assert_eq!(columns(&ask("summary", &capture)["dispatches"], "agent"), json!([[2], [3]]));
+    assert!(run("summary", &[capture.path()]).stdout.contains("4.000e-4"));
+    assert!(run("hotspots", &[capture.path()]).exits(1).stderr.contains("only counters"));
+}
+
+#[test]
+fn a_format_without_samples_says_so() {
+    let (capture, out) = (sampled(&[TRACE, CODE_OBJECT]), tempdir().unwrap());
+    sqtt(&[&"export", &capture.path(), &"-f", &"perfetto", &"-o", &out.path()]).exits(0);
+    let manifest = read_json(out.path().join("manifest.json"));
+    assert_eq!(columns(&manifest["dispatches"], "dispatch samples"), json!([[1, 0]]));
+    assert_eq!(columns(&manifest["diagnostics"], "code"), json!([["not-exported"]]));
 }

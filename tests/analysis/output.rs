@@ -90,3 +90,19 @@ fn shells_get_completions() {
         assert!(script.contains("hotspots") && script.contains("max-regression"), "{shell}");
     }
 }
+
+#[test]
+fn a_packed_export_is_read_and_a_cut_one_is_a_loss() {
+    let (out, packed) = (tempdir().unwrap(), tempdir().unwrap());
+    sqtt(&[&"export", &fixture("gfx1100"), &"-o", &out.path()]).exits(0);
+    let mut archive = tar::Builder::new(Vec::new());
+    archive.append_dir_all("sent", out.path()).unwrap();
+    let (bytes, path) = (archive.into_inner().unwrap(), packed.path().join("sent.tar"));
+    std::fs::write(&path, &bytes).unwrap();
+    let cycles = |summary: Value| summary["dispatches"][0]["cycles"].clone();
+    assert_eq!(cycles(ask("summary", &path)), cycles(ask("summary", &out)));
+    assert!(run("list", &[&path]).exits(1).stderr.contains("can read the export"));
+
+    std::fs::write(&path, &bytes[..bytes.len() - 1024]).unwrap();
+    assert_eq!(ask("summary", &path)["diagnostics"][0]["code"], "unreadable-file");
+}

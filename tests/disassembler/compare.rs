@@ -115,7 +115,9 @@ fn search(oracle: Oracle<'_>, opcode: u32, random: &mut Random) -> Option<Sample
             word = oracle.with(word, field, random.pick(&values));
         }
         let word = oracle.with(word, Field::op, opcode);
-        (oracle.set.encoding_of(word.bits) == Some(oracle.index)).then(|| oracle.ask(word))?
+        let is_in_encoding = oracle.set.encoding_of(word.bits) == Some(oracle.index);
+        let sample = is_in_encoding.then(|| oracle.ask(word))?;
+        sample.filter(|sample| !limits::is_of_another_family(oracle, sample))
     };
     oracle.find(opcode).map(|mut probe| probe.samples.remove(0)).or((0..SEARCH).find_map(attempt))
 }

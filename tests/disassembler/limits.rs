@@ -15,6 +15,11 @@ pub fn lacks_encoding(family: Family, name: &str) -> bool {
     family < Family::Gfx11 && name.starts_with("vopc_dpp")
 }
 
+/// From gfx12 on, LLVM reads unassigned image opcodes in gfx9's encoding of `v_fma_mix*`.
+pub fn is_of_another_family(oracle: Oracle<'_>, sample: &Sample) -> bool {
+    oracle.encoding().name == "vimage" && sample.text.starts_with("v_fma_mix")
+}
+
 /// Whether the change from `origin` to `word` is one that the manuals forbid and LLVM may crash on.
 /// `first` is the opcode's first sample.
 pub fn is_illegal(oracle: Oracle<'_>, first: &Sample, origin: &Sample, word: Word) -> bool {

@@ -46,10 +46,12 @@ fn real_code_equals_llvms_text() {
     let mut failed = Vec::new();
     for (gpu, census) in censuses {
         let Tally { lines, equal, refused, examples } = tally(library, gpu, &census);
-        let (distinct, share) = (census.len(), 100.0 * equal as f64 / lines as f64);
-        println!("{gpu}: {lines} lines, {distinct} distinct, {share:.4}% equal, {refused} refused");
+        let (distinct, different) = (census.len(), lines - equal - refused);
+        println!(
+            "{gpu}: {lines} lines, {distinct} distinct, {refused} refused, {different} differ"
+        );
         examples.values().for_each(|example| println!("  {example}"));
-        failed.extend((10_000 * (lines - equal - refused) > lines).then_some(gpu));
+        failed.extend((10_000 * different > lines).then_some(gpu));
     }
     assert_eq!(failed, [], "more than one line in 10,000 differs");
 }
@@ -77,7 +79,12 @@ fn tally(library: &'static Llvm, gpu: Gpu, census: &Census) -> Tally {
             }
             None if ours.facts.class == Class::Undecodable => tally.equal += count,
             _ => {
-                tally.refused += if theirs.is_none() { count } else { 0 };
+                // Of a scaled matrix product, it may read the prefix and refuse the rest.
+                let read = theirs.as_ref().map_or(0, |theirs| theirs.0);
+                let is_refused = bytes
+                    .get(read..)
+                    .is_some_and(|rest| !rest.is_empty() && llvm.read(rest).is_none());
+                tally.refused += if is_refused { count } else { 0 };
                 let example = format!("{bytes:02x?}: `{}`, but LLVM has {theirs:?}", ours.text);
                 tally.examples.insert(mnemonic_of(&ours.text).to_owned(), example);
             }

@@ -47,7 +47,7 @@ struct Place {
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Flag {
-    Number(u8),
+    Number(u64),
     Boolean(bool),
 }
 

@@ -30,6 +30,9 @@ struct SampleRow<'a> {
 struct CounterRow<'a> {
     #[serde(rename = "Dispatch_Id")]
     dispatch: u64,
+    /// `Agent 2`, or only the number.
+    #[serde(rename = "Agent_Id", default)]
+    agent: &'a str,
     #[serde(rename = "Kernel_Name", default)]
     kernel: &'a [u8],
     #[serde(rename = "Counter_Name")]
@@ -59,6 +62,7 @@ pub(super) fn read_counters(text: &[u8]) -> Facts {
         let row: CounterRow<'_> = record.deserialize(Some(header))?;
         let name = names.get(row.name).cloned().unwrap_or_else(|| row.name.into());
         let launch = facts.launches.entry(row.dispatch).or_default();
+        launch.agent = row.agent.rsplit(' ').next().and_then(|number| number.parse().ok());
         if launch.kernel.is_none() {
             launch.kernel = function_name(&String::from_utf8_lossy(row.kernel));
         }

@@ -44,8 +44,10 @@ pub(super) struct Wanted {
 pub(super) struct Facts {
     /// The ids of code objects whose file names do not give them.
     pub code_files: Vec<(String, u64)>,
-    /// What is wrong with the file, or was lost before it was written.
+    /// What is wrong with the file.
     pub diagnostics: Vec<Diagnostic>,
+    /// Says how many samples were dropped before it was written.
+    pub lost_samples: Option<Diagnostic>,
     gpus: Vec<(u64, Gpu)>,
     loads: Vec<Load>,
     /// Each kernel's code object, GPU address and name.

@@ -59,7 +59,7 @@ impl Recording {
         if self.lost_samples > 0 {
             let lost = counted(self.lost_samples, "PC sample");
             let message = format!("the recording dropped {lost}; sample at a longer interval");
-            facts.diagnostics.push(Diagnostic::new(Code::SamplesLost, message));
+            facts.lost_samples = Some(Diagnostic::new(Code::SamplesLost, message));
         }
         for FullBuffer { dispatch_id, engine, file, remedy } in &self.full_buffers {
             let message = format!("the buffer filled up, so the trace stops early; {remedy}");
