@@ -30,7 +30,7 @@ export class Loader {
 
   /**
    * @param {Run} run
-   * @param {() => void} onLoad
+   * @param {() => void} onLoad Called when nothing is left to unpack.
    */
   constructor(run, onLoad) {
     this.#run = run;
@@ -88,8 +88,8 @@ export class Loader {
       this.pending++;
       void loaded.promise.then((value) => {
         loaded.value = value;
-        this.pending--;
-        this.#onLoad();
+        // A frame for each would only delay the rest.
+        if (--this.pending === 0) this.#onLoad();
       });
     }
     loaded.frame = this.#frame;

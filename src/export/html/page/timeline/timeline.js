@@ -102,6 +102,12 @@ export class Timeline {
     return pane(title, tools, notice, plot, this.legend.node, this.#status, this.#tooltip);
   }
 
+  /** Unpacks the waves at the top, so that the first frame is not an empty one. */
+  async prepare() {
+    const { tracks, loader } = this.scene;
+    if (tracks.length > 0) await loader.waves(tracks[0].engine).promise;
+  }
+
   #layOut() {
     const { engines } = this.scene.run.dispatch;
     const { tracks, height } = layOutTracks(engines, this.#folded, this.#pipes.checked);
@@ -117,6 +123,7 @@ export class Timeline {
     requestAnimationFrame(() => {
       const { scene, scroller } = this;
       this.#isFrameRequested = false;
+      if (!scroller.isConnected) return;
       scene.axis.width = Math.max(1, scroller.clientWidth - NAMES_WIDTH);
       scene.brush.isolated = this.legend.chosen;
       if (scroller.clientHeight > 0)

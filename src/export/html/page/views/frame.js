@@ -123,10 +123,12 @@ export class Frame {
     selection.set({ ...selected, [part]: [position] });
 
     const opened = await view(selection);
+    await Promise.all(opened.timelines.map((timeline) => timeline.prepare()));
     if (this.#selection !== selection) return;
     this.#view = opened;
     this.#main.replaceChildren(opened.node);
     this.#main.ariaBusy = "false";
+    this.#repaint();
   }
 
   #toggleTheme() {
