@@ -42,6 +42,8 @@ pub(super) struct LoopWalker {
     pub flow: ControlFlow,
     /// By [`InstructionId::slot`].
     marks: Vec<u32>,
+    /// By slot, that of the first instruction from there on that leaves a record.
+    seen_at: Vec<usize>,
 }
 
 /// The state of a walk. It is kept between waves for its memory.
@@ -57,19 +59,27 @@ impl LoopWalker {
     pub fn new(program: &Program) -> Self {
         let flow = ControlFlow::new(program);
         let mut marks = vec![0; program.instructions().len() + 2];
+        // A wave is never seen at an instruction that leaves no record, but at the next that does.
+        let mut seen_at: Vec<usize> = (0..marks.len()).collect();
+        for (index, instruction) in program.instructions().iter().enumerate().rev() {
+            if instruction.facts.class == Class::Silent {
+                seen_at[index + 1] = seen_at[index + 2];
+            }
+        }
         for id in program.ids() {
             let (slot, facts) = (id.index() + 1, &program[id].facts);
             if let Some(number) = flow.innermost(id) {
-                let is_header = flow.loops[number].header == id;
-                marks[slot] |=
-                    (number as u32 + 1) << FLAG_BITS | if is_header { HEADER } else { 0 };
+                marks[slot] |= (number as u32 + 1) << FLAG_BITS;
+                if flow.loops[number].header == id {
+                    marks[seen_at[slot]] |= HEADER;
+                }
                 if facts.class == Class::Transfer && facts.falls_through {
                     marks[slot] |= CALL;
-                    marks[slot + 1] |= AFTER_CALL;
+                    marks[seen_at[slot + 1]] |= AFTER_CALL;
                 }
             }
         }
-        Self { flow, marks }
+        Self { flow, marks, seen_at }
     }
 
     /// Calls `visit` for each iteration as it ends.
@@ -138,7 +148,7 @@ impl LoopWalker {
             }
         }
         if mark & CALL != 0 {
-            walk.calls.push((slot + 1, walk.open.len()));
+            walk.calls.push((self.seen_at[slot + 1], walk.open.len()));
             return 0;
         }
         mark >> FLAG_BITS << FLAG_BITS

@@ -133,3 +133,11 @@ fn the_guide_shows_real_output() {
     assert!(commands >= 3);
     assert!(fs::read_to_string(path).unwrap() == blocks.join("```"), "run with SQTT_BLESS=1");
 }
+
+#[test]
+fn a_loop_is_found_although_its_header_leaves_no_record() {
+    let Some(capture) = real_capture("gfx1100-matmul") else { return };
+    // The header is an `s_delay_alu`.
+    let loops = &ask("loops", capture.join("expected"))["loops"];
+    assert_eq!(columns(loops, "header waves iterations"), json!([[0x17c4, 2, 32]]));
+}
