@@ -78,8 +78,8 @@ impl<'p> Stitcher<'p> {
         if self.program.family() == Family::Gfx9 && fit.failure.is_some() {
             retime::merge_unmatched_barriers(&mut track.records, &mut ids);
         }
-        if self.steps.has_scaled_mfma {
-            retime::widen_scaled_mfma(track, &ids, &self.steps);
+        if let Some(is_scaled) = &self.steps.scaled_mfmas {
+            retime::widen_scaled_mfma(track, &ids, is_scaled);
         }
         if !gaps.is_empty() {
             barrier_waits::insert_records(track, &mut ids, &gaps);

@@ -1,8 +1,6 @@
 //! gfx9 records whose times depend on which instruction they turn out to be.
 
-use super::steps::Steps;
 use crate::code::InstructionId;
-use crate::isa::Class;
 use crate::units::Category;
 use crate::wave::{Record, Track};
 
@@ -48,10 +46,14 @@ pub(super) fn remove_merged(
 
 /// `v_mfma_scale_*` is two operations that leave one record. The record grows by a turn on each
 /// side where its neighbours leave room.
-pub(super) fn widen_scaled_mfma(track: &mut Track, ids: &[Option<InstructionId>], steps: &Steps) {
-    let records = &mut track.records;
+pub(super) fn widen_scaled_mfma(
+    track: &mut Track,
+    ids: &[Option<InstructionId>],
+    is_scaled: &[bool],
+) {
+    let records = &mut track.records[..];
     for (index, id) in ids.iter().enumerate() {
-        if id.is_none_or(|id| steps[id].class != Class::ScaledMfma) {
+        if !is_scaled[InstructionId::slot(*id)] {
             continue;
         }
         let (time, end) = (records[index].time, records[index].end());

@@ -15,18 +15,28 @@ pub(super) struct Step {
     pub next: Option<InstructionId>,
     /// What is expected instead if the record is a taken branch.
     pub taken: Option<InstructionId>,
-    /// A bit for each category that matches with nothing more to do.
-    plain: u16,
+    /// Its place in [`Steps::listed`], and the end of the straight code from there.
+    straight: (u32, u32),
     pub class: Class,
     pub role: Role,
 }
 
-impl Step {
+/// An instruction that leaves a record.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Listed {
+    pub id: InstructionId,
+    /// A bit for each category that matches with nothing more to do.
+    plain: u32,
+}
+
+impl Listed {
     #[inline(always)]
     pub fn matches_plainly(&self, record: &Record) -> bool {
         self.plain >> record.category_code() & 1 != 0
     }
+}
 
+impl Step {
     /// Whether this instruction can have left `record`.
     pub fn fits(&self, record: &Record) -> bool {
         categories_of(self.class) >> record.category_code() & 1 != 0
@@ -68,9 +78,12 @@ fn categories_of(class: Class) -> u16 {
 #[derive(Debug)]
 pub(super) struct Steps {
     steps: Vec<Step>,
+    /// The instructions that leave a record, in order.
+    listed: Vec<Listed>,
     /// For each instruction, the first one from there on that leaves a record.
     recorded: Vec<Option<InstructionId>>,
-    pub has_scaled_mfma: bool,
+    /// By [`InstructionId::slot`], whether it is one. `None` if there are none.
+    pub scaled_mfmas: Option<Vec<bool>>,
 }
 
 impl Steps {
@@ -94,17 +107,44 @@ impl Steps {
                 (_, Role::End) => None,
                 _ => land(program.successor(id)),
             };
-            let plain = match (class, role) {
+            Step { next, taken, straight: (0, 0), class, role }
+        };
+        let mut steps: Vec<Step> = program.ids().map(step).collect();
+
+        let list = |(id, step): (InstructionId, &Step)| {
+            let plain = match (step.class, step.role) {
+                (Class::Silent, _) => return None,
                 (Class::Barrier, _) => 1 << Category::Immed as u8,
                 (Class::Mov64, _) => 0,
                 (_, Role::BarrierWait) if program.family() == Family::Gfx12 => 0,
-                _ => categories_of(class),
+                (class, _) => categories_of(class),
             };
-            Step { next, taken, plain, class, role }
+            Some(Listed { id, plain: plain.into() })
         };
-        let steps: Vec<Step> = program.ids().map(step).collect();
-        let has_scaled_mfma = steps.iter().any(|step| step.class == Class::ScaledMfma);
-        Self { steps, recorded, has_scaled_mfma }
+        let listed: Vec<Listed> = program.ids().zip(&steps).filter_map(list).collect();
+        let mut end = 0;
+        for (place, Listed { id, .. }) in listed.iter().enumerate().rev() {
+            let (step, following) = (&mut steps[id.index()], listed.get(place + 1));
+            if step.class == Class::Branch || following.is_none_or(|f| step.next != Some(f.id)) {
+                end = place + 1;
+            }
+            step.straight = (place as u32, end as u32);
+        }
+        let is_scaled = steps.iter().map(|step| step.class == Class::ScaledMfma);
+        let is_scaled = Vec::from_iter(std::iter::once(false).chain(is_scaled));
+        Self {
+            steps,
+            listed,
+            recorded,
+            scaled_mfmas: is_scaled.contains(&true).then_some(is_scaled),
+        }
+    }
+
+    /// The instructions that must follow one another from `id` on, that one included.
+    #[inline(always)]
+    pub fn straight_from(&self, id: InstructionId) -> &[Listed] {
+        let (start, end) = self[id].straight;
+        &self.listed[start as usize..end as usize]
     }
 
     /// The instruction that leaves the first record when a wave arrives at `id`.

@@ -80,19 +80,26 @@ pub(super) fn walk(stitcher: &Stitcher<'_>, track: &mut Track) -> Walked {
 
 impl Walk<'_> {
     /// The path that nearly every record takes. Stops at `end` or at the first that needs more.
+    ///
+    /// It goes by stretches of straight code, within which no step waits for the one before.
     fn match_plainly(&mut self, end: usize) {
-        let mut expected = self.expected;
-        let mut index = self.index;
-        for (record, id) in self.records[index..end].iter().zip(&mut self.result.ids[index..end]) {
-            let Some(step) = expected.map(|id| &self.steps[id]) else { break };
-            if !step.matches_plainly(record) {
-                break;
+        while let Some(id) = self.expected {
+            let (records, ids) =
+                (&self.records[self.index..end], &mut self.result.ids[self.index..end]);
+            let (straight, mut count) = (self.steps.straight_from(id), 0);
+            for ((listed, record), id) in straight.iter().zip(records).zip(ids) {
+                if !listed.matches_plainly(record) {
+                    break;
+                }
+                *id = Some(listed.id);
+                count += 1;
             }
-            *id = expected;
-            expected = step.after(record);
-            index += 1;
+            if count == 0 {
+                return;
+            }
+            self.expected = self.steps[straight[count - 1].id].after(&records[count - 1]);
+            self.index += count;
         }
-        (self.expected, self.index) = (expected, index);
     }
 
     /// Settles the current record. Recovery skips instructions, never records.

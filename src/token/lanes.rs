@@ -87,6 +87,23 @@ fn take_turn<const WHOLE_BYTES: bool>(
     walkers
 }
 
+/// The same turn in half the instructions, if it finds nothing, as most of a survey's do.
+#[inline(never)]
+fn skim_turn<const WHOLE_BYTES: bool>(
+    block: &Block,
+    table: &Steps,
+    mut walkers: [Walker; LANES],
+) -> Option<[Walker; LANES]> {
+    let mut all = Step::default();
+    for _ in 0..ROUNDS {
+        for Walker { place, .. } in &mut walkers {
+            let step = step_at::<WHOLE_BYTES>(block, table, place.nibbles());
+            (*place, all) = (place.plus(step), all.or(step));
+        }
+    }
+    (!all.has_found()).then_some(walkers)
+}
+
 /// Walks `block` and lends its lanes to `then`.
 pub(super) fn walk<T>(
     format: &'static Format,
@@ -123,11 +140,15 @@ fn walk_into<'a>(
         position
     });
     let take_turn = if whole_bytes { take_turn::<true> } else { take_turn::<false> };
+    let skim_turn = if whole_bytes { skim_turn::<true> } else { skim_turn::<false> };
     let mut walkers = starts.map(|start| Walker { place: Step::over(start), found: 0 });
-    let mut moving = [true; LANES];
+    let (mut moving, mut was_quiet) = ([true; LANES], false);
     while moving.contains(&true) {
+        let skimmed = was_quiet.then(|| skim_turn(block, table, walkers)).flatten();
+        let turn = skimmed.unwrap_or_else(|| take_turn(block, table, finds, walkers));
+        was_quiet = turn.iter().zip(&walkers).all(|(next, last)| next.found == last.found);
         // A turn that passes the lane's end is thrown away, which is cheaper than a check per step.
-        for (index, mut next) in take_turn(block, table, finds, walkers).into_iter().enumerate() {
+        for (index, mut next) in turn.into_iter().enumerate() {
             let stop = WARM_UP_NIBBLES + (index + 1) * LANE_NIBBLES;
             moving[index] &= next.place.nibbles() <= stop;
             if moving[index] && step_at::<false>(block, table, next.place.nibbles()).nibbles() == 0

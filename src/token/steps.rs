@@ -66,6 +66,18 @@ impl Step {
         Self((self.0 & !Self::FINDING) + next.0)
     }
 
+    /// As [`Self::then`], for a `next` that finds nothing. Otherwise only the nibbles are right.
+    #[inline(always)]
+    pub fn plus(self, next: Self) -> Self {
+        Self(self.0.wrapping_add(next.0))
+    }
+
+    /// Has found something if either has.
+    #[inline(always)]
+    pub fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     #[inline(always)]
     pub fn nibbles(self) -> usize {
         usize::from(self.0 as u16)
