@@ -26,7 +26,6 @@ macro_rules! codes {
         pub(crate) enum Code { $($variant,)* }
 
         impl Code {
-            #[cfg(test)]
             const ALL: &[Self] = &[$(Self::$variant,)*];
 
             fn describe(self) -> (&'static str, Severity) {
@@ -42,6 +41,7 @@ codes! {
     IgnoredFile "ignored-file" Warning,
     BufferFull "buffer-full" Loss,
     EngineDisabled "engine-disabled" Note,
+    TraceMissing "trace-missing" Loss,
     SamplesLost "samples-lost" Loss,
     // Tokens
     InvalidHeader "invalid-header" Loss,
@@ -102,6 +102,12 @@ impl Diagnostic {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
         let (code, severity) = code.describe();
         Self { code, severity, message: message.into(), file: None, engine: None, offset: None }
+    }
+
+    /// One that a file stored by the name of its code, unless a later release added that code.
+    pub(crate) fn restored(code: &str, message: &str, engine: Option<u32>) -> Option<Self> {
+        let &code = Code::ALL.iter().find(|known| known.describe().0 == code)?;
+        Some(Self { engine, ..Self::new(code, message) })
     }
 
     pub(crate) fn in_file(self, file: &str) -> Self {

@@ -13,6 +13,7 @@ expose!(analysis code export input isa model pipeline stitch token wave);
 use crate::code::{Function, Source};
 use crate::isa::Facts;
 use crate::stitch::{Fit, Stitcher};
+use crate::token::Buffer;
 use crate::wave::{Survey, Track};
 use crate::{Family, Instruction, Pc, Program, Trace, Wave};
 
@@ -46,6 +47,11 @@ pub fn program_from(
 /// Where each instruction of `program` is, in the order of their ids.
 pub fn pcs(program: &Program) -> impl Iterator<Item = Pc> {
     program.ids().map(|id| program.pc(id))
+}
+
+/// How many bytes of a buffer are sound, if the rest is zeros or garbage.
+pub fn sound_bytes(buffer: &Buffer<'_>) -> Option<usize> {
+    crate::pipeline::engines::soundness::find_damage(buffer).map(|damage| damage.sound_bytes)
 }
 
 /// Stitches one wave.

@@ -25,7 +25,7 @@ typedef enum {
 } sqtt_status;
 
 typedef enum {
-    SQTT_DATA_LOST = 1,         /* once for each buffer in which the hardware dropped packets */
+    SQTT_DATA_LOST = 1,         /* once for each buffer that lost packets or turns into garbage */
     SQTT_STITCH_INCOMPLETE = 2, /* once a call, before the first wave that lacks some addresses */
     SQTT_WAVE_INCOMPLETE = 3    /* once a call, before the first wave that lacks its end */
 } sqtt_info;

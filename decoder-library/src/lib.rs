@@ -29,8 +29,12 @@ pub unsafe extern "C" fn rocprof_trace_decoder_parse_data(
     let (Some(data), Some(records)) = (data, records) else { return status::INVALID_ARGUMENT };
     // SAFETY: our caller vouches for the callbacks.
     let client = unsafe { Client::new(data, records, isa, user) };
-    // Nothing outlives the call, so a panic leaves no broken state behind.
-    catch_unwind(AssertUnwindSafe(|| parse::parse(&client))).unwrap_or(status::ERROR)
+    without_unwinding(|| parse::parse(&client))
+}
+
+/// Nothing outlives a call, so a panic leaves no broken state behind.
+fn without_unwinding(work: impl FnOnce() -> Status) -> Status {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or(status::ERROR)
 }
 
 /// Describes a notice. The text is static.
@@ -38,7 +42,9 @@ pub unsafe extern "C" fn rocprof_trace_decoder_parse_data(
 pub extern "C" fn rocprof_trace_decoder_get_info_string(notice: u32) -> *const c_char {
     let text = match notice {
         0 => c"Nothing to report.",
-        info::DATA_LOST => c"The hardware dropped trace packets, so records are missing.",
+        info::DATA_LOST => {
+            c"Packets were dropped or the buffer is damaged, so records are missing."
+        }
         info::STITCH_INCOMPLETE => c"Some instructions could not be matched to the code.",
         info::WAVE_INCOMPLETE => c"The trace ends before some of its waves do.",
         _ => c"Unknown notice.",
@@ -58,4 +64,9 @@ pub extern "C" fn rocprof_trace_decoder_get_status_string(code: Status) -> *cons
         _ => c"Unknown status.",
     };
     text.as_ptr()
+}
+
+#[test]
+fn a_panic_becomes_a_status() {
+    assert_eq!(without_unwinding(|| panic!("a fault of ours")), status::ERROR);
 }

@@ -61,6 +61,12 @@ impl Call<'_> {
             Ok(header) => header,
             Err(problem) => return Ok(problem.severity != Severity::Loss),
         };
+        let sound_bytes = sqtt::internals::sound_bytes(&Buffer { header, bytes });
+        let bytes = match sound_bytes {
+            Some(0) => return Ok(false),
+            Some(length) => &bytes[..length],
+            None => bytes,
+        };
         if self.said.insert(Once::Gfxip) {
             self.client.deliver_gfxip(header.family.gfxip())?;
         }
@@ -105,7 +111,7 @@ impl Call<'_> {
         let totals = decoder.totals();
         let found =
             |code: &str| totals.diagnostics.iter().any(|diagnostic| diagnostic.code == code);
-        if found("packet-loss") {
+        if found("packet-loss") || sound_bytes.is_some() {
             self.client.deliver(&mut [abi::Info(info::DATA_LOST)])?;
         }
         if let Some(hertz) = totals.realtime_frequency.filter(|_| self.said.insert(Once::Frequency))

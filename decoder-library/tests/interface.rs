@@ -150,3 +150,12 @@ fn the_header_has_the_same_layouts() {
     std::io::Write::write_all(&mut compiler.stdin.take().unwrap(), source.as_bytes()).unwrap();
     assert!(compiler.wait().unwrap().success());
 }
+
+#[test]
+fn a_buffer_is_decoded_only_up_to_a_run_of_zeros() {
+    let whole = trace(ONE_WAVE);
+    let mut client = client(vec![[&whole[..], &[0; 4096], &whole[8..]].concat()], &[]);
+    assert_eq!(client.parse(), status::SUCCESS);
+    assert_eq!(client.lines.iter().filter(|line| line.starts_with("wave")).count(), 1);
+    assert!(client.lines.contains(&"info 1".into()), "{:?}", client.lines);
+}

@@ -4,7 +4,7 @@ use anstyle::Style;
 
 use super::page::{ACCENT, BAD, BOLD, CAUTION, Cell, DIM, GOOD, Page, Part};
 use super::wording::{self, kernel_names, mean, per, percent};
-use super::{loops, regions, summary};
+use super::{loops, measured, regions, summary};
 use crate::analysis::{Grouping, HotspotOptions, Hotspots, LoopProfile, Profile, Ranking};
 use crate::diagnostic::{Diagnostic, Severity, counted};
 use crate::error::Result;
@@ -111,6 +111,9 @@ fn cards(
             ..largest
         }));
     }
+    let measured = card(|page| measured::write(page, &answer.found));
+    let title = "Samples and counters".into();
+    cards.extend((!measured.parts.is_empty()).then_some(Card { title, ..measured }));
     let has_several = answer.found.kernels.len() > 1;
     for kernel in &regions.found.kernels {
         let name =

@@ -1,6 +1,6 @@
 //! Opening and surveying the traces of one dispatch.
 
-mod soundness;
+pub(crate) mod soundness;
 
 use rayon::prelude::*;
 

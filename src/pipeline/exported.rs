@@ -15,7 +15,7 @@ use super::sampled::Sampled;
 use super::trace::{Kernel, UNKNOWN_GPU};
 use crate::analysis::Samples;
 use crate::code::{CodeFile, InstructionId, Library, Program};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::error::{Error, Result};
 use crate::input::{self, CodeFormat, CodeInput};
 use crate::isa::telltale_gpu;
@@ -153,22 +153,8 @@ impl ExportFolder {
 
     /// Losses that the files no longer show, but that the manifest of our own export recorded.
     fn recorded_losses(&self) -> Vec<Diagnostic> {
-        use Code::*;
-        const CODES: [Code; 13] = [
-            UnreadableFile,
-            BufferFull,
-            SamplesLost,
-            InvalidHeader,
-            StaleBuffer,
-            ZeroFilled,
-            Garbage,
-            ImpossibleToken,
-            UnassignedToken,
-            PacketLoss,
-            ContextSave,
-            OutOfStep,
-            SkippedInstructions,
-        ];
+        /// Reading the export finds these again.
+        const SHOWN: [&str; 2] = ["no-code", "unfinished-waves"];
         let of_this_folder = |out: &Path| {
             let bytes = self.file_at(out.join("manifest.json"))?.open().ok()?;
             let manifest: Value = serde_json::from_slice(&bytes).ok()?;
@@ -180,10 +166,11 @@ impl ExportFolder {
         };
         let recorded = self.path.ancestors().skip(1).take(2).find_map(of_this_folder);
         let restore = |found: &Value| {
-            let message = found["message"].as_str()?;
-            let mut candidates = CODES.iter().map(|&code| Diagnostic::new(code, message));
             let engine = found["engine"].as_u64().map(|engine| engine as u32);
-            Some(Diagnostic { engine, ..candidates.find(|known| found["code"] == known.code)? })
+            let found =
+                Diagnostic::restored(found["code"].as_str()?, found["message"].as_str()?, engine)?;
+            let matters = found.severity == Severity::Loss || found.code == "context-save";
+            (matters && !SHOWN.contains(&found.code)).then_some(found)
         };
         recorded.iter().flatten().filter_map(restore).collect()
     }

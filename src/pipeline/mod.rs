@@ -9,7 +9,7 @@
 mod baseline;
 mod capture;
 mod diff;
-mod engines;
+pub(crate) mod engines;
 mod exported;
 mod exported_code;
 mod exported_files;

@@ -128,6 +128,10 @@ impl Options {
         let stochastic = self.sampling.filter(|s| s.method == SamplingMethod::Stochastic);
         first_broken([
             (
+                self.trace.is_none() && !has_counters && self.sampling.is_none(),
+                "without a trace there is nothing to record; add --pmc or --pc-sampling",
+            ),
+            (
                 has_counters && self.sampling.is_some(),
                 "--pmc cannot go with --pc-sampling: counting turns clock gating back on after \
                  each kernel, which can hang the GPU while it samples. Record twice",

@@ -125,6 +125,7 @@ impl Writer {
         self.outcome.samples = self.store.sample_count();
         let (results, outcome) = (&mut self.store.results, &mut self.outcome);
         results.own.lost_samples += dropped_samples;
+        results.own.missing_traces = outcome.missing_traces.iter().copied().collect();
         outcome.lost_samples = results.own.lost_samples;
         outcome.full_buffers.clone_from(&results.own.full_buffers);
         outcome.chosen = results.dispatches.len() as u64;

@@ -148,3 +148,15 @@ fn a_later_version_and_a_damaged_supplement_are_refused() {
         assert!(run.stderr.contains(message), "{}", run.stderr);
     }
 }
+
+#[test]
+fn a_loss_travels_with_the_file() {
+    let bench = Bench::new();
+    let name = |engine| format!("demo_1_shader_engine_{engine}_1.att");
+    bench.write(&format!("in/{}", name(0)), fs::read(fixture("gfx942").join(name(0))).unwrap());
+    bench.write(&format!("in/{}", name(1)), [0xff; 4000]);
+    let rgp = bench.export(&bench.path("in"), "rgp", "--format rgp");
+    let manifest = read_json(bench.export(&rgp, "back", "").join("manifest.json"));
+    let loss = &manifest["dispatches"][0]["diagnostics"][0];
+    assert_eq!((&loss["code"], &loss["engine"]), (&"invalid-header".into(), &1.into()));
+}

@@ -33,8 +33,15 @@ fn the_programs_failure_comes_before_ours() {
 
 #[test]
 fn a_trace_that_a_crash_cuts_off_is_named() {
-    let run = Machine::new().record_kernels("--launches all", "gemm sync hang-gpu gemm raise=6");
+    let machine = Machine::new();
+    let run = machine.record_kernels("--launches all", "gemm sync hang-gpu gemm raise=6");
     run.exits(134).says("no trace of dispatch 2: the process ended first");
+    Run::of(&mut machine.sqtt("export capture -o out --strict")).exits(3).says("[trace-missing]");
+}
+
+#[test]
+fn a_trace_that_is_switched_off_is_not_recorded() {
+    Machine::new().record("--att false --target-cu 2", "exit=0").exits(2).says("nothing to record");
 }
 
 #[test]

@@ -44,6 +44,8 @@ pub struct Own {
     pub trace: Value,
     pub sampling: Value,
     pub full_buffers: Vec<FullBuffer>,
+    /// The dispatches whose trace was started and never came.
+    pub missing_traces: Vec<u64>,
     pub lost_samples: u64,
     pub invalid_samples: u64,
 }

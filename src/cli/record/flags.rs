@@ -25,15 +25,22 @@ const USUAL_MICROSECONDS: u64 = 1000;
 const USUAL_CYCLES: u64 = 1 << 20;
 
 /// rocprofv3 lets a switch be followed by `true` or `false`.
-trait Switch {
+trait Switch: Sized {
+    /// One that is neither true nor false unless it is given.
+    fn optional_switch(self, alias: &'static str) -> Self;
+
     fn switch(self, alias: &'static str) -> Self;
 }
 
 impl Switch for clap::Arg {
     fn switch(self, alias: &'static str) -> Self {
+        self.optional_switch(alias).default_value("false")
+    }
+
+    fn optional_switch(self, alias: &'static str) -> Self {
         let value =
             self.action(ArgAction::Set).num_args(0..=1).value_parser(BoolishValueParser::new());
-        let defaults = value.default_value("false").default_missing_value("true").required(false);
+        let defaults = value.default_missing_value("true").required(false);
         defaults.alias(alias).value_name("BOOL").hide_default_value(true).hide_possible_values(true)
     }
 }
@@ -75,8 +82,8 @@ struct ChoiceFlags {
 #[command(next_help_heading = "Thread trace")]
 struct TraceFlags {
     /// Trace beside --pmc or --pc-sampling. Any option of this group does so too
-    #[arg(long, switch = "att", alias = "advanced-thread-trace")]
-    trace: bool,
+    #[arg(long, optional_switch = "att", alias = "advanced-thread-trace")]
+    trace: Option<bool>,
 
     /// The CU (on RDNA, the WGP) of each engine whose instructions are traced [default: 1]
     #[arg(long, value_name = "N", alias = "att-target-cu", value_parser = nibble)]
@@ -175,7 +182,9 @@ impl Flags {
             let usual = if unit == SamplingUnit::Time { USUAL_MICROSECONDS } else { USUAL_CYCLES };
             Sampling { method, unit, interval: others.pc_sampling_interval.unwrap_or(usual) }
         });
-        let is_traced = trace != TraceFlags::default() || counters.is_empty() && sampling.is_none();
+        let is_implied =
+            trace != TraceFlags::default() || counters.is_empty() && sampling.is_none();
+        let is_traced = trace.trace.unwrap_or(is_implied);
         Options {
             kernels: KernelFilter { include: choice.kernel, exclude: choice.exclude_kernel },
             launches: choice.launches,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::code::{CodeFile, CodeObject, short_name};
+use crate::diagnostic::Severity;
 use crate::error::Result;
 use crate::input::rgp::{Supplement, layout};
 use crate::input::{Bytes, CodeFormat};
@@ -65,6 +66,7 @@ fn facts(trace: &Trace<'_>, ids: &BTreeSet<u64>) -> Supplement {
     let pipelines = trace.dispatch.pipelines().iter();
     let pipelines = pipelines.filter(|(_, p)| p.code_objects.iter().any(|id| ids.contains(id)));
     let input = trace.dispatch.input;
+    let losses = trace.diagnostics.iter().filter(|found| found.severity == Severity::Loss);
     Supplement {
         agent: input.agent,
         dispatch: input.id,
@@ -76,6 +78,7 @@ fn facts(trace: &Trace<'_>, ids: &BTreeSet<u64>) -> Supplement {
         loads: sizes.into_iter().map(|((id, address), size)| (id, address, size)).collect(),
         symbols: symbols.collect(),
         pipelines: pipelines.map(|(&h, p)| (h, (p.name.clone(), p.code_objects.clone()))).collect(),
+        losses: losses.map(|loss| (loss.code.into(), loss.message.clone(), loss.engine)).collect(),
         ..Supplement::default()
     }
 }

@@ -13,6 +13,7 @@ pub const RECORDING_VERSION: u32 = 1;
 pub(super) struct Recording {
     trace: Option<Trace>,
     full_buffers: Vec<FullBuffer>,
+    missing_traces: Vec<u64>,
     lost_samples: u64,
 }
 
@@ -60,6 +61,14 @@ impl Recording {
             let lost = counted(self.lost_samples, "PC sample");
             let message = format!("the recording dropped {lost}; sample at a longer interval");
             facts.lost_samples = Some(Diagnostic::new(Code::SamplesLost, message));
+        }
+        if let Some(first) = self.missing_traces.first() {
+            let message = format!(
+                "the recording lacks the trace of {}, the first being {first}; let the program \
+                 wait for its kernels before it exits",
+                counted(self.missing_traces.len() as u64, "dispatch")
+            );
+            facts.diagnostics.push(Diagnostic::new(Code::TraceMissing, message));
         }
         for FullBuffer { dispatch_id, engine, file, remedy } in &self.full_buffers {
             let message = format!("the buffer filled up, so the trace stops early; {remedy}");

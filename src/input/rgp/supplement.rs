@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Tables;
+use crate::diagnostic::Diagnostic;
 use crate::input::{Blob, Bytes, CodeFormat, CodeInput, DispatchInput, Load};
 use crate::input::{Pipeline, ProcessInput};
 use crate::units::Pc;
@@ -44,6 +45,8 @@ pub struct Supplement {
     pub pipelines: BTreeMap<u64, (String, Vec<u64>)>,
     /// The text of each `code.json` that stands in for code objects.
     pub listings: Vec<String>,
+    /// The code, the message and the engine of each loss that the streams no longer show.
+    pub losses: Vec<(String, String, Option<u32>)>,
 }
 
 impl Supplement {
@@ -106,5 +109,10 @@ impl Supplement {
         (dispatch.agent, dispatch.id, dispatch.kernel) = (self.agent, self.dispatch, self.kernel);
         (dispatch.grid, dispatch.workgroup_size) = (self.grid, self.workgroup_size);
         dispatch.counter_names = self.counter_names;
+        let losses = self
+            .losses
+            .iter()
+            .filter_map(|(code, message, engine)| Diagnostic::restored(code, message, *engine));
+        dispatch.diagnostics.extend(losses.map(|loss| loss.in_file(&file.name)));
     }
 }

@@ -27,13 +27,13 @@ const SAMPLE_EVERY_BYTES: usize = 16 << 10;
 const SAMPLED_FROM_BYTES: usize = 256 << 10;
 
 /// Where a stream goes bad.
-pub(super) struct Damage {
+pub(crate) struct Damage {
     /// What to decode. It is 0 if no wave comes before the damage.
     pub sound_bytes: usize,
     pub diagnostic: Diagnostic,
 }
 
-pub(super) fn find_damage(buffer: &Buffer<'_>) -> Option<Damage> {
+pub(crate) fn find_damage(buffer: &Buffer<'_>) -> Option<Damage> {
     let fill = first_fill(buffer.bytes);
     let unfilled = Buffer { bytes: &buffer.bytes[..fill.unwrap_or(buffer.bytes.len())], ..*buffer };
     let (code, start, finding) = match (first_garbage(&unfilled), fill) {

@@ -32,6 +32,18 @@ async function checkFigures(tab) {
 }
 
 /**
+ * The timelines share a scale, but each has its own length.
+ * @param {Tab} tab
+ */
+async function checkLengths(tab) {
+  for (const [side, capture] of captures.entries()) {
+    const { elapsed_cycles } = sqttJson("summary", capture).dispatches[0].kernels[0].occupancy;
+    const extent = tab.page.locator(".pane .extent").filter({ hasText: "cycles" }).nth(side);
+    assertHas((await extent.textContent()) ?? "", `${grouped(elapsed_cycles)} cycles`);
+  }
+}
+
+/**
  * Stops at the first pair that both sides have, and returns its addresses.
  * @param {Tab} tab
  */
@@ -89,6 +101,7 @@ sqtt("diff", "baseline.json", "baseline.json", "--html", "none.html");
 await browse(async (open) => {
   const tab = await open("diff.html");
   await checkFigures(tab);
+  await checkLengths(tab);
   await checkTimelines(tab, await checkPairs(tab));
   await checkProgramOrder(tab);
   await tab.press("[");

@@ -9,9 +9,13 @@ export class Axis {
   /** Of the plot, in pixels. */
   width = 1;
 
-  /** @param {number} total The cycles that there are to show. */
-  constructor(total) {
-    this.total = Math.max(total, FEWEST_CYCLES);
+  /**
+   * @param {number} own The cycles that there are to show.
+   * @param {number} least Those of a timeline that shares the scale.
+   */
+  constructor(own, least) {
+    this.own = own;
+    this.total = Math.max(own, least, FEWEST_CYCLES);
     this.to = this.total;
   }
 
@@ -71,8 +75,9 @@ export class Axis {
 
   /** @param {number | null} hertz */
   describe(hertz) {
-    const cycles = Math.round(this.span);
-    const all = cycles < this.total ? ` of ${whole(this.total)}` : "";
+    const isZoomed = Math.round(this.span) < this.total;
+    const cycles = isZoomed ? Math.round(this.span) : this.own;
+    const all = isZoomed ? ` of ${whole(this.own)}` : "";
     const micros = hertz ? `, ${Number(((1e6 * cycles) / hertz).toPrecision(3))} µs` : "";
     return `${counted(cycles, "cycle")}${all}${micros}`;
   }

@@ -54,7 +54,7 @@ export class Timeline {
     /** @type {Scene} */
     this.scene = {
       run,
-      axis: new Axis(largest([leastTotal, ...engines.map(({ end }) => end)])),
+      axis: new Axis(largest([0, ...engines.map(({ end }) => end)]), leastTotal),
       brush: new Brush(run.classes),
       loader: new Loader(run, () => this.repaint()),
       tracks: [],
