@@ -121,7 +121,6 @@ impl Row {
             workgroups: command.workgroups,
             label: command.label,
         });
-        let samples = trace.launches.iter().flat_map(|launch| &launch.input.measured.samples);
         Ok(Self {
             gpu: Some(trace.gpu_name()),
             kernels: trace.kernel_names().into_iter().map(String::from).collect(),
@@ -129,12 +128,8 @@ impl Row {
             waves_launched: trace.kernels.iter().map(|kernel| kernel.launched).sum(),
             waves: census.waves,
             bytes: trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum(),
-            samples: samples.map(|samples| samples.count).sum(),
-            untraced_launches: if trace.engines.is_empty() {
-                trace.launches.len() as u64
-            } else {
-                0
-            },
+            samples: trace.sampled().map(|samples| samples.count).sum(),
+            untraced_launches: trace.untraced_launches(),
             commands: commands.collect(),
             ..Self::of_dispatch(trace.dispatch, census.diagnostics)
         })

@@ -23,7 +23,7 @@ pub use funcmap::funcmap_rows;
 pub use instruction::{Function, Instruction, Source, SourceFrame};
 pub use library::{CodeFile, Library};
 pub use metadata::KernelMetadata;
-pub use names::{demangle, file_name, short_name};
+pub use names::{demangle, file_name, readable, short_name};
 pub use program::{InstructionId, ListedFunction, Program};
 
 use crate::diagnostic::Diagnostic;

@@ -111,6 +111,11 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
+/// A symbol demangled, or as it is if it is not mangled.
+pub fn readable(symbol: &str) -> String {
+    demangle(symbol).unwrap_or_else(|| symbol.to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

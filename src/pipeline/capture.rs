@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::engines::EngineTrace;
+use super::exported_files;
 use super::inference::Inference;
 use super::options::OpenOptions;
 use super::selection::Selection;
@@ -53,6 +54,15 @@ impl Capture {
     ///
     /// Files are mapped, so they must not be truncated while the capture is in use.
     pub fn open(paths: &[impl AsRef<Path>], options: &OpenOptions) -> Result<Self> {
+        Self::open_or_advise(paths, options, || !exported_files::find(paths).is_empty())
+    }
+
+    /// `holds_export` is asked only if there is no dispatch, and only words the error.
+    pub(super) fn open_or_advise(
+        paths: &[impl AsRef<Path>],
+        options: &OpenOptions,
+        holds_export: impl FnOnce() -> bool,
+    ) -> Result<Self> {
         let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
         let inventory = match (options.raw_buffer, options.gpu, &paths[..]) {
             (None, ..) => input::scan(&paths)?,
@@ -64,15 +74,12 @@ impl Capture {
             }
         };
         if inventory.dispatches.is_empty() {
-            let advice = match super::exported_files::find(&paths).is_empty() {
-                true => {
-                    "sqtt reads .att files (rocprofv3 --att), .rgp files, tinygrad's profiles, \
-                     and rocprofv3's PC samples and counters"
-                }
-                false => {
-                    "summary, hotspots, waits, loops, regions, diff and report can read the \
-                     export that is there"
-                }
+            let advice = if holds_export() {
+                "summary, hotspots, waits, loops, regions, diff and report can read the export \
+                 that is there"
+            } else {
+                "sqtt reads .att files (rocprofv3 --att), .rgp files, tinygrad's profiles, and \
+                 rocprofv3's PC samples and counters"
             };
             let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
             let reason = format!("no thread trace in {}; {advice}", paths.join(", "));

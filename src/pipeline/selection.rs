@@ -5,7 +5,7 @@ use regex::Regex;
 use super::capture::{Capture, Dispatch};
 use super::trace::Trace;
 use super::untraced::Untraced;
-use crate::code::demangle;
+use crate::code::readable;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 
@@ -29,10 +29,6 @@ impl Selection {
     pub(crate) fn has_id_of(&self, dispatch: &Dispatch<'_>) -> bool {
         self.dispatches.is_empty() || self.dispatches.contains(&dispatch.id())
     }
-}
-
-fn readable(symbol: &str) -> String {
-    demangle(symbol).unwrap_or_else(|| symbol.to_owned())
 }
 
 pub(super) fn matches(pattern: Option<&Regex>, symbols: &[&str]) -> bool {

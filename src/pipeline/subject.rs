@@ -47,7 +47,8 @@ impl Input {
         selection: Selection,
     ) -> Result<Self> {
         let mut damage = Vec::new();
-        let source = match Capture::open(paths, options) {
+        // The error is shown only if the search below finds no export.
+        let source = match Capture::open_or_advise(paths, options, || false) {
             Ok(capture) if capture.dispatches().any(|d| !d.input.streams.is_empty()) => {
                 Source::Raw(Box::new(capture))
             }
@@ -244,7 +245,7 @@ impl<'a> Subject<'a> {
             dispatch,
             gpu: self.gpu().map_or_else(unnamed_gpu, |gpu| gpu.to_string()),
             kernel_names: names.into_iter().collect(),
-            untraced_launches: untraced.map_or(0, |trace| trace.launches.len() as u64),
+            untraced_launches: self.trace().map_or(0, Trace::untraced_launches),
             waves: outcome.waves,
             instructions: outcome.instructions,
             stitched: outcome.stitched,

@@ -12,7 +12,7 @@ use crate::analysis::Samples;
 use crate::code::{Library, Program};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
-use crate::input::CodeFormat;
+use crate::input::{AlikeSamples, CodeFormat};
 use crate::isa::telltale_gpu;
 use crate::target::{Family, Gpu};
 use crate::units::Pc;
@@ -243,35 +243,42 @@ impl<'c> Trace<'c> {
         &self.code().samples
     }
 
-    fn sampled(&self) -> Sampled<'c> {
-        self.launches.iter().flat_map(|launch| &launch.input.measured.samples).collect()
+    /// The samples of all its launches, as their files give them.
+    pub(crate) fn sampled(&self) -> impl Iterator<Item = &'c AlikeSamples> {
+        self.launches.iter().flat_map(|launch| &launch.input.measured.samples)
+    }
+
+    /// How many launches it stands for if it has no trace, and else 0.
+    pub(crate) fn untraced_launches(&self) -> u64 {
+        if self.engines.is_empty() { self.launches.len() as u64 } else { 0 }
     }
 
     fn entries(&self) -> impl Iterator<Item = Pc> {
         self.kernels.iter().filter_map(|kernel| kernel.entry)
     }
 
-    /// Where traced waves start, then where they jump to, and then where samples fell.
+    /// Where traced waves start, and then where they jump to.
     fn roots(&self) -> Vec<Pc> {
         let traced = self.kernels.iter().filter(|kernel| kernel.traced > 0);
         let entries: BTreeSet<Pc> = traced.filter_map(|kernel| kernel.entry).collect();
         let destinations: BTreeSet<Pc> = (self.engines.iter())
             .flat_map(|e| e.survey.destinations.iter().map(|&pc| e.place(pc, &self.loads)))
             .collect();
-        entries.into_iter().chain(destinations).chain(self.sampled().places()).collect()
+        entries.into_iter().chain(destinations).collect()
     }
 
     fn code(&self) -> &LoadedCode {
         self.code.get_or_init(|| {
             let mut files = BTreeSet::new();
-            let mut program = Program::reachable_from(self.family(), &self.roots(), |pc| {
+            let (sampled, mut roots) = (Sampled::from_iter(self.sampled()), self.roots());
+            roots.extend(sampled.places());
+            let mut program = Program::reachable_from(self.family(), &roots, |pc| {
                 let (file, function) = self.library.function_at(self.family(), pc)?;
                 files.insert(file.input().blob.name.clone());
                 Some(function)
             });
-            let samples = self
-                .sampled()
-                .place(&mut program, &self.library, |pc| self.dispatch.kernel_before(pc));
+            let samples =
+                sampled.place(&mut program, &self.library, |pc| self.dispatch.kernel_before(pc));
             LoadedCode { program, samples, files }
         })
     }
@@ -286,9 +293,10 @@ impl<'c> Trace<'c> {
     /// What is known to be wrong before any wave is decoded.
     pub(super) fn early_diagnostics(&self) -> Vec<Diagnostic> {
         let mut diagnostics = self.diagnostics.clone();
-        let mut ids: Vec<u64> = self.roots().iter().map(|pc| pc.code_object).collect();
-        ids.dedup();
-        diagnostics.extend(self.library.diagnostics(&ids));
+        let sampled = self.sampled().filter_map(|some| some.site.pc).filter(|pc| !pc.is_absolute());
+        let mut ids = BTreeSet::new();
+        ids.extend(self.roots().into_iter().chain(sampled).map(|pc| pc.code_object));
+        diagnostics.extend(self.library.diagnostics(&Vec::from_iter(ids)));
         diagnostics.extend_from_slice(self.program().diagnostics());
 
         if let Some(listing) = &self.dispatch.input.listing

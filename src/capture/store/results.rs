@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::records::{Agent, CodeObject, Counter, CounterValue, Dispatch, KernelSymbol};
 use super::sample_files::{SampleFiles, SampleList};
 use crate::capture::SamplingMethod;
-use crate::code::{demangle, short_name};
+use crate::code::{readable, short_name};
 use crate::input::RECORDING_VERSION;
 
 /// rocprofv3 indexes code objects by id. Ids count up from 1, so none is expected above this.
@@ -118,8 +118,7 @@ struct NamedKernel<'a> {
 
 /// A kernel's name as people write it, from the name of its descriptor.
 pub fn readable_name(descriptor: &str) -> String {
-    let symbol = descriptor.strip_suffix(".kd").unwrap_or(descriptor);
-    demangle(symbol).unwrap_or_else(|| symbol.into())
+    readable(descriptor.strip_suffix(".kd").unwrap_or(descriptor))
 }
 
 impl<'a> NamedKernel<'a> {
