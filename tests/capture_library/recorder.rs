@@ -87,7 +87,8 @@ fn with_kernel_renamed(code: &[u8]) -> Vec<u8> {
 
 #[test]
 fn code_that_reuses_an_address_begins_another_set_of_files() {
-    GFX1100.run(|| {
+    // By default ROCr takes addresses from `mmap`, where any thread may get the freed range first.
+    Machine { environment: &[("HSA_RESERVE_SVM", "1")], ..GFX1100 }.run(|| {
         let mut code = fs::read(fixture_code_path()).unwrap();
         let mut recorder = Recorder::create(&agent(), "capture").unwrap();
         let mut entries = Vec::new();
