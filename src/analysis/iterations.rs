@@ -42,8 +42,8 @@ pub(super) struct LoopWalker {
     pub flow: ControlFlow,
     /// By [`InstructionId::slot`].
     marks: Vec<u32>,
-    /// By slot, that of the first instruction from there on that leaves a record.
-    seen_at: Vec<usize>,
+    /// By the slot of a call within a loop, the slot at which the wave is seen to have returned.
+    returns: Vec<usize>,
 }
 
 /// The state of a walk. It is kept between waves for its memory.
@@ -58,28 +58,28 @@ pub(super) struct Walk {
 impl LoopWalker {
     pub fn new(program: &Program) -> Self {
         let flow = ControlFlow::new(program);
-        let mut marks = vec![0; program.instructions().len() + 2];
-        // A wave is never seen at an instruction that leaves no record, but at the next that does.
-        let mut seen_at: Vec<usize> = (0..marks.len()).collect();
-        for (index, instruction) in program.instructions().iter().enumerate().rev() {
-            if instruction.facts.class == Class::Silent {
-                seen_at[index + 1] = seen_at[index + 2];
-            }
-        }
+        let mut marks = vec![0; program.instructions().len() + 1];
+        let (mut returns, recorded) = (vec![0; marks.len()], program.next_recorded());
+        let seen_at = |id: InstructionId| recorded[id.index()].map(|seen| seen.index() + 1);
         for id in program.ids() {
             let (slot, facts) = (id.index() + 1, &program[id].facts);
-            if let Some(number) = flow.innermost(id) {
-                marks[slot] |= (number as u32 + 1) << FLAG_BITS;
-                if flow.loops[number].header == id {
-                    marks[seen_at[slot]] |= HEADER;
-                }
-                if facts.class == Class::Transfer && facts.falls_through {
-                    marks[slot] |= CALL;
-                    marks[seen_at[slot + 1]] |= AFTER_CALL;
-                }
+            let Some(number) = flow.innermost(id) else { continue };
+            marks[slot] |= (number as u32 + 1) << FLAG_BITS;
+            if flow.loops[number].header == id
+                && let Some(header) = seen_at(id)
+            {
+                marks[header] |= HEADER;
+            }
+            if facts.class == Class::Transfer
+                && facts.falls_through
+                && let Some(back) = program.successor(id).and_then(seen_at)
+            {
+                marks[slot] |= CALL;
+                marks[back] |= AFTER_CALL;
+                returns[slot] = back;
             }
         }
-        Self { flow, marks, seen_at }
+        Self { flow, marks, returns }
     }
 
     /// Calls `visit` for each iteration as it ends.
@@ -148,7 +148,7 @@ impl LoopWalker {
             }
         }
         if mark & CALL != 0 {
-            walk.calls.push((self.seen_at[slot + 1], walk.open.len()));
+            walk.calls.push((self.returns[slot], walk.open.len()));
             return 0;
         }
         mark >> FLAG_BITS << FLAG_BITS

@@ -1,11 +1,13 @@
 //! The functions that a dispatch can reach, in one immutable table.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 use std::ops::{Index, Range};
 
 use super::{Function, Instruction};
 use crate::diagnostic::Diagnostic;
+use crate::isa::Class;
 use crate::target::Family;
 use crate::units::Pc;
 
@@ -179,6 +181,21 @@ impl Program {
     /// Where a direct branch or call goes.
     pub(crate) fn target(&self, id: InstructionId) -> Option<InstructionId> {
         self.find(self.pc(id).offset_by(self[id].facts.target_offset?.into()))
+    }
+
+    /// By index, the first instruction from there on that leaves a record. That is where a wave is
+    /// seen when it arrives.
+    pub(crate) fn next_recorded(&self) -> Vec<Option<InstructionId>> {
+        let mut recorded = vec![None; self.instructions.len()];
+        let mut last_first: Vec<_> = self.ids().collect();
+        last_first.sort_by_cached_key(|&id| Reverse(self.pc(id)));
+        for id in last_first {
+            recorded[id.index()] = match self[id].facts.class {
+                Class::Silent => self.successor(id).and_then(|next| recorded[next.index()]),
+                _ => Some(id),
+            };
+        }
+        recorded
     }
 
     pub(crate) fn report(&mut self, diagnostic: Diagnostic) {

@@ -1,6 +1,5 @@
 //! The program as the walk sees it: a few bytes for each instruction.
 
-use std::cmp::Reverse;
 use std::ops::Index;
 
 use crate::code::{InstructionId, Program};
@@ -88,16 +87,7 @@ pub(super) struct Steps {
 
 impl Steps {
     pub fn new(program: &Program) -> Self {
-        let mut recorded = vec![None; program.instructions().len()];
-        let mut last_first: Vec<_> = program.ids().collect();
-        last_first.sort_by_cached_key(|&id| Reverse(program.pc(id)));
-        for id in last_first {
-            recorded[id.index()] = match program[id].facts.class {
-                Class::Silent => program.successor(id).and_then(|next| recorded[next.index()]),
-                _ => Some(id),
-            };
-        }
-
+        let recorded = program.next_recorded();
         let land = |id: Option<InstructionId>| recorded[id?.index()];
         let step = |id| {
             let (class, role) = (program[id].facts.class, program[id].facts.role);
