@@ -101,7 +101,8 @@ impl Trace<'_> {
             total.diagnostics.extend(outcome.diagnostics);
         }
         if total.waves == 0 && !self.engines.is_empty() {
-            total.diagnostics.push(Diagnostic::new(Code::NoTracedWaves, self.why_no_waves()));
+            let message = format!("in dispatch {}, {}", self.dispatch.id(), self.why_no_waves());
+            total.diagnostics.push(Diagnostic::new(Code::NoTracedWaves, message));
         }
         Ok((outputs, total))
     }

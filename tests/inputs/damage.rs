@@ -189,7 +189,10 @@ fn a_cu_that_ran_nothing_is_explained_and_a_busy_one_suggested() {
         let trace = [0, 2, 2].into_iter().fold(trace, |trace, cu| trace.on_cu(cu).start().retire());
         let scratch = Scratch::holding(&[(att(0, 1), trace.finish())].into());
         let run = scratch.run("export in -o out").exits(0);
-        assert!(run.stderr.contains("3 waves ran") && run.stderr.contains("--att-target-cu 2"));
+        assert!(
+            run.stderr.contains("in dispatch 1, 3 waves ran")
+                && run.stderr.contains("--att-target-cu 2")
+        );
         assert_eq!(read_json(scratch.path(DIRECTORY).join("code.json"))["code"], json!([]));
         let occupancy = read_json(scratch.path(DIRECTORY).join("occupancy.json"));
         assert_eq!(occupancy["0"].as_array().unwrap().len(), 6);
