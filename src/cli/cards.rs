@@ -5,11 +5,11 @@ use anstyle::Style;
 use super::page::{ACCENT, BAD, BOLD, CAUTION, Cell, DIM, GOOD, Page, Part};
 use super::wording::{self, kernel_names, mean, per, percent};
 use super::{loops, measured, regions, summary};
-use crate::analysis::{Grouping, HotspotOptions, Hotspots, LoopProfile, Profile, Ranking};
+use crate::analysis::{LoopProfile, Profile};
 use crate::diagnostic::{Diagnostic, Severity, counted};
 use crate::error::Result;
 use crate::export::html::{Breakdown, Card, CardPart, Findings, Remark};
-use crate::pipeline::{self, Answer, Input, LoopRow, Regions, Report, Summary};
+use crate::pipeline::{self, Answer, Details, Input, Report, Summary};
 
 /// Cheaper kernels and loops show only their titles at first.
 const OPEN_KERNELS: usize = 1;
@@ -19,37 +19,21 @@ const MOST_LOOP_CARDS: usize = 24;
 const MOST_REGIONS: usize = 200;
 const MOST_DIAGNOSTICS: usize = 40;
 
-/// The findings for each dispatch of `summaries`, which is the summary of `input`.
-pub(super) fn findings(input: &Input, summaries: &Report<Summary>) -> Result<Vec<Findings>> {
-    let hotspots = |by| {
-        let options = HotspotOptions { by, sort: Ranking::Total, most: usize::MAX, context: None };
-        let report = pipeline::hotspots(input, options);
-        report.map(|report| report.dispatches.into_iter().map(|answer| answer.found))
+/// The summary of `input`, and the findings for each of its dispatches.
+pub(super) fn findings(input: &Input) -> Result<(Report<Summary>, Vec<Findings>)> {
+    let (summaries, details) = pipeline::overview(input, MOST_REGIONS)?;
+    let describe = |(summary, details): (&Answer<Summary>, Details)| Findings {
+        label: label(summary, &summaries),
+        cards: cards(summary, &details, &summaries),
+        clock_hz: summary.found.clock_hz,
+        total: details.instructions.overall.total,
+        instructions: details.instructions.hotspots,
+        lines: details.lines.map_or(Vec::new(), |by_line| by_line.hotspots),
+        waits: details.waits.waits,
+        loops: details.loops.into_iter().map(|row| captioned(row.profile)).collect(),
     };
-    let has_source = summaries.dispatches.iter().any(|answer| answer.found.with_source > 0);
-    let mut lines = has_source.then(|| hotspots(Grouping::Source)).transpose()?;
-    let loops = pipeline::loops(input)?.loops;
-    let mut waits = pipeline::waits(input, usize::MAX)?.dispatches.into_iter();
-    let regions = pipeline::regions(input, MOST_REGIONS)?.dispatches;
-
-    let answers = summaries.dispatches.iter().zip(hotspots(Grouping::Instruction)?).zip(regions);
-    let describe = |(index, ((summary, instructions), regions)): (
-        usize,
-        ((&Answer<Summary>, Hotspots), _),
-    )| {
-        let loops: Vec<_> = loops.iter().filter(|row| row.dispatch_index == index).collect();
-        Findings {
-            label: label(summary, summaries),
-            cards: cards(summary, &loops, &regions, summaries),
-            clock_hz: summary.found.clock_hz,
-            total: instructions.overall.total,
-            instructions: instructions.hotspots,
-            lines: lines.as_mut().and_then(Iterator::next).map_or(Vec::new(), |by| by.hotspots),
-            waits: waits.next().map_or(Vec::new(), |answer| answer.found.waits),
-            loops: loops.iter().map(|row| (row.profile.clone(), caption(&row.profile))).collect(),
-        }
-    };
-    Ok(answers.enumerate().map(describe).collect())
+    let findings = summaries.dispatches.iter().zip(details).map(describe).collect();
+    Ok((summaries, findings))
 }
 
 /// Names the process and the agent only if they tell dispatches apart.
@@ -66,7 +50,7 @@ fn label(Answer { coverage, .. }: &Answer<Summary>, all: &Report<Summary>) -> St
     format!("{label}: {}, {waves}", kernel_names(&coverage.kernel_names))
 }
 
-fn caption(profile: &LoopProfile) -> String {
+fn captioned(profile: LoopProfile) -> (LoopProfile, String) {
     let iterations = per(profile.iterations, profile.entries);
     let (cycles, share) = (mean(profile.cycles_per_iteration), percent(profile.share));
     let mut caption = format!("Loop: {iterations} × {cycles} cycles, {share} of wave time");
@@ -74,13 +58,12 @@ fn caption(profile: &LoopProfile) -> String {
         caption +=
             &format!(", matrix efficiency {}", wording::efficiency(profile.matrix_efficiency));
     }
-    caption
+    (profile, caption)
 }
 
 fn cards(
     answer: &Answer<Summary>,
-    loops: &[&LoopRow],
-    regions: &Answer<Regions>,
+    Details { loops, regions, .. }: &Details,
     all: &Report<Summary>,
 ) -> Vec<Card> {
     let capture = match all.dispatches.len() {
@@ -115,7 +98,7 @@ fn cards(
     let title = "Samples and counters".into();
     cards.extend((!measured.parts.is_empty()).then_some(Card { title, ..measured }));
     let has_several = answer.found.kernels.len() > 1;
-    for kernel in &regions.found.kernels {
+    for kernel in &regions.kernels {
         let name =
             has_several.then(|| format!(" of {}", wording::kernel_name(kernel.name.as_deref())));
         let title = format!("Marker scopes{}", name.unwrap_or_default());

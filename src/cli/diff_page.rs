@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::export::html::{
     Breakdown, Card, Compared, Comparison, HtmlPage, Section, Side, Written,
 };
-use crate::pipeline::{self, Diff, KernelDiff};
+use crate::pipeline::{Diff, KernelDiff};
 
 const SIDES: [&str; 2] = ["Before", "After"];
 
@@ -22,7 +22,7 @@ pub(super) fn write(mut page: HtmlPage, diff: &Diff, paths: [&Path; 2]) -> Resul
     for (side, input) in diff.inputs.iter().enumerate() {
         firsts[side] = page.dispatches();
         let Some(input) = input else { continue };
-        let mut findings = cards::findings(input, &pipeline::summary(input)?)?;
+        let (_, mut findings) = cards::findings(input)?;
         findings.iter_mut().for_each(|f| f.label = format!("{} alone. {}", SIDES[side], f.label));
         page.add(input, findings)?;
     }

@@ -10,7 +10,7 @@ use super::{cards, terminal};
 use crate::diagnostic::counted;
 use crate::error::Result;
 use crate::export::html::{DetailChoice, HtmlOptions, HtmlPage, Written};
-use crate::pipeline::{self, Input};
+use crate::pipeline::Input;
 
 const MEGABYTE: f64 = 1e6;
 
@@ -107,9 +107,9 @@ pub(super) fn title(path: &Path) -> String {
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let input = Input::open(&args.paths, &args.reading.options(), args.selection.selection())?;
     let mut page = args.page.start(&args.output)?;
-    let summaries = pipeline::summary(&input)?;
+    let (summaries, findings) = cards::findings(&input)?;
     terminal::print_diagnostics(summaries.all_diagnostics().filter(|d| d.code != "cut-token"));
-    page.add(&input, cards::findings(&input, &summaries)?)?;
+    page.add(&input, findings)?;
     args.page.announce(page.write(&title(&args.paths[0]), class_name)?, &args.output);
     Ok(ExitCode::SUCCESS)
 }

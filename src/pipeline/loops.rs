@@ -2,11 +2,10 @@
 
 use serde::Serialize;
 
+use super::profiles::{ProfilePass, Profiles};
 use super::report::{Answer, Report};
 use super::subject::Input;
-use super::summary::kernels_of;
-use super::workers::Workers;
-use crate::analysis::{LoopCover, LoopCycles, LoopProfile, ProfileSums, Profiler, ratio};
+use crate::analysis::{LoopCover, LoopCycles, LoopProfile, Profiled, ratio};
 use crate::error::Result;
 
 /// The loops of a capture.
@@ -49,35 +48,49 @@ pub struct LoopRow {
 pub fn loops(input: &Input) -> Result<LoopsReport> {
     let (mut loops, mut dispatch_index) = (Vec::new(), 0);
     let report = Report::of(input, |subject| {
-        let profiler = Profiler::new(subject.program(), subject.gpu());
-        let workers = Workers::default();
+        let pass = ProfilePass::new(subject);
         let (engines, outcome) = subject.fold(
-            |_| LoopCover::new(&profiler),
+            |_| LoopCover::new(&pass.profiler),
             |cover, batch| {
-                workers.add(&batch.waves, |sums, wave| profiler.add_wave(sums, wave));
+                pass.add(batch);
                 cover.add(batch);
             },
             LoopCover::finish,
         )?;
-        let (sums, earlier) = (workers.merged(ProfileSums::merge), loops.len());
-        for (entry, kernel) in kernels_of(subject, &sums) {
-            for profile in profiler.profile(&sums, entry, None).profile.loops {
-                let covered = |engine: &LoopCycles| engine.get(&(entry, profile.pc())).copied();
-                let simd_cycles = engines.iter().filter_map(covered).sum();
-                loops.push(LoopRow {
-                    dispatch_index,
-                    kernel: kernel.clone(),
-                    simd_cycles,
-                    simd_matrix_efficiency: (profile.matrix_cycles)
-                        .map(|busy| ratio(busy, simd_cycles).min(1.0)),
-                    profile,
-                });
-            }
-        }
+        let rows = rows(dispatch_index, &pass.profiles(), &engines);
+        let found = Searched { loop_count: rows.len() as u64 };
+        loops.extend(rows);
         dispatch_index += 1;
-        let found = Searched { loop_count: (loops.len() - earlier) as u64 };
         Ok(Answer { coverage: subject.coverage(outcome), found })
     })?;
-    loops.sort_by_key(|row| std::cmp::Reverse(row.profile.wave_cycles));
+    rank(&mut loops);
     Ok(LoopsReport { report, loops })
+}
+
+/// The loops of one dispatch.
+pub(super) fn rows(
+    dispatch_index: usize,
+    profiles: &Profiles,
+    engines: &[LoopCycles],
+) -> Vec<LoopRow> {
+    let mut rows = Vec::new();
+    for (entry, Profiled { profile: kernel, .. }) in profiles {
+        for profile in &kernel.loops {
+            let covered = |engine: &LoopCycles| engine.get(&(*entry, profile.pc())).copied();
+            let simd_cycles = engines.iter().filter_map(covered).sum();
+            rows.push(LoopRow {
+                dispatch_index,
+                kernel: kernel.name.clone(),
+                simd_cycles,
+                simd_matrix_efficiency: (profile.matrix_cycles)
+                    .map(|busy| ratio(busy, simd_cycles).min(1.0)),
+                profile: profile.clone(),
+            });
+        }
+    }
+    rows
+}
+
+pub(super) fn rank(rows: &mut [LoopRow]) {
+    rows.sort_by_key(|row| std::cmp::Reverse(row.profile.wave_cycles));
 }

@@ -4,7 +4,7 @@
 //! surveyed and knows its code. Streaming it decodes and stitches the waves, a batch at a time.
 //!
 //! An [`Input`] is such a capture or an earlier export. One function for each question streams it
-//! through the analyses and assembles a [`Report`].
+//! through the analyses and assembles a [`Report`], and [`overview`] asks them all at once.
 
 mod baseline;
 mod capture;
@@ -19,6 +19,8 @@ mod hotspots;
 mod inference;
 mod loops;
 mod options;
+mod overview;
+mod profiles;
 mod regions;
 mod report;
 mod sampled;
@@ -37,6 +39,7 @@ pub use diff::{Checked, Diff, KernelDiff, diff};
 pub use hotspots::hotspots;
 pub use loops::{LoopRow, LoopsReport, loops};
 pub use options::OpenOptions;
+pub use overview::{Details, overview};
 pub use regions::{Regions, marker_clocks, regions};
 pub use report::{Answer, Coverage, Report};
 pub use selection::Selection;

@@ -1,19 +1,19 @@
 //! Assembles the summary of each dispatch in one pass.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::profiles::{ProfilePass, Profiles};
 use super::report::{Answer, Report};
+use super::stream::Outcome;
 use super::subject::{Input, Subject};
-use super::trace::Kernel;
-use super::workers::Workers;
 use crate::analysis::{
-    Achieved, CounterFigures, Cycles, Finding, Limiter, Profile, ProfileSums, Profiled, Profiler,
-    Residency, Resources, SampleCounts, SlowestWave,
+    Achieved, CounterFigures, Cycles, Finding, Limiter, Profile, Profiled, Residency, Resources,
+    SampleCounts, SlowestWave,
 };
 use crate::error::Result;
-use crate::target::Gpu;
+use crate::model::Batch;
 use crate::units::Pc;
 use crate::wave::CounterSample;
 
@@ -83,78 +83,114 @@ pub struct KernelSummary {
 pub fn summary(input: &Input) -> Result<Report<Summary>> {
     Report::of(input, |subject| {
         let mut answer = unabridged(subject)?;
-        answer.found.kernels.iter_mut().for_each(|kernel| kernel.profile.abridge());
+        answer.found.abridge();
         Ok(answer)
     })
 }
 
 pub(super) fn unabridged(subject: &Subject<'_>) -> Result<Answer<Summary>> {
-    let gpu = subject.gpu();
-    let (profiler, workers) = (Profiler::new(subject.program(), gpu), Workers::default());
+    let pass = ProfilePass::new(subject);
     let (engines, outcome) = subject.fold(
-        |_| (Residency::default(), BTreeMap::new()),
-        |(residency, totals), batch| {
-            workers.add(&batch.waves, |sums, wave| profiler.add_wave(sums, wave));
-            residency.add(batch);
-            let counts = batch.records.counters.iter().flat_map(CounterSample::indexed_counts);
-            counts.for_each(|(index, count)| *totals.entry(index).or_insert(0) += u64::from(count));
+        |_| EngineFigures::default(),
+        |figures, batch| {
+            pass.add(batch);
+            figures.add(batch);
         },
-        |(residency, totals)| (residency.finish(), totals),
+        EngineFigures::finish,
     )?;
-    let sums = workers.merged(ProfileSums::merge);
-    let mut residency = Residency::default();
-    let mut totals = BTreeMap::new();
-    for (engine, counts) in engines {
-        residency.merge(engine);
-        counts.into_iter().for_each(|(index, count)| *totals.entry(index).or_insert(0) += count);
-    }
-    let launches = subject.trace().into_iter().flat_map(|trace| &trace.launches);
-    let counts = launches.flat_map(|launch| &launch.input.measured.counters);
-    if let Some(trace) = subject.trace() {
-        residency.traced_cus.extend(trace.engines.iter().map(|engine| engine.survey.traced_cu));
+    Ok(Summary::answer(subject, pass.profiles(), engines, outcome))
+}
+
+/// What a summary takes from a shader engine besides its traced waves.
+#[derive(Debug, Default)]
+pub(super) struct EngineFigures {
+    residency: Residency,
+    /// By the counter's position in the trace.
+    totals: BTreeMap<usize, u64>,
+}
+
+impl EngineFigures {
+    pub fn add(&mut self, batch: &Batch) {
+        self.residency.add(batch);
+        let counts = batch.records.counters.iter().flat_map(CounterSample::indexed_counts);
+        self.count(counts.map(|(index, count)| (index, count.into())));
     }
 
-    let mut summary = Summary {
-        clock_hz: residency.clock_hz(outcome.realtime_frequency),
-        waves_launched: 0,
-        waves_cut: 0,
-        with_source: 0,
-        traced_cus: residency.traced_cus.iter().copied().collect(),
-        better_cu: residency.better_cu(),
-        wave_cycles: 0,
-        cycles: Cycles::default(),
-        kernels: Vec::new(),
-        samples: subject.samples().overall,
-        counters: CounterFigures::of(counts.map(|(name, value)| (&**name, *value))),
-        trace_counters: trace_counters(subject, totals),
-    };
-    for (entry, name) in kernels_of(subject, &sums) {
-        let Profiled { profile, findings, slowest, waves_cut, with_source } =
-            profiler.profile(&sums, entry, name);
-        let occupancy = residency.achieved(entry);
-        if profile.waves == 0 && occupancy.is_none() {
-            continue;
+    pub fn finish(self) -> Self {
+        Self { residency: self.residency.finish(), ..self }
+    }
+
+    fn merged(mut self, other: Self) -> Self {
+        self.residency.merge(other.residency);
+        self.count(other.totals.into_iter());
+        self
+    }
+
+    fn count(&mut self, counts: impl Iterator<Item = (usize, u64)>) {
+        counts.for_each(|(index, count)| *self.totals.entry(index).or_insert(0) += count);
+    }
+}
+
+impl Summary {
+    pub(super) fn answer(
+        subject: &Subject<'_>,
+        profiles: Profiles,
+        engines: Vec<EngineFigures>,
+        outcome: Outcome,
+    ) -> Answer<Self> {
+        let gpu = subject.gpu();
+        let EngineFigures { mut residency, totals } =
+            engines.into_iter().fold(EngineFigures::default(), EngineFigures::merged);
+        let launches = subject.trace().into_iter().flat_map(|trace| &trace.launches);
+        let counts = launches.flat_map(|launch| &launch.input.measured.counters);
+        if let Some(trace) = subject.trace() {
+            residency.traced_cus.extend(trace.engines.iter().map(|engine| engine.survey.traced_cu));
         }
-        summary.waves_launched += occupancy.as_ref().map_or(0, |found| found.waves_launched);
-        summary.waves_cut += waves_cut;
-        summary.with_source += with_source;
-        summary.wave_cycles += profile.wave_cycles;
-        summary.cycles.add(&profile.cycles);
 
-        let resources = resources(subject, entry, profile.name.as_deref(), &residency);
-        let limit = gpu.and_then(|gpu: Gpu| resources.limit(gpu));
-        summary.kernels.push(KernelSummary {
-            profile,
-            resources,
-            occupancy,
-            most_waves_per_simd: limit.map(|limit| limit.0),
-            limited_by: residency.limiter(entry, limit),
-            slowest_wave: slowest,
-            largest_costs: findings,
-        });
+        let mut summary = Self {
+            clock_hz: residency.clock_hz(outcome.realtime_frequency),
+            waves_launched: 0,
+            waves_cut: 0,
+            with_source: 0,
+            traced_cus: residency.traced_cus.iter().copied().collect(),
+            better_cu: residency.better_cu(),
+            wave_cycles: 0,
+            cycles: Cycles::default(),
+            kernels: Vec::new(),
+            samples: subject.samples().overall,
+            counters: CounterFigures::of(counts.map(|(name, value)| (&**name, *value))),
+            trace_counters: trace_counters(subject, totals),
+        };
+        for (entry, Profiled { profile, findings, slowest, waves_cut, with_source }) in profiles {
+            let occupancy = residency.achieved(entry);
+            if profile.waves == 0 && occupancy.is_none() {
+                continue;
+            }
+            summary.waves_launched += occupancy.as_ref().map_or(0, |found| found.waves_launched);
+            summary.waves_cut += waves_cut;
+            summary.with_source += with_source;
+            summary.wave_cycles += profile.wave_cycles;
+            summary.cycles.add(&profile.cycles);
+
+            let resources = resources(subject, entry, profile.name.as_deref(), &residency);
+            let limit = gpu.and_then(|gpu| resources.limit(gpu));
+            summary.kernels.push(KernelSummary {
+                profile,
+                resources,
+                occupancy,
+                most_waves_per_simd: limit.map(|limit| limit.0),
+                limited_by: residency.limiter(entry, limit),
+                slowest_wave: slowest,
+                largest_costs: findings,
+            });
+        }
+        summary.kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.profile.wave_cycles));
+        Answer { coverage: subject.coverage(outcome), found: summary }
     }
-    summary.kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.profile.wave_cycles));
-    Ok(Answer { coverage: subject.coverage(outcome), found: summary })
+
+    pub(super) fn abridge(&mut self) {
+        self.kernels.iter_mut().for_each(|kernel| kernel.profile.abridge());
+    }
 }
 
 /// A bank has four counters. Those that nobody asked for have no name and count nothing.
@@ -162,17 +198,6 @@ fn trace_counters(subject: &Subject<'_>, totals: BTreeMap<usize, u64>) -> Vec<Tr
     let Some(input) = subject.trace().map(|trace| trace.dispatch.input) else { return Vec::new() };
     let used = totals.into_iter().filter(|&(i, total)| total > 0 || i < input.counter_names.len());
     used.map(|(index, total)| TraceCounter { name: input.counter_name(index), total }).collect()
-}
-
-/// The entry and the name of each selected kernel, those whose launch the trace missed included.
-pub(super) fn kernels_of(
-    subject: &Subject<'_>,
-    sums: &ProfileSums,
-) -> Vec<(Option<Pc>, Option<String>)> {
-    let known: BTreeSet<_> = subject.kernels().map(|kernel| kernel.entry).collect();
-    let others = sums.entries().filter(|entry| subject.selects(*entry) && !known.contains(entry));
-    let named = subject.kernels().map(|Kernel { entry, symbol, .. }| (*entry, symbol.clone()));
-    named.chain(others.map(|entry| (entry, None))).collect()
 }
 
 /// A launch's registers say what was allocated, dynamic LDS included. The code object says the rest.
