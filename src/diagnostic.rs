@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// How far a diagnostic affects the results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -56,6 +56,7 @@ codes! {
     // Waves
     PacketLoss "packet-loss" Loss,
     UnfinishedWaves "unfinished-waves" Loss,
+    EndsEarly "ends-early" Loss,
     ContextSave "context-save" Warning,
     NoTracedWaves "no-traced-waves" Warning,
     MarkerSignatureMissing "marker-signature-missing" Note,
@@ -120,6 +121,30 @@ impl Diagnostic {
 
     pub(crate) fn at(self, offset: usize) -> Self {
         Self { offset: Some(offset as u64), ..self }
+    }
+}
+
+/// A [`Diagnostic`] as a manifest or a baseline holds it.
+#[derive(Debug, Deserialize)]
+pub(crate) struct StoredDiagnostic {
+    pub code: String,
+    severity: String,
+    #[serde(default)]
+    message: String,
+    file: Option<String>,
+    engine: Option<u32>,
+    offset: Option<u64>,
+}
+
+impl StoredDiagnostic {
+    pub fn is_loss(&self) -> bool {
+        self.severity == "loss"
+    }
+
+    /// As [`Diagnostic::restored`].
+    pub fn restore(&self) -> Option<Diagnostic> {
+        let found = Diagnostic::restored(&self.code, &self.message, self.engine)?;
+        Some(Diagnostic { file: self.file.clone(), offset: self.offset, ..found })
     }
 }
 

@@ -44,7 +44,7 @@ pub use hotspots::{Figures, Grouping, Hotspot, HotspotOptions, Hotspots, Ranking
 pub use loop_cover::{LoopCover, LoopCycles};
 pub use loops::{LoopProfile, main_loop};
 pub use marker_table::MarkerTable;
-pub use occupancy_limit::{Limiter, Resources};
+pub use occupancy_limit::{Limiter, Resources, wave_slots};
 pub use phases::{PIPES, Phased, Phaser, WaveTotals};
 pub use profile::{Finding, Profile, ProfileSums, Profiled, Profiler, SlowestWave};
 pub use regions::{KernelRegions, Region, RegionSums};

@@ -1,5 +1,7 @@
 //! How many waves of a kernel fit on a SIMD, and which resource decides that.
 
+use std::ops::RangeInclusive;
+
 use serde::Serialize;
 
 use crate::target::{Family, Gpu};
@@ -66,6 +68,16 @@ fn capacity(gpu: Gpu, wave_size: u32) -> Option<Capacity> {
     let halves = if gpu.major > 9 && wave_size == 64 { 2 } else { 1 };
     let (vgprs, vgpr_granule) = (vgprs / halves, vgpr_granule / halves);
     Some(Capacity { slots, vgprs, vgpr_granule, lds_bytes: lds_kib * 1024 })
+}
+
+/// The fewest and the most wave slots that a SIMD can have, by what is known of its GPU.
+pub fn wave_slots(family: Family, gpu: Option<Gpu>) -> RangeInclusive<u32> {
+    match (gpu.and_then(|gpu| capacity(gpu, 64)), family) {
+        (Some(Capacity { slots, .. }), _) => slots..=slots,
+        (None, Family::Gfx9) => 8..=10,
+        (None, Family::Gfx10) => 16..=20,
+        (None, _) => 16..=16,
+    }
 }
 
 impl Resources {

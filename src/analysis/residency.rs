@@ -1,6 +1,7 @@
 //! How many waves were resident, from the starts and ends on all compute units.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use serde::Serialize;
 
@@ -133,17 +134,27 @@ impl Residency {
         })
     }
 
-    /// What kept that kernel's occupancy down, given how many waves its resources allow.
-    pub fn limiter(&self, entry: Option<Pc>, limit: Option<(u32, Limiter)>) -> Option<Limiter> {
+    /// What kept that kernel's occupancy down, given how many waves its resources allow and how
+    /// many `slots` a SIMD may have.
+    pub fn limiter(
+        &self,
+        entry: Option<Pc>,
+        limit: Option<(u32, Limiter)>,
+        slots: RangeInclusive<u32>,
+    ) -> Option<Limiter> {
         let kernel = self.kernels.get(&entry).filter(|kernel| kernel.launched > 0)?;
-        let reached = limit.filter(|limit| limit.0 == kernel.peak).map(|limit| limit.1);
-        reached.or((!kernel.refilled).then_some(Limiter::Grid))
+        match limit {
+            Some((most, why)) if most == kernel.peak => Some(why),
+            _ if kernel.peak >= *slots.end() => Some(Limiter::Slots),
+            _ if kernel.peak == *slots.start() => None,
+            _ => (!kernel.refilled).then_some(Limiter::Grid),
+        }
     }
 
     /// The CU that launched the most waves, if that is over half as many again as the traced ones.
     pub fn better_cu(&self) -> Option<u8> {
         let launches = |cu: u8| self.launches_by_cu.get(usize::from(cu)).copied().unwrap_or(0);
-        let traced = self.traced_cus.iter().map(|&cu| launches(cu)).max().unwrap_or(0);
+        let traced = self.traced_cus.iter().map(|&cu| launches(cu)).max()?;
         let busiest = (0..16).rev().max_by_key(|&cu| launches(cu));
         busiest.filter(|&cu| 2 * launches(cu) > 3 * traced)
     }

@@ -89,12 +89,25 @@ pub(super) struct SelectionArgs {
     /// Only dispatches with a kernel whose mangled or demangled name matches
     #[arg(long, value_name = "REGEX")]
     kernel: Option<regex::Regex>,
+
+    /// Only the dispatches of this process, as `sqtt list` names it
+    #[arg(long, value_name = "NAME")]
+    process: Option<String>,
+
+    /// Only the dispatches on this GPU, as `sqtt list` names it
+    #[arg(long, value_name = "N")]
+    agent: Option<u64>,
 }
 
 impl SelectionArgs {
     pub fn selection(&self) -> Selection {
         let kernel = self.kernel.as_ref().map(|pattern| pattern.as_str().to_owned());
-        Selection { dispatches: self.dispatch.clone(), kernel }
+        Selection {
+            dispatches: self.dispatch.clone(),
+            kernel,
+            process: self.process.clone(),
+            agent: self.agent,
+        }
     }
 }
 

@@ -3,13 +3,14 @@
 use anstyle::Style;
 
 use super::page::{ACCENT, BAD, BOLD, CAUTION, Cell, DIM, GOOD, Page, Part};
+use super::question::selection_flags;
 use super::wording::{self, kernel_names, mean, per, percent};
 use super::{loops, measured, regions, summary};
 use crate::analysis::{LoopProfile, Profile};
 use crate::diagnostic::{Diagnostic, Severity, counted};
 use crate::error::Result;
 use crate::export::html::{Breakdown, Card, CardPart, Findings, Remark};
-use crate::pipeline::{self, Answer, Details, Input, Report, Summary};
+use crate::pipeline::{self, Answer, Details, Input, Report, Selection, Summary};
 
 /// Cheaper kernels and loops show only their titles at first.
 const OPEN_KERNELS: usize = 1;
@@ -23,7 +24,7 @@ const MOST_DIAGNOSTICS: usize = 40;
 pub(super) fn findings(input: &Input) -> Result<(Report<Summary>, Vec<Findings>)> {
     let (summaries, details) = pipeline::overview(input, MOST_REGIONS)?;
     let describe = |(summary, details): (&Answer<Summary>, Details)| Findings {
-        label: label(summary, &summaries),
+        label: label(summary),
         cards: cards(summary, &details, &summaries),
         clock_hz: summary.found.clock_hz,
         total: details.instructions.overall.total,
@@ -36,18 +37,9 @@ pub(super) fn findings(input: &Input) -> Result<(Report<Summary>, Vec<Findings>)
     Ok((summaries, findings))
 }
 
-/// Names the process and the agent only if they tell dispatches apart.
-fn label(Answer { coverage, .. }: &Answer<Summary>, all: &Report<Summary>) -> String {
-    let others = || all.dispatches.iter().map(|answer| &answer.coverage);
-    let mut label = format!("Dispatch {}", coverage.dispatch);
-    if others().any(|other| other.process != coverage.process) {
-        label += &format!(" of {}", coverage.process);
-    }
-    if others().any(|other| other.agent != coverage.agent) {
-        label += &format!(" on agent {}", coverage.agent);
-    }
+fn label(Answer { coverage, .. }: &Answer<Summary>) -> String {
     let waves = counted(coverage.waves, "traced wave");
-    format!("{label}: {}, {waves}", kernel_names(&coverage.kernel_names))
+    format!("Dispatch {}: {}, {waves}", coverage.name(), kernel_names(&coverage.kernel_names))
 }
 
 fn captioned(profile: LoopProfile) -> (LoopProfile, String) {
@@ -68,7 +60,10 @@ fn cards(
 ) -> Vec<Card> {
     let capture = match all.dispatches.len() {
         1 => "CAPTURE".into(),
-        _ => format!("CAPTURE --dispatch {}", answer.coverage.dispatch),
+        _ => {
+            let only = answer.coverage.narrowing(Selection::default());
+            format!("CAPTURE {}", selection_flags(&only).join(" "))
+        }
     };
     let mut cards = vec![card(|page| summary::trust(page, answer))];
     // Losses come before the figures that they spoil, and notes after everything.

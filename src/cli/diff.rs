@@ -119,8 +119,8 @@ pub(super) fn outcome(page: &mut Page, diff: &Diff) {
     for run in &diff.unchecked {
         let (name, id) = (kernel_name(run.name.as_deref()), run.dispatch);
         let text = format!(
-            "Not checked: the second capture has no finished wave of {name} (dispatch {id} of the \
-             first). Capture again, or leave it out with --kernel."
+            "Not checked: a capture lacks waves of {name} (dispatch {id} of the first). Capture \
+             again, or leave it out with --kernel."
         );
         page.gap().paragraph("", BAD, &text);
     }
@@ -193,9 +193,10 @@ pub(super) fn kernel_facts(page: &mut Page, kernel: &KernelDiff, all: bool) {
         both(runs, |run| wording::number(run.waves)),
     );
     page.gap().styled(BOLD, &title);
-    for (label, Run { losses, .. }) in ["Before", "After"].into_iter().zip(runs) {
+    for (label, run @ Run { losses, .. }) in ["Before", "After"].into_iter().zip(runs) {
         if !losses.is_empty() {
-            page.fact(label, CAUTION, &format!("incomplete ({})", losses.join(", ")));
+            let skew = if run.is_incomplete() { ", which may skew every figure below" } else { "" };
+            page.fact(label, CAUTION, &format!("incomplete ({}){skew}", losses.join(", ")));
         }
     }
     match &comparison.wave_time {

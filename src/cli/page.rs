@@ -95,7 +95,7 @@ impl Page {
     }
 
     pub fn dispatch_heading(&mut self, coverage: &Coverage) {
-        let Coverage { dispatch, gpu, waves, .. } = coverage;
+        let (dispatch, Coverage { gpu, waves, .. }) = (coverage.name(), coverage);
         let kernels = match &coverage.kernel_names[..] {
             [] if coverage.untraced_launches > 1 => "one or more unnamed kernels".into(),
             names => kernel_names(names),

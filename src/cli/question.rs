@@ -11,7 +11,7 @@ use super::page::{DIM, Page};
 use super::terminal;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::error::Result;
-use crate::pipeline::{Answer, Coverage, Input, Report};
+use crate::pipeline::{Answer, Coverage, Input, Report, Selection};
 
 /// Without `--all`, only this many dispatches are shown.
 const SHOWN_DISPATCHES: usize = 3;
@@ -119,15 +119,29 @@ impl QuestionArgs {
             ));
             words.extend(raw.buffer_size.map(|size| format!("--buffer-size {size}")));
         }
-        let dispatches = dispatch.map_or(selection.dispatches, |only| vec![only.dispatch]);
-        words.extend(dispatches.iter().map(|id| format!("--dispatch {id}")));
-        words.extend(selection.kernel.map(|pattern| format!("--kernel {}", quoted(&pattern))));
+        let selection = dispatch.map_or(selection.clone(), |only| only.narrowing(selection));
+        words.extend(selection_flags(&selection));
         words.join(" ")
     }
+}
+
+/// The flags that make a selection.
+pub(super) fn selection_flags(selection: &Selection) -> Vec<String> {
+    let Selection { dispatches, kernel, process, agent } = selection;
+    let mut flags =
+        Vec::from_iter(process.iter().map(|name| format!("--process {}", quoted(name))));
+    flags.extend(agent.map(|agent| format!("--agent {agent}")));
+    flags.extend(dispatches.iter().map(|id| format!("--dispatch {id}")));
+    flags.extend(kernel.iter().map(|pattern| format!("--kernel {}", quoted(pattern))));
+    flags
 }
 
 /// A word as a POSIX shell must be given it.
 fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-+=:,@".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    if is_plain && !word.is_empty() {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }

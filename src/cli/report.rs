@@ -21,7 +21,7 @@ pub(super) struct Args {
     #[arg(required = true, value_name = "CAPTURE")]
     paths: Vec<PathBuf>,
 
-    /// The file to write. Only an earlier page of sqtt is replaced
+    /// The file to write, or - for stdout. Only an earlier page of sqtt is replaced
     #[arg(short, long, value_name = "FILE", default_value = "report.html")]
     output: PathBuf,
 

@@ -85,7 +85,7 @@ fn overview(page: &mut Page, kernels: &[(&Answer<Summary>, &KernelSummary)], mos
     {
         let largest = largest_costs.first();
         table.push(row![
-            coverage.dispatch.to_string(),
+            coverage.name(),
             wording::cut(&kernel_name(profile.name.as_deref()), 44),
             number(profile.waves),
             if profile.waves > 0 { per(profile.wave_cycles, profile.waves) } else { "-".into() },
@@ -105,7 +105,7 @@ fn unit(coverage: &Coverage) -> &'static str {
 
 pub(super) fn trust(page: &mut Page, Answer { coverage, found }: &Answer<Summary>) {
     let clock = found.clock_hz.map(|hertz| format!(" at {:.2} GHz", hertz as f64 / 1e9));
-    let (id, gpu) = (coverage.dispatch, &coverage.gpu);
+    let (id, gpu) = (coverage.name(), &coverage.gpu);
     page.gap().styled(BOLD, &format!("Dispatch {id} on {gpu}{}", clock.unwrap_or_default()));
 
     let (losses, unit) = (coverage.losses(), unit(coverage));

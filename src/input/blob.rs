@@ -113,6 +113,17 @@ impl Blob {
         Self::file(names::as_text(name.as_encoded_bytes()), path.to_owned())
     }
 
+    /// All that a pipe delivers.
+    pub fn piped(path: &Path) -> Result<Self> {
+        let blob = Self::given(path);
+        let mut bytes = Vec::new();
+        let read = File::open(path).and_then(|p| p.take(INFLATED_BYTES).read_to_end(&mut bytes));
+        if read.map_err(Error::reading(path))? as u64 == INFLATED_BYTES {
+            return Err(blob.invalid(format!("it delivers over {} MiB", INFLATED_BYTES >> 20)));
+        }
+        Ok(Self::bytes(blob.name, Bytes::new(bytes)))
+    }
+
     /// Bytes that a container has already found.
     pub fn bytes(name: String, bytes: Bytes) -> Self {
         Self { name, origin: Origin::Part(bytes) }
@@ -132,6 +143,11 @@ impl Blob {
             Origin::File(path) => Some(path),
             _ => None,
         }
+    }
+
+    /// Whether a container found it. That then vouches for its length.
+    pub(crate) fn is_part(&self) -> bool {
+        matches!(self.origin, Origin::Part(_))
     }
 
     /// All its bytes.

@@ -1,5 +1,6 @@
 //! Giving code objects, results files and earlier exports to the traces that they belong to.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
@@ -220,7 +221,9 @@ impl<'a> Companions<'a> {
             }
         }
         // Of several exports, the one beside the traces is most likely the profiler's own.
-        earlier.sort_by_key(|export| std::cmp::Reverse(export.0));
+        earlier.sort_by_key(|(best, file, _)| {
+            (Reverse(best.map(|nearness| nearness.0)), file.path.iter().count(), Reverse(*best))
+        });
         for (_, file, index) in earlier {
             add_from_earlier_export(file, &mut inventory.dispatches[index]);
         }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
 use super::role::Role;
@@ -44,15 +45,19 @@ struct Finder {
 
 /// The files that play a part, sorted by path, and what is wrong with the others.
 pub(super) fn find(paths: &[&Path]) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
-    let mut finder = Finder::default();
+    let (mut finder, mut roots) = (Finder::default(), Vec::new());
     for &given in paths {
-        let root = given.canonicalize().map_err(Error::reading(given))?;
+        // A shell's pipe exists, but has no real path. Opening it says what is wrong.
+        let unresolved = |error| if given.exists() { Ok(given.to_owned()) } else { Err(error) };
+        let root = given.canonicalize().or_else(unresolved).map_err(Error::reading(given))?;
         if root.is_dir() {
             root.read_dir().map_err(Error::reading(given))?;
             // With several roots, each one's own name tells its files apart.
             finder.walk(&root, root.parent().filter(|_| paths.len() > 1).unwrap_or(&root));
+            roots.push(root);
             continue;
         }
+        roots.push(root.clone());
         // A link keeps its own name and neighbours.
         let folder = std::path::absolute(given).ok().and_then(|p| p.parent()?.canonicalize().ok());
         let path = folder.zip(given.file_name()).map_or(root, |(folder, name)| folder.join(name));
@@ -72,13 +77,34 @@ pub(super) fn find(paths: &[&Path]) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
         }
     }
     finder.sort();
+    finder.drop_own_exports();
     finder.explain_unused();
+    finder.explain_passed_over(&roots);
     Ok((finder.files, finder.diagnostics))
 }
 
 /// Hidden files are unfinished exports, or the `._` twins that macOS puts in archives.
 fn is_hidden(entry: &DirEntry) -> bool {
     entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+/// The files that a manifest of ours in `folder` lists.
+fn exported_into(folder: &Path) -> Vec<PathBuf> {
+    #[derive(Deserialize)]
+    struct Manifest {
+        writer: String,
+        dispatches: Vec<Listed>,
+    }
+
+    #[derive(Deserialize)]
+    struct Listed {
+        files: Vec<String>,
+    }
+
+    let bytes = Blob::given(&folder.join("manifest.json")).open().ok();
+    let manifest = bytes.and_then(|bytes| serde_json::from_slice::<Manifest>(&bytes.text()).ok());
+    let dispatches = manifest.into_iter().filter(|m| m.writer == "sqtt").flat_map(|m| m.dispatches);
+    dispatches.flat_map(|listed| listed.files).map(|name| folder.join(name)).collect()
 }
 
 impl Finder {
@@ -159,6 +185,46 @@ impl Finder {
     fn sort(&mut self) {
         self.files.sort_by(|a, b| a.path.cmp(&b.path).then(b.given.cmp(&a.given)));
         self.files.dedup_by(|a, b| a.path == b.path);
+    }
+
+    /// An `.rgp` file that we exported into a capture's folder would double its dispatches.
+    fn drop_own_exports(&mut self) {
+        let found = |file: &&Found| file.role == Role::Rgp && !file.given;
+        // Ours lie beside their manifest, or in a folder of their process there.
+        let folders: HashSet<&Path> =
+            self.files.iter().filter(found).flat_map(|f| f.folder().ancestors().take(2)).collect();
+        let ours: HashSet<PathBuf> = folders.into_iter().flat_map(exported_into).collect();
+        let is_ours = |file: &Found| !file.given && ours.contains(&file.path);
+        if self.files.iter().any(|file| file.role.holds_traces() && !is_ours(file)) {
+            self.files.retain(|file| !is_ours(file));
+        }
+    }
+
+    /// Names what may hold other dispatches, but is not read because there are raw traces.
+    fn explain_passed_over(&mut self, roots: &[PathBuf]) {
+        if !self.has_traces() {
+            return;
+        }
+        // Many files that nobody takes for an archive are zipped, such as PyTorch's checkpoints.
+        let is_archive = |file: &&Found| {
+            let endings = [".tar", ".tar.gz", ".tgz", ".zip"];
+            matches!(file.role, Role::Tar | Role::Zip)
+                && !file.given
+                && endings.iter().any(|ending| file.file_name().ends_with(ending))
+        };
+        for archive in self.files.iter().filter(is_archive) {
+            let why = "an archive beside traces is taken for their copy; name it to have it read";
+            self.diagnostics.push(archive.ignored(why));
+        }
+        for root in roots {
+            let below = || self.files.iter().filter(|file| file.path.starts_with(root));
+            let index = below().find(|file| file.role == Role::ExportIndex);
+            if let Some(index) = index.filter(|_| !below().any(|file| file.role.holds_traces())) {
+                let why = "beside raw traces, an export gives at most its code; name it alone to \
+                    have its waves read";
+                self.diagnostics.push(index.ignored(why));
+            }
+        }
     }
 
     fn explain_unused(&mut self) {

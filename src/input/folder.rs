@@ -93,6 +93,7 @@ fn add_container(file: &Found, inventory: &mut Inventory) {
         Role::Pickle => tinygrad::read,
         _ => return,
     };
+    inventory.containers.extend(file.blob.path().map(Path::to_owned));
     let (bytes, damage) = match file.blob.salvage() {
         Ok(salvaged) => salvaged,
         Err(error) => return inventory.diagnostics.push(unreadable(&file.blob, error.reason())),

@@ -61,9 +61,19 @@ impl RawBuffer {
             write_pointer: u64::from(pointer) & pointer_mask,
             counter: counter.into(),
         });
-        let (_, infos) = count(info, self.engines as usize)
+        let records = (first_area.min(bytes.len() as u64) / INFO_BYTES) as usize;
+        let (_, mut infos) = count(info, records.max(self.engines as usize))
             .parse(&bytes[..])
             .map_err(|_| invalid("the file ends inside its info records".into()))?;
+        let data = (bytes.len() as u64).saturating_sub(first_area);
+        if let Some(engines) = self.more_engines(&infos, data) {
+            return Err(invalid(format!(
+                "it has info records for {engines} engines or more; check --engines, or give \
+                 --buffer-size if {} is right",
+                self.engines
+            )));
+        }
+        infos.truncate(self.engines as usize);
 
         let mut dispatch = DispatchInput { agent: 0, id: 1, ..DispatchInput::default() };
         for (engine, info) in (0..).zip(infos) {
@@ -83,12 +93,17 @@ impl RawBuffer {
                 );
                 report(Code::UnreadableFile, message, bytes.len() as u64);
             } else if let Some(needed) = info.size_needed(family, area_size, self.engines) {
-                let message = format!(
-                    "the buffer of {} KiB was full and the rest of the trace is lost; it needed at \
-                     least {} KiB ({needed} bytes). Raise RADV_THREAD_TRACE_BUFFER_SIZE",
-                    area_size / 1024,
-                    needed / 1024
-                );
+                let (size, kib) = (area_size / 1024, needed.div_ceil(1024));
+                let message = match needed + UNIT_BYTES < area_size {
+                    true => "the write pointer and the counter disagree although the buffer had \
+                        room, so the trace may be incomplete. Check --gpu, or capture again"
+                        .into(),
+                    false => format!(
+                        "the buffer of {size} KiB was full and the rest of the trace is lost; it \
+                         needed at least {kib} KiB ({needed} bytes). Raise \
+                         RADV_THREAD_TRACE_BUFFER_SIZE"
+                    ),
+                };
                 report(Code::BufferFull, message, start + length);
             }
             if let Some(part) = bytes.part(start as usize..(start + length) as usize)
@@ -106,8 +121,16 @@ impl RawBuffer {
         Ok(Inventory {
             processes: vec![process],
             dispatches: vec![dispatch],
-            diagnostics: Vec::new(),
+            ..Inventory::default()
         })
+    }
+
+    /// How many engines wrote, if more did than were stated. `infos` goes on into the padding,
+    /// which may hold old memory, so every write pointer has to fit the `data` bytes as well.
+    fn more_engines(self, infos: &[Info], data: u64) -> Option<u64> {
+        let engines = infos.iter().rposition(|info| info.write_pointer > 0)? as u64 + 1;
+        let fit = infos.iter().all(|info| info.write_pointer * UNIT_BYTES <= data / engines);
+        (self.buffer_size.is_none() && engines > self.engines.into() && fit).then_some(engines)
     }
 
     fn check(self) -> Result<()> {

@@ -21,6 +21,7 @@ mod text;
 mod tinygrad;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 pub use archive::members_of;
 pub use blob::{Blob, Bytes};
@@ -43,6 +44,8 @@ pub struct Inventory {
     pub processes: Vec<ProcessInput>,
     /// Their dispatches, by process, agent and id.
     pub dispatches: Vec<DispatchInput>,
+    /// The files that are whole captures by themselves.
+    pub containers: Vec<PathBuf>,
     /// What is wrong with files that belong to no dispatch.
     pub diagnostics: Vec<Diagnostic>,
 }

@@ -11,7 +11,7 @@ use super::selection::{Selection, matches};
 use super::subject::Input;
 use super::summary::unabridged;
 use crate::analysis::{Cycles, Profile};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity, StoredDiagnostic};
 use crate::error::{Error, Result};
 use crate::input::{Blob, starts_json};
 
@@ -42,6 +42,10 @@ pub struct Run {
 pub(super) struct Side {
     pub kernels: Vec<(Run, Profile)>,
     pub diagnostics: Vec<Diagnostic>,
+    /// Whether anything in it reports a loss.
+    pub is_incomplete: bool,
+    /// How many of its traces show no wave, so that their kernels cannot be compared.
+    pub without_waves: usize,
     pub input: Option<Arc<Input>>,
 }
 
@@ -49,28 +53,49 @@ pub(super) struct Side {
 #[derive(Deserialize)]
 struct Baseline {
     dispatches: Vec<StoredDispatch>,
+    #[serde(default)]
+    diagnostics: Vec<StoredDiagnostic>,
 }
 
 #[derive(Deserialize)]
 struct StoredDispatch {
+    #[serde(default)]
+    process: String,
+    #[serde(default)]
+    agent: u64,
     dispatch: u64,
     gpu: String,
+    #[serde(default)]
+    kernel_names: Vec<String>,
     diagnostics: Vec<StoredDiagnostic>,
     kernels: Vec<Profile>,
 }
 
-#[derive(Deserialize)]
-struct StoredDiagnostic {
-    code: String,
-    severity: String,
+/// Whether a loss costs waves or their time, unlike one that costs only code or samples.
+fn costs_waves(code: &str) -> bool {
+    !["no-code", "out-of-step", "skipped-instructions", "samples-lost"].contains(&code)
+}
+
+impl Run {
+    /// Whether its dispatch lost trace data.
+    pub fn is_incomplete(&self) -> bool {
+        self.losses.iter().any(|code| costs_waves(code))
+    }
 }
 
 impl Side {
     pub fn open(path: &Path, options: &OpenOptions, selection: &Selection) -> Result<Self> {
-        let side = match is_baseline(path) {
-            true => Self::of_baseline(&Blob::given(path), selection)?,
-            false => Self::of_capture(Input::open(&[path], options, selection.clone())?)?,
+        let side = match baseline_at(path)? {
+            Some(blob) => Self::of_baseline(&blob, selection),
+            None => Self::of_capture(Input::open(&[path], options, selection.clone())?),
         };
+        let side = side.map_err(|error| match error {
+            Error::NothingToDecode { reason, diagnostics } => {
+                let reason = format!("{}: {reason}", path.display());
+                Error::NothingToDecode { reason, diagnostics }
+            }
+            other => other,
+        })?;
         if side.kernels.is_empty() {
             let reason = format!("{} has no traced wave of a selected kernel", path.display());
             return Err(Error::NothingToDecode { reason, diagnostics: side.diagnostics });
@@ -82,6 +107,7 @@ impl Side {
         let report = Report::of(&input, unabridged)?;
         let diagnostics = report.all_diagnostics().cloned().collect();
         let mut side = Self { diagnostics, input: Some(input.into()), ..Self::default() };
+        report.all_diagnostics().for_each(|d| side.heed(d.code, d.severity == Severity::Loss));
         for (position, answer) in report.dispatches.into_iter().enumerate() {
             let losses: Vec<_> = answer.coverage.losses().into_iter().map(Into::into).collect();
             let profiles = answer.found.kernels.into_iter().map(|kernel| kernel.profile);
@@ -97,18 +123,36 @@ impl Side {
 
     fn of_baseline(blob: &Blob, selection: &Selection) -> Result<Self> {
         let (pattern, mut side) = (selection.pattern()?, Self::default());
-        for StoredDispatch { dispatch, gpu, diagnostics, kernels } in read(blob)?.dispatches {
-            if !selection.dispatches.is_empty() && !selection.dispatches.contains(&dispatch) {
+        let Baseline { dispatches, diagnostics } = read(blob)?;
+        selection.check(dispatches.iter().map(|d| (&*d.process, d.agent, d.dispatch)))?;
+        for found in diagnostics.iter().filter(|_| !selection.names_dispatches()) {
+            side.heed(&found.code, found.is_loss());
+            side.diagnostics.extend(found.restore().filter(|_| found.is_loss()));
+        }
+        for stored in dispatches {
+            let StoredDispatch { dispatch, gpu, diagnostics, kernels, .. } = stored;
+            let names = Vec::from_iter(stored.kernel_names.iter().map(String::as_str));
+            let is_named = |k: &Profile| matches(pattern.as_ref(), k.name.as_deref().as_slice());
+            if !selection.admits((&stored.process, stored.agent, dispatch))
+                || !(matches(pattern.as_ref(), &names) || kernels.iter().any(is_named))
+            {
                 continue;
             }
-            let losses = diagnostics.into_iter().filter(|found| found.severity == "loss");
+            diagnostics.iter().for_each(|found| side.heed(&found.code, found.is_loss()));
+            let losses = diagnostics.into_iter().filter(StoredDiagnostic::is_loss);
             let mut losses: Vec<_> = losses.map(|found| found.code).collect();
             losses.sort_unstable();
             losses.dedup();
-            let is_named = |k: &Profile| matches(pattern.as_ref(), k.name.as_deref().as_slice());
             side.add((dispatch, None), &gpu, &losses, kernels.into_iter().filter(is_named));
         }
         Ok(side)
+    }
+
+    /// Notes what a diagnostic says about waves that the side does not show.
+    fn heed(&mut self, code: &str, is_loss: bool) {
+        // A kernel without code has no name to be paired by.
+        self.is_incomplete |= is_loss;
+        self.without_waves += usize::from(code == "no-traced-waves" || code == "empty-trace");
     }
 
     fn add(
@@ -127,11 +171,17 @@ impl Side {
     }
 }
 
-/// No file that holds a trace is JSON. An export is named by its directory.
-fn is_baseline(path: &Path) -> bool {
-    !path.is_dir()
-        && (path.extension().is_some_and(|extension| extension == "json")
-            || path.is_file() && Blob::given(path).head().is_ok_and(|head| starts_json(&head)))
+/// No file that holds a trace is JSON or a pipe. An export is named by its directory.
+fn baseline_at(path: &Path) -> Result<Option<Blob>> {
+    if path.is_dir() {
+        return Ok(None);
+    } else if path.exists() && !path.is_file() {
+        return Blob::piped(path).map(Some);
+    }
+    let blob = Blob::given(path);
+    let is_json = path.extension().is_some_and(|extension| extension == "json")
+        || blob.head().is_ok_and(|head| starts_json(&head));
+    Ok(is_json.then_some(blob))
 }
 
 fn read(blob: &Blob) -> Result<Baseline> {

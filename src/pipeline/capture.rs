@@ -22,8 +22,8 @@ use crate::wave::rgp_markers::Markers;
 #[derive(Debug)]
 pub struct Capture {
     pub(super) options: OpenOptions,
-    /// What it was opened from.
-    paths: Vec<PathBuf>,
+    /// The files that are whole captures by themselves.
+    containers: Vec<PathBuf>,
     given_code: Vec<Arc<CodeFile>>,
     processes: Vec<Process>,
     /// Each with the load addresses that hold for it alone, once they are needed.
@@ -54,7 +54,7 @@ impl Capture {
     ///
     /// Files are mapped, so they must not be truncated while the capture is in use.
     pub fn open(paths: &[impl AsRef<Path>], options: &OpenOptions) -> Result<Self> {
-        Self::open_or_advise(paths, options, || !exported_files::find(paths).is_empty())
+        Self::open_or_advise(paths, options, || !exported_files::find(paths).folders.is_empty())
     }
 
     /// `holds_export` is asked only if there is no dispatch, and only words the error.
@@ -85,12 +85,11 @@ impl Capture {
             let reason = format!("no thread trace in {}; {advice}", paths.join(", "));
             return Err(Error::NothingToDecode { reason, diagnostics: inventory.diagnostics });
         }
-        let paths = paths.into_iter().map(Path::to_owned).collect();
-        Ok(Self { paths, ..Self::from_inventory(inventory, options)? })
+        Self::from_inventory(inventory, options)
     }
 
     fn from_inventory(inventory: Inventory, options: &OpenOptions) -> Result<Self> {
-        let Inventory { processes, dispatches, diagnostics } = inventory;
+        let Inventory { processes, dispatches, containers, diagnostics } = inventory;
         let given = |path| {
             let file = code_file(&input::given_code(path)?, options);
             file.check().map(|()| file)
@@ -118,8 +117,14 @@ impl Capture {
             }
         }
         let dispatches = dispatches.into_iter().map(|input| (input, OnceLock::new())).collect();
-        let (options, paths) = (options.clone(), Vec::new());
-        Ok(Self { options, paths, given_code, processes, dispatches, diagnostics })
+        Ok(Self {
+            options: options.clone(),
+            containers,
+            given_code,
+            processes,
+            dispatches,
+            diagnostics,
+        })
     }
 
     /// Its dispatches, by process, agent and id.
@@ -239,9 +244,9 @@ impl<'c> Dispatch<'c> {
         markers.find(|markers| !markers.pipelines.is_empty()).unwrap_or_default()
     }
 
-    /// The files and folders that its capture was opened from.
-    pub(crate) fn paths_of_capture(&self) -> impl Iterator<Item = &'c Path> + use<'c> {
-        self.capture.paths.iter().map(PathBuf::as_path)
+    /// The files of its capture that are whole captures by themselves.
+    pub(crate) fn containers_of_capture(&self) -> impl Iterator<Item = &'c Path> + use<'c> {
+        self.capture.containers.iter().map(PathBuf::as_path)
     }
 
     /// The files that any dispatch of its capture takes code from, and that an export may hold.

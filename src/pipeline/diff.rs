@@ -11,7 +11,7 @@ use super::report::SCHEMA_VERSION;
 use super::selection::Selection;
 use super::subject::Input;
 use crate::analysis::{Change, Comparison, Profile, pair_kernels};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 
 /// What changed between two captures.
@@ -30,8 +30,8 @@ pub struct Diff {
     pub max_regression: Option<f64>,
     /// The figures that got slower by more than that.
     pub regressions: Vec<Regression>,
-    /// The kernels of the first whose wave time the second lacks because it lost data, if a
-    /// percentage was given. They may be slower, so the check does not pass.
+    /// The kernels of the first that cannot be compared because a side lacks some of their waves,
+    /// if a percentage was given. They may be slower, so the check does not pass.
     pub unchecked: Vec<Run>,
     /// What was lost, repaired or assumed on reading the first and then the second.
     pub diagnostics: Vec<Diagnostic>,
@@ -87,9 +87,7 @@ pub fn diff(
 ) -> Result<Diff> {
     let before = Side::open(before.0, before.1, selection)?;
     let after = Side::open(after.0, after.1, selection)?;
-    let has_losses = |found: &Diagnostic| found.severity == Severity::Loss;
-    let after_is_incomplete = after.diagnostics.iter().any(has_losses)
-        || after.kernels.iter().any(|k| !k.0.losses.is_empty());
+    let after_may_hide_kernels = after.is_incomplete || after.without_waves > before.without_waves;
     let mut diff = Diff {
         schema_version: SCHEMA_VERSION,
         kernels: Vec::new(),
@@ -105,12 +103,17 @@ pub fn diff(
     pairs.sort_by_key(|pair| {
         std::cmp::Reverse(pair.map(|k| Some(k?.1.wave_cycles)).into_iter().max())
     });
+    let mut checked = Vec::new();
     for pair in pairs {
-        if let [Some((run, Profile { wave_time: Some(_), .. })), after] = pair
-            && after.map_or(after_is_incomplete, |after| after.1.wave_time.is_none())
-            && max_regression.is_some()
-        {
-            diff.unchecked.push(run.clone());
+        let is_unchecked = max_regression.is_some()
+            && match pair {
+                [Some(before), Some(after)] => !are_comparable([before, after]),
+                [Some(_), None] => after_may_hide_kernels,
+                [None, _] => false,
+            };
+        diff.unchecked.extend(pair[0].filter(|_| is_unchecked).map(|kernel| kernel.0.clone()));
+        if pair.iter().all(Option::is_some) && !is_unchecked {
+            checked.push(diff.kernels.len());
         }
         match pair {
             [Some(before), Some(after)] => diff.kernels.push(KernelDiff {
@@ -125,7 +128,8 @@ pub fn diff(
         }
     }
 
-    let figures = diff.kernels.iter().enumerate().flat_map(|(kernel_index, kernel)| {
+    let figures = checked.into_iter().flat_map(|kernel_index| {
+        let kernel = &diff.kernels[kernel_index];
         let wave_time = kernel.comparison.wave_time.map(|change| (Checked::WaveTime, change));
         let loops = kernel.comparison.main_loops().map(|change| (Checked::MainLoop, change));
         let figures = wave_time.into_iter().chain(loops);
@@ -134,7 +138,7 @@ pub fn diff(
     let figures: Vec<_> = figures.collect();
     let reason = if diff.kernels.is_empty() {
         "the two have no kernel in common; choose one of each with --kernel 'OLD|NEW'"
-    } else if figures.is_empty() && max_regression.is_some() {
+    } else if figures.is_empty() && diff.unchecked.is_empty() && max_regression.is_some() {
         "nothing can be checked, since no kernel has a finished wave or a loop on both sides"
     } else {
         let exceeds =
@@ -143,4 +147,12 @@ pub fn diff(
         return Ok(diff);
     };
     Err(Error::NothingToDecode { reason: reason.into(), diagnostics: diff.diagnostics })
+}
+
+/// A kernel's first waves are not like its later ones, nor a wave's first iterations. So a run that
+/// lost trace data compares only with one that is cut alike.
+fn are_comparable(sides: [&(Run, Profile); 2]) -> bool {
+    let [before, after] = sides
+        .map(|(run, profile)| (run.is_incomplete(), profile.waves, profile.wave_time.is_some()));
+    before == after || !(before.0 || after.0)
 }

@@ -39,6 +39,10 @@ impl<'c> EngineTrace<'c> {
                 unreadable(format!("{reason}; the trace is decoded up to there")).at(bytes.len()),
             );
         }
+        if bytes.is_empty() && !input.blob.is_part() {
+            report(unreadable("the file is empty; copy it again, or capture again".into()).at(0));
+            return None;
+        }
         let header = Header::read(&bytes, input.framing, assume_trace).map_err(&mut report).ok()?;
         let damage =
             (!assume_trace).then(|| soundness::find_damage(&Buffer { header, bytes: &bytes }));

@@ -1,11 +1,9 @@
 //! A `ui_output_*` directory, rocprofv3's or ours, as a source of waves.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::exported_code::{Listing, lines};
 use super::exported_files::{ExportFolder, INDEX};
@@ -15,7 +13,7 @@ use super::sampled::Sampled;
 use super::trace::{Kernel, UNKNOWN_GPU};
 use crate::analysis::Samples;
 use crate::code::{CodeFile, InstructionId, Library, Program};
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::input::{self, CodeFormat, CodeInput};
 use crate::isa::telltale_gpu;
@@ -87,7 +85,7 @@ impl ExportFolder {
                 ));
             }
         };
-        let mut diagnostics = self.recorded_losses();
+        let mut diagnostics = self.losses.clone();
         if let Some(gpu) = options.gpu.filter(|gpu| gpu.family() != Some(family)) {
             let message = format!("the export is from a {family} GPU, so {gpu} is ignored");
             diagnostics.push(Diagnostic::new(Code::GpuMismatch, message));
@@ -149,30 +147,6 @@ impl ExportFolder {
         let blob = self.blob("code.json");
         library.files.push(file(CodeInput { blob, format: CodeFormat::Listing, id: None }));
         Ok(library)
-    }
-
-    /// Losses that the files no longer show, but that the manifest of our own export recorded.
-    fn recorded_losses(&self) -> Vec<Diagnostic> {
-        /// Reading the export finds these again.
-        const SHOWN: [&str; 2] = ["no-code", "unfinished-waves"];
-        let of_this_folder = |out: &Path| {
-            let bytes = self.file_at(out.join("manifest.json"))?.open().ok()?;
-            let manifest: Value = serde_json::from_slice(&bytes).ok()?;
-            let is_this =
-                |d: &&Value| d["directory"].as_str().is_some_and(|d| out.join(d) == self.path);
-            manifest["dispatches"].as_array()?.iter().find(is_this)?["diagnostics"]
-                .as_array()
-                .cloned()
-        };
-        let recorded = self.path.ancestors().skip(1).take(2).find_map(of_this_folder);
-        let restore = |found: &Value| {
-            let engine = found["engine"].as_u64().map(|engine| engine as u32);
-            let found =
-                Diagnostic::restored(found["code"].as_str()?, found["message"].as_str()?, engine)?;
-            let matters = found.severity == Severity::Loss || found.code == "context-save";
-            (matters && !SHOWN.contains(&found.code)).then_some(found)
-        };
-        recorded.iter().flatten().filter_map(restore).collect()
     }
 }
 

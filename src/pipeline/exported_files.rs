@@ -7,6 +7,8 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
 
+use super::exported_manifest::RecordedLosses;
+use super::selection::Identity;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::input::{self, Blob};
@@ -28,11 +30,24 @@ pub(super) struct ExportFolder {
     pub process: String,
     pub agent: u64,
     pub dispatch: u64,
+    /// What a manifest of ours says that it lost.
+    pub losses: Vec<Diagnostic>,
 }
 
-/// The export directories among and below `paths`, by process, agent and dispatch.
-pub(super) fn find(paths: &[impl AsRef<Path>]) -> Vec<ExportFolder> {
+/// The exports among and below some paths.
+#[derive(Debug, Default)]
+pub(super) struct Exports {
+    /// By process, agent and dispatch.
+    pub folders: Vec<ExportFolder>,
+    /// What their manifests say was lost outside those directories. A path that names a single
+    /// directory is not concerned with that.
+    pub losses: Vec<Diagnostic>,
+}
+
+pub(super) fn find(paths: &[impl AsRef<Path>]) -> Exports {
     let mut folders = Vec::new();
+    // By the folder that a manifest would be in: what it says, and whether a path takes it in.
+    let mut manifests: BTreeMap<PathBuf, (Option<RecordedLosses>, bool)> = BTreeMap::new();
     for root in paths.iter().map(AsRef::as_ref) {
         let members = input::members_of(root).map(|members| {
             let below = members.into_iter().map(|(path, blob)| (root.join(path), blob));
@@ -49,8 +64,11 @@ pub(super) fn find(paths: &[impl AsRef<Path>]) -> Vec<ExportFolder> {
         let indices =
             files.filter(|file| file.file_name().and_then(|n| n.to_str()).is_some_and(is_index));
         for folder in indices.filter_map(|index| index.parent().map(Path::to_owned)) {
-            let between = folder.strip_prefix(root).ok().and_then(Path::parent);
-            let process = between.map(|path| path.display().to_string()).unwrap_or_default();
+            let below_root = folder.strip_prefix(root).unwrap_or(&folder).to_owned();
+            // With several paths, each one's own name tells its directories apart.
+            let of_root = root.file_name().filter(|_| paths.len() > 1).unwrap_or_default();
+            let within = Path::new(of_root).join(&below_root);
+            let process = within.parent().unwrap_or(&within).display().to_string();
             let path = match members {
                 Some(_) => folder,
                 None => Path::new(".").join(&folder).canonicalize().unwrap_or(folder),
@@ -62,18 +80,39 @@ pub(super) fn find(paths: &[impl AsRef<Path>]) -> Vec<ExportFolder> {
             };
             let (agent, dispatch) = (number_after("agent"), number_after("dispatch"));
             let archive = members.clone();
-            folders.push(ExportFolder { path, archive, name, process, agent, dispatch });
+            let mut found =
+                ExportFolder { path, archive, name, process, agent, dispatch, losses: Vec::new() };
+            // Our directories lie beside their manifest, or in a folder of their process there.
+            for (depth, out) in found.path.ancestors().enumerate().skip(1).take(2) {
+                let read = || RecordedLosses::read(&found.file_at(out.join("manifest.json"))?);
+                let (recorded, is_taken_in) =
+                    manifests.entry(out.to_owned()).or_insert_with(|| (read(), false));
+                let directory = found.path.strip_prefix(out).ok().and_then(Path::to_str);
+                let listed = recorded.as_ref().zip(directory);
+                if let Some(losses) = listed.and_then(|(all, name)| all.of_directories.get(name)) {
+                    found.losses.clone_from(losses);
+                    *is_taken_in |= depth <= below_root.iter().count();
+                    break;
+                }
+            }
+            folders.push(found);
         }
     }
     folders.sort_by(|a, b| a.path.cmp(&b.path));
     folders.dedup_by(|a, b| a.path == b.path);
     folders.sort_by_key(|folder| (folder.process.clone(), folder.agent, folder.dispatch));
-    folders
+    let taken_in =
+        manifests.into_values().filter_map(|(recorded, is_in)| recorded.filter(|_| is_in));
+    Exports { folders, losses: taken_in.flat_map(|recorded| recorded.others).collect() }
 }
 
 impl ExportFolder {
+    pub fn identity(&self) -> Identity<'_> {
+        (&self.process, self.agent, self.dispatch)
+    }
+
     /// The file at `path`, which may lie outside the directory.
-    pub fn file_at(&self, path: PathBuf) -> Option<Blob> {
+    fn file_at(&self, path: PathBuf) -> Option<Blob> {
         match &self.archive {
             Some(members) => members.get(&path).cloned(),
             None => path.exists().then(|| Blob::given(&path)),

@@ -14,7 +14,7 @@ use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
 use crate::isa::{Class, Role};
 use crate::limits::LATEST_CYCLE;
-use crate::model::{Batch, Wave};
+use crate::model::{Batch, Execution, Wave};
 use crate::stitch::Fit;
 use crate::units::{Category, Cycle};
 use crate::wave::{Ending, Launcher, Location, Occupancy, Record, Records, Track};
@@ -101,7 +101,7 @@ impl Exported<'_> {
         let realtime = realtime.flatten().unwrap_or_default();
         total.realtime_frequency = realtime.frequency();
 
-        let (mut outputs, mut cut) = (Vec::new(), 0);
+        let (mut outputs, mut cut, mut unmatched) = (Vec::new(), 0, 0);
         // Parsing is nearly all of the work, and the files of one batch are parsed in parallel.
         for (&engine, files) in &self.engines {
             let mut sink = sink_for(engine)?;
@@ -117,6 +117,10 @@ impl Exported<'_> {
                     total.instructions += wave.ids.len() as u64;
                     total.stitched += wave.fit.matched;
                     cut += u64::from(!wave.is_finished());
+                    // A gfx9 wave that is cut may end in records that never got their category.
+                    let lacks_code =
+                        |e: &Execution| e.instruction.is_none() && e.category != Category::None;
+                    unmatched += wave.executions().filter(lacks_code).count() as u64;
                 }
                 sink.accept(batch)
             })?;
@@ -128,7 +132,6 @@ impl Exported<'_> {
                 total.diagnostics.push(Diagnostic::new(code, message));
             }
         };
-        let unmatched = total.instructions - total.stitched;
         let instructions = counted(unmatched, "instruction");
         report(unmatched > 0, Code::NoCode, format!("the export has no code for {instructions}"));
         let waves = counted(cut, "traced wave");

@@ -1,7 +1,10 @@
 //! What the reports of all analyses have in common.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Serialize;
 
+use super::selection::Selection;
 use super::subject::{Input, Subject};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::Result;
@@ -62,9 +65,36 @@ pub struct Coverage {
     /// The GPU's family.
     #[serde(skip)]
     pub family: Family,
+    /// Whether its report also covers another process.
+    #[serde(skip)]
+    pub among_processes: bool,
+    /// Whether its report also covers another agent of its process.
+    #[serde(skip)]
+    pub among_agents: bool,
 }
 
 impl Coverage {
+    /// Its id, with its process and its agent where those tell dispatches apart.
+    pub fn name(&self) -> String {
+        let is_named = self.among_processes && !self.process.is_empty();
+        let process = is_named.then(|| format!("process {}", self.process));
+        let agent = self.among_agents.then(|| format!("agent {}", self.agent));
+        match Vec::from_iter(process.into_iter().chain(agent)).join(", ") {
+            none if none.is_empty() => self.dispatch.to_string(),
+            owner => format!("{} ({owner})", self.dispatch),
+        }
+    }
+
+    /// Narrows the selection of its report down to this dispatch.
+    pub fn narrowing(&self, selection: Selection) -> Selection {
+        Selection {
+            process: self.among_processes.then(|| self.process.clone()).or(selection.process),
+            agent: self.among_agents.then_some(self.agent).or(selection.agent),
+            dispatches: vec![self.dispatch],
+            ..selection
+        }
+    }
+
     /// The codes of the diagnostics that report lost or unmatched data, each once.
     pub fn losses(&self) -> Vec<&'static str> {
         let losses = self.diagnostics.iter().filter(|found| found.severity == Severity::Loss);
@@ -80,8 +110,16 @@ impl<T> Report<T> {
         input: &Input,
         mut answer: impl FnMut(&Subject<'_>) -> Result<Answer<T>>,
     ) -> Result<Self> {
-        let mut dispatches = Vec::new();
+        let mut dispatches: Vec<Answer<T>> = Vec::new();
         let diagnostics = input.for_each(|subject| answer(subject).map(|a| dispatches.push(a)))?;
+        let mut agents: BTreeMap<String, BTreeSet<u64>> = BTreeMap::new();
+        for Answer { coverage, .. } in &dispatches {
+            agents.entry(coverage.process.clone()).or_default().insert(coverage.agent);
+        }
+        for Answer { coverage, .. } in &mut dispatches {
+            coverage.among_processes = agents.len() > 1;
+            coverage.among_agents = agents[&coverage.process].len() > 1;
+        }
         Ok(Self { schema_version: SCHEMA_VERSION, dispatches, diagnostics })
     }
 

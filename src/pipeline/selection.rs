@@ -18,7 +18,14 @@ pub struct Selection {
     /// Only dispatches with a kernel whose mangled or demangled name this regular expression is
     /// found in.
     pub kernel: Option<String>,
+    /// Only dispatches of the process with this name.
+    pub process: Option<String>,
+    /// Only dispatches on the GPU with this handle.
+    pub agent: Option<u64>,
 }
+
+/// A dispatch's process, agent and id.
+pub(super) type Identity<'a> = (&'a str, u64, u64);
 
 impl Selection {
     pub(super) fn pattern(&self) -> Result<Option<Regex>> {
@@ -27,7 +34,49 @@ impl Selection {
     }
 
     pub(crate) fn has_id_of(&self, dispatch: &Dispatch<'_>) -> bool {
-        self.dispatches.is_empty() || self.dispatches.contains(&dispatch.id())
+        self.admits(dispatch.identity())
+    }
+
+    pub(super) fn admits(&self, (process, agent, id): Identity<'_>) -> bool {
+        self.process.as_ref().is_none_or(|wanted| wanted == process)
+            && self.agent.is_none_or(|wanted| wanted == agent)
+            && (self.dispatches.is_empty() || self.dispatches.contains(&id))
+    }
+
+    /// Whether it asks for particular dispatches, so that the loss of others is none of its concern.
+    pub(super) fn names_dispatches(&self) -> bool {
+        !self.dispatches.is_empty() || self.process.is_some() || self.agent.is_some()
+    }
+
+    /// Fails if it asks for something that is not among `all`, and says what there is.
+    pub(super) fn check<'a>(&self, all: impl Iterator<Item = Identity<'a>>) -> Result<()> {
+        let mut all = Vec::from_iter(all);
+        let lacks = |what: String, there: String| {
+            let reason = format!("the capture has no {what}, only {there}");
+            Err(Error::NothingToDecode { reason, diagnostics: Vec::new() })
+        };
+        if let Some(process) = &self.process {
+            if all.iter().all(|d| d.0 != process) {
+                let names = some_of(all.iter().map(|d| format!("`{}`", d.0)));
+                return lacks(format!("process `{process}`"), names);
+            }
+            all.retain(|d| d.0 == process);
+        }
+        if let Some(agent) = self.agent {
+            if all.iter().all(|d| d.1 != agent) {
+                return lacks(
+                    format!("agent {agent}"),
+                    some_of(all.iter().map(|d| d.1.to_string())),
+                );
+            }
+            all.retain(|d| d.1 == agent);
+        }
+        match self.dispatches.iter().find(|&&id| all.iter().all(|d| d.2 != id)) {
+            Some(id) => {
+                lacks(format!("dispatch {id}"), some_of(all.iter().map(|d| d.2.to_string())))
+            }
+            None => Ok(()),
+        }
     }
 }
 
@@ -37,7 +86,11 @@ pub(super) fn matches(pattern: Option<&Regex>, symbols: &[&str]) -> bool {
     })
 }
 
-impl Dispatch<'_> {
+impl<'c> Dispatch<'c> {
+    fn identity(&self) -> Identity<'c> {
+        (self.process(), self.agent(), self.id())
+    }
+
     /// The first thing that `inspect` finds about a dispatch that was selected together with this.
     pub(crate) fn find_among_selected<T>(
         &self,
@@ -81,11 +134,7 @@ impl Capture {
         let nothing =
             |reason, diagnostics| Err(Error::NothingToDecode { reason, diagnostics }.into());
 
-        let wanted = &selection.dispatches;
-        if let Some(id) = wanted.iter().find(|&&id| self.dispatches().all(|d| d.id() != id)) {
-            let ids = some_of(self.dispatches().map(|dispatch| dispatch.id().to_string()));
-            return nothing(format!("the capture has no dispatch {id}, only {ids}"), Vec::new());
-        }
+        selection.check(self.dispatches().map(|dispatch| dispatch.identity()))?;
         let groups = untraced.group(self.dispatches().filter(|d| selection.has_id_of(d)));
         if groups.is_empty() {
             let mut selected = self.dispatches().filter(|d| selection.has_id_of(d));

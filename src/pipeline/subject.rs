@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::capture::Capture;
 use super::exported::Exported;
-use super::exported_files::{self, ExportFolder};
+use super::exported_files::{self, ExportFolder, Exports};
 use super::options::OpenOptions;
 use super::report::Coverage;
 use super::selection::{Selection, matches};
@@ -29,7 +29,7 @@ pub struct Input {
     source: Source,
     selection: Selection,
     untraced: Untraced,
-    /// What is wrong with the folders and archives in which exports were found.
+    /// What is wrong with the folders and archives of exports, and what those exports had lost.
     damage: Vec<Diagnostic>,
 }
 
@@ -54,9 +54,10 @@ impl Input {
             }
             raw @ (Ok(_) | Err(Error::NothingToDecode { .. })) => match exported_files::find(paths)
             {
-                folders if folders.is_empty() => Source::Raw(Box::new(raw?)),
-                folders => {
+                Exports { folders, .. } if folders.is_empty() => Source::Raw(Box::new(raw?)),
+                Exports { folders, losses } => {
                     damage = raw.err().map(damage_of).unwrap_or_default();
+                    damage.extend(losses.into_iter().filter(|_| !selection.names_dispatches()));
                     Source::Exported(folders, options.clone())
                 }
             },
@@ -85,12 +86,9 @@ impl Input {
             }
         };
         let nothing = |reason| Err(Error::NothingToDecode { reason, diagnostics: Vec::new() });
-        let wanted = &self.selection.dispatches;
-        if let Some(id) = wanted.iter().find(|&&id| folders.iter().all(|f| f.dispatch != id)) {
-            return nothing(format!("the export has no directory for dispatch {id}"));
-        }
+        self.selection.check(folders.iter().map(ExportFolder::identity))?;
         let (mut selected, mut failures) = (false, Vec::new());
-        for folder in folders.iter().filter(|f| wanted.is_empty() || wanted.contains(&f.dispatch)) {
+        for folder in folders.iter().filter(|folder| self.selection.admits(folder.identity())) {
             let exported = match folder.open(options) {
                 Ok(exported) => exported,
                 Err(error) => {
@@ -251,6 +249,8 @@ impl<'a> Subject<'a> {
             stitched: outcome.stitched,
             diagnostics: outcome.diagnostics,
             family,
+            among_processes: false,
+            among_agents: false,
         }
     }
 }

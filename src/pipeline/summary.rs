@@ -10,7 +10,7 @@ use super::stream::Outcome;
 use super::subject::{Input, Subject};
 use crate::analysis::{
     Achieved, CounterFigures, Cycles, Finding, Limiter, Profile, Profiled, Residency, Resources,
-    SampleCounts, SlowestWave,
+    SampleCounts, SlowestWave, wave_slots,
 };
 use crate::error::Result;
 use crate::model::Batch;
@@ -143,7 +143,7 @@ impl Summary {
             engines.into_iter().fold(EngineFigures::default(), EngineFigures::merged);
         let launches = subject.trace().into_iter().flat_map(|trace| &trace.launches);
         let counts = launches.flat_map(|launch| &launch.input.measured.counters);
-        if let Some(trace) = subject.trace() {
+        if let Some(trace) = subject.trace().filter(|_| residency.traced_cus.is_empty()) {
             residency.traced_cus.extend(trace.engines.iter().map(|engine| engine.survey.traced_cu));
         }
 
@@ -179,7 +179,11 @@ impl Summary {
                 resources,
                 occupancy,
                 most_waves_per_simd: limit.map(|limit| limit.0),
-                limited_by: residency.limiter(entry, limit),
+                limited_by: residency.limiter(
+                    entry,
+                    limit,
+                    wave_slots(subject.program().family(), gpu),
+                ),
                 slowest_wave: slowest,
                 largest_costs: findings,
             });

@@ -14,6 +14,7 @@ use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
 use crate::input::{AlikeSamples, CodeFormat};
 use crate::isa::telltale_gpu;
+use crate::stitch::NO_CODE_ADVICE;
 use crate::target::{Family, Gpu};
 use crate::units::Pc;
 use crate::wave::AddressMap;
@@ -165,8 +166,7 @@ impl<'c> Trace<'c> {
             self.kernels.iter().filter(|k| k.traced > 0 && !k.entry.is_some_and(has_code));
         let message = |kernels| {
             format!(
-                "there is no code for {}. Put the code object beside the trace, or name it or a \
-                 code.json with --code",
+                "there is no code for {}. {NO_CODE_ADVICE}",
                 counted(kernels as u64, "traced kernel")
             )
         };
@@ -199,6 +199,11 @@ impl<'c> Trace<'c> {
     }
 
     fn stated_gpu(&self, fits: impl Fn(&Gpu) -> bool) -> Option<Gpu> {
+        self.dispatch.capture.options.gpu.filter(&fits).or_else(|| self.own_gpu(fits))
+    }
+
+    /// What the capture's files say.
+    fn own_gpu(&self, fits: impl Fn(&Gpu) -> bool) -> Option<Gpu> {
         let sampled = self.dispatch.input.measured.samples.iter().filter_map(|some| some.site.pc);
         let places = self.entries().chain(sampled);
         let objects = places.flat_map(|pc| self.library.objects(pc.code_object));
@@ -208,8 +213,7 @@ impl<'c> Trace<'c> {
         let gpus = &self.dispatch.owner().input.gpus;
         let only_gpu = gpus.values().find(|gpu| fits(gpu));
         let only_gpu = only_gpu.filter(|&only| gpus.values().all(|gpu| !fits(gpu) || gpu == only));
-        let mut stated = (self.dispatch.capture.options.gpu.into_iter())
-            .chain(objects.filter_map(|(_, object)| object.gpu()))
+        let mut stated = (objects.filter_map(|(_, object)| object.gpu()))
             .chain(gpus.get(&self.dispatch.agent()).or(only_gpu).copied());
         stated.find(&fits)
     }
@@ -312,6 +316,16 @@ impl<'c> Trace<'c> {
             let message = format!("the trace is from a {} GPU, so {gpu} is ignored", self.family());
             diagnostics.push(Diagnostic::new(Code::GpuMismatch, message));
         }
+        diagnostics.extend(self.overruled_gpu());
         diagnostics
+    }
+
+    /// Says so if the options name another GPU of the family than the capture does.
+    fn overruled_gpu(&self) -> Option<Diagnostic> {
+        let fits = |gpu: &Gpu| gpu.family() == Some(self.family());
+        let given = self.dispatch.capture.options.gpu.filter(fits)?;
+        let own = self.own_gpu(fits).filter(|&own| own != given)?;
+        let message = format!("the capture is from a {own}, but is read as from a {given}");
+        Some(Diagnostic::new(Code::GpuMismatch, message))
     }
 }

@@ -10,7 +10,7 @@ mod steps;
 mod tally;
 mod walk;
 
-pub use tally::Tally;
+pub use tally::{NO_CODE_ADVICE, Tally};
 
 use crate::code::{InstructionId, Program};
 use crate::target::Family;

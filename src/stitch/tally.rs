@@ -4,6 +4,10 @@ use super::{Failure, Fit, Reason};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::wave::Track;
 
+/// The remedy for missing code. Files beside a trace are read only if their folder is named.
+pub const NO_CODE_ADVICE: &str = "Name a folder that holds the trace and its code objects, or give \
+    one of those or a code.json with --code";
+
 /// The waves that one kind of trouble affected.
 #[derive(Clone, Debug, Default)]
 struct Affected {
@@ -74,8 +78,7 @@ impl Tally {
             self.no_code.report(
                 Code::NoCode,
                 "there is no code for",
-                "Their times and categories are kept. Put the code object beside the trace, or \
-                 name it or a code.json with --code",
+                &format!("Their times and categories are kept. {NO_CODE_ADVICE}"),
             ),
             self.out_of_step.report(
                 Code::OutOfStep,

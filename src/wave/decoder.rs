@@ -210,6 +210,16 @@ impl<'a> Decoder<'a> {
             );
             Diagnostic::new(Code::UnfinishedWaves, message).at(self.tokens.clock.reader.offset())
         });
+        // A lost packet may have been a wave's end, and is reported as such.
+        let is_early = cut.is_none() && engine.losses.count == 0 && !engine.running.is_empty();
+        let early = is_early.then(|| {
+            let message = format!(
+                "the trace lacks the end of {} outside the traced unit, so later waves may be \
+                 missing. Copy the file again if it was cut, or raise --att-buffer-size",
+                counted(engine.running.len() as u64, "wave")
+            );
+            Diagnostic::new(Code::EndsEarly, message).at(self.tokens.clock.reader.offset())
+        });
         let markers = &engine.registers.markers;
         let repaired = markers.repaired.then(|| {
             let message = "the markers lack their signature; complete code object loads were used";
@@ -217,7 +227,7 @@ impl<'a> Decoder<'a> {
         });
 
         let mut diagnostics = self.tokens.clock.reader.diagnostics();
-        diagnostics.extend([losses, saves, wide_wgp, cut, repaired].into_iter().flatten());
+        diagnostics.extend([losses, saves, wide_wgp, cut, early, repaired].into_iter().flatten());
         EngineTotals {
             realtime_frequency: Some(markers.frequency).filter(|&hertz| hertz != 0),
             diagnostics,

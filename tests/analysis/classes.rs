@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use crate::common::fixture;
 use crate::sketch::{Sketch, address};
-use crate::{columns, first, nonzero, run};
+use crate::{columns, exported, first, nonzero, run};
 
 const KERNEL: &[&str] = &[
     "s_load_dword s0, s[0:1], 0x0 @ k.hip:1",
@@ -59,6 +60,43 @@ fn spread_and_occupancy_come_from_all_waves() {
     assert_eq!(kernel["occupancy"]["peak_waves_per_simd"], 2);
     assert_eq!(kernel["occupancy"]["mean_waves_per_simd"], 400.0 / 300.0);
     assert_eq!(kernel["limited_by"], "grid");
+}
+
+#[test]
+fn a_full_simd_is_not_blamed_on_the_grid_when_the_registers_are_unknown() {
+    let limiter = |waves, gpu: &str| {
+        let mut sketch = Sketch::new(&["v_mov_b32_e32 v0, 0", "s_endpgm"]);
+        (0..waves).for_each(|slot| _ = sketch.resident(slot, 100, 200));
+        first(&format!("summary{gpu}"), sketch.capture())["kernels"][0]["limited_by"].take()
+    };
+    assert_eq!([limiter(7, " --gpu gfx942"), limiter(8, " --gpu gfx942")], ["grid", "slots"]);
+    // gfx9 has 8 slots or 10.
+    assert_eq!([limiter(8, ""), limiter(10, "")], [json!(null), json!("slots")]);
+}
+
+#[test]
+fn an_export_invents_no_loss_and_no_aim() {
+    let capture = tempfile::tempdir().unwrap();
+    for name in ["demo_1_shader_engine_0_1.att", "demo_gfx942_code_object_id_1.out"] {
+        std::fs::copy(fixture("gfx942").join(name), capture.path().join(name)).unwrap();
+    }
+    let trace = std::fs::File::options()
+        .write(true)
+        .open(capture.path().join("demo_1_shader_engine_0_1.att"))
+        .unwrap();
+    // One of these cuts falls between an instruction's ISSUE and its INST.
+    for length in (1000..1008).rev().map(|half| 2 * half) {
+        trace.set_len(length).unwrap();
+        let summary = first("summary", exported(capture.path()));
+        assert_eq!(columns(&summary["diagnostics"], "code"), json!([["unfinished-waves"]]));
+    }
+
+    let mut idle = Sketch::new(KERNEL);
+    idle.cu = 5;
+    let capture = idle.resident(0, 100, 200).capture();
+    assert_eq!(first("summary", &capture)["better_cu"], 5);
+    // An export without waves does not say which CU was traced.
+    assert!(first("summary", exported(capture.path()))["better_cu"].is_null());
 }
 
 #[test]

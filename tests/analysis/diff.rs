@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 use crate::common::{fixture, repository, schema};
-use crate::run;
 use crate::sketch::Sketch;
+use crate::{exported, run};
 
 /// A loop whose wait takes `wait` cycles. `padding` moves its addresses and renames its registers.
 fn version(padding: usize, wait: u32, iterations: usize) -> TempDir {
@@ -103,10 +103,49 @@ fn a_kernel_whose_waves_were_lost_fails_the_check() {
     let found = diff(" --max-regression 5", before.path(), after.path(), 0);
     assert_eq!(found["only_before"][0]["dispatch"], 2);
 
-    for length in [2000, 4] {
+    // Cut within its waves, before them, after the header, within that, and to nothing.
+    for length in [trace.len() * 9 / 10, 2000, 40, 8, 4, 0] {
         fs::write(second(&after), &trace[..length]).unwrap();
-        let found = diff(" --max-regression 5", before.path(), after.path(), 1);
-        assert_eq!(crate::columns(&found["unchecked"], "dispatch"), json!([[2]]), "{length}");
-        diff("", before.path(), after.path(), 0);
+        let (export, folder) = (exported(after.path()), tempdir().unwrap());
+        let baseline = folder.path().join("baseline.json");
+        fs::write(&baseline, run("summary --json", &[after.path()]).exits(0).stdout).unwrap();
+        for after in [after.path(), export.path(), &baseline] {
+            let found = diff(" --max-regression 5", before.path(), after, 1);
+            assert_eq!(crate::columns(&found["unchecked"], "dispatch"), json!([[2]]), "{length}");
+            diff(" --max-regression 5 --dispatch 1", before.path(), after, 0);
+            diff("", before.path(), after, 0);
+        }
     }
+}
+
+#[test]
+fn a_cut_run_is_checked_only_against_one_that_is_cut_alike() {
+    let (whole, cut) = (fixture("gfx942"), tempdir().unwrap());
+    for name in ["demo_1_shader_engine_0_1.att", "demo_gfx942_code_object_id_1.out"] {
+        let bytes = fs::read(whole.join(name)).unwrap();
+        let kept = if name.ends_with(".att") { bytes.len() / 8 } else { bytes.len() };
+        fs::write(cut.path().join(name), &bytes[..kept]).unwrap();
+    }
+    for (before, after) in [(cut.path(), &*whole), (&whole, cut.path())] {
+        let found = diff(" --max-regression 0", before, after, 1);
+        assert_eq!(
+            (&found["regressions"], &found["unchecked"][0]["name"]),
+            (&json!([]), &json!("gemm"))
+        );
+    }
+    diff(" --max-regression 0", cut.path(), cut.path(), 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_baseline_may_come_through_a_pipe_and_a_capture_may_not() {
+    let piped = |words: &str| {
+        let script = format!(r#""$0" summary --json "$1" | "$0" {words}"#);
+        let mut shell = std::process::Command::new("sh");
+        crate::Run::of(
+            shell.args(["-c", &script, env!("CARGO_BIN_EXE_sqtt")]).arg(fixture("gfx942")),
+        )
+    };
+    assert!(piped(r#"diff /dev/stdin "$1" --max-regression 0"#).exits(0).stdout.contains("Passed"));
+    assert!(piped("summary /dev/stdin").exits(1).stderr.contains("not a regular file"));
 }

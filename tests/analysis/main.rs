@@ -11,6 +11,7 @@ mod measured;
 mod output;
 mod real;
 mod regions;
+mod selection;
 mod sketch;
 mod waits;
 
@@ -19,6 +20,7 @@ use std::path::Path;
 
 use common::Run;
 use serde_json::Value;
+use tempfile::TempDir;
 
 /// Runs `words`, such as `hotspots --by opcode`, on `paths`.
 fn run(words: &str, paths: &[&Path]) -> Run {
@@ -33,6 +35,13 @@ fn ask(words: &str, capture: impl AsRef<Path>) -> Value {
     let answer = run(&format!("{words} --json"), &[capture.as_ref()]).exits(0).json();
     common::schema::assert_valid(words.split(' ').next().unwrap(), &answer);
     answer
+}
+
+/// Exports `capture` into a new folder.
+fn exported(capture: &Path) -> TempDir {
+    let out = TempDir::new().unwrap();
+    run("export -o", &[out.path(), capture]).exits(0);
+    out
 }
 
 /// The part of that which is about the first dispatch.

@@ -132,6 +132,20 @@ fn an_exported_capture_is_not_replaced_while_it_is_read() {
 }
 
 #[test]
+fn an_rgp_file_in_the_captures_own_folder_is_not_taken_for_part_of_it() {
+    let (bench, name) = (Bench::new(), "demo_1_shader_engine_0_1.att");
+    let trace = std::fs::read(fixture("gfx1100").join(name)).unwrap();
+    // The second process puts the files into folders.
+    for name in [name, "other_1_shader_engine_0_1.att"] {
+        let capture = bench.write(&format!("own/{name}"), &trace).parent().unwrap().to_owned();
+        bench.export(&capture, "own", "--format rgp");
+        let first = bench.files("own");
+        bench.export(&capture, "own", "--format rgp");
+        assert!(bench.files("own") == first);
+    }
+}
+
+#[test]
 fn gzip_wraps_a_trace_and_is_refused_for_tables() {
     let (bench, capture) = (Bench::new(), fixture("gfx1100"));
     bench.export(&capture, "plain", "--format perfetto");

@@ -51,7 +51,10 @@ fn an_archive_in_a_folder_counts_only_if_it_is_not_unpacked_there() {
     scratch.write("in/trace.zip", zip(&capture()));
     assert_eq!(Reading::of(scratch.path("in")).whole().waves.len(), 4);
     scratch.write_all("in/", &capture());
-    assert_eq!(Reading::of(scratch.path("in")).whole().waves.len(), 4);
+    scratch.write("in/weights.pt", zip(&capture()));
+    let reading = Reading::of(scratch.path("in"));
+    assert_eq!((reading.waves.len(), reading.problems()), (4, vec!["ignored-file"]));
+    assert_eq!(reading.says("ignored-file", "their copy").file.as_deref(), Some("trace.zip"));
 }
 
 #[test]

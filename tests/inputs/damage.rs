@@ -6,7 +6,7 @@ use sqtt::{Family, OpenOptions};
 use crate::builders::code::{ENTRY, Kernel};
 use crate::builders::trace::Tracer;
 use crate::builders::{BASE, att, noise, out, reduce, rocprof_capture, saxpy};
-use crate::common::{fixture, read_json, real_capture};
+use crate::common::{fixture, read_json, real_capture, sqtt};
 use crate::scratch::{Files, Reading, Scratch, assert_fails, files_in};
 
 const FAMILIES: [Family; 3] = [Family::Gfx9, Family::Gfx11, Family::Gfx12];
@@ -44,6 +44,33 @@ fn an_engine_of_zeros_is_named_and_the_others_are_exported() {
         assert_fails(alone, "--att-shader-engine-mask");
         assert!(!scratch.path("alone").exists());
     }
+}
+
+#[test]
+fn an_empty_file_is_a_loss() {
+    for family in FAMILIES {
+        let scratch = Scratch::holding(&with_engine_0(family, Vec::new()));
+        let run = scratch.run("export in -o out --strict").exits(3);
+        assert!(run.stderr.contains("the file is empty"), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_cut_shows_in_waves_that_are_not_traced() {
+    for family in FAMILIES {
+        let running = || tracer(family).on_cu(3).start();
+        Reading::of_files(&with_engine_0(family, running().retire().finish())).whole();
+        let reading = Reading::of_files(&with_engine_0(family, running().finish()));
+        assert_eq!(reading.says("ends-early", "the end of 1 wave").engine, Some(0));
+        assert_eq!(reading.problems(), ["ends-early"]);
+    }
+}
+
+#[test]
+fn a_gpu_that_the_capture_contradicts_is_warned_of() {
+    let gpu = |name| sqtt(&[&"summary", &fixture("gfx942"), &"--gpu", &name]).exits(0).stderr;
+    assert!(gpu("gfx950").contains("from a gfx942, but is read as from a gfx950"));
+    assert!(!gpu("gfx942").contains("gpu-mismatch"));
 }
 
 #[test]

@@ -112,6 +112,16 @@ fn a_full_buffer_keeps_its_waves_and_tells_the_size_that_was_needed() {
 }
 
 #[test]
+fn the_size_that_was_needed_is_never_too_small() {
+    let gfx9 = |write_pointer, counter| {
+        let area = Area { write_pointer, counter, ..area(Family::Gfx9, 400) };
+        read(&buffer(&[area], 4096), "gfx942", geometry(1))
+    };
+    gfx9(128, 321).says("buffer-full", "at least 11 KiB (10272 bytes)");
+    gfx9(64, 0).says("buffer-full", "although the buffer had room");
+}
+
+#[test]
 fn a_cut_buffer_is_read_once_its_size_is_given() {
     let bytes = buffer(&[area(Family::Gfx11, 2), area(Family::Gfx11, 2)], 4096);
     let mut geometry = geometry(2);
@@ -128,6 +138,7 @@ fn a_wrong_geometry_is_refused() {
     let list = |options: &str| scratch.run(&format!("list buffer --raw-buffer {options}"));
     assert_fails(list("--gpu gfx1100 --engines 3"), "check --engines");
     assert_fails(list("--gpu gfx1100 --engines 2 --buffer-size 0x1000"), "check --engines");
+    assert_fails(list("--gpu gfx1100 --engines 1"), "info records for 2 engines");
     for options in ["--engines 0", "--engines 4000000000", "--engines 2 --buffer-size 100"] {
         list(&format!("--gpu gfx1100 {options}")).exits(2);
     }

@@ -50,7 +50,7 @@ fn what_is_no_capture_is_refused_with_the_next_step() {
     let export = |input: &str| scratch.run(&format!("export {input} -o out"));
     assert_fails(export("in"), "no thread trace in in; sqtt reads .att files");
     assert_fails(export("in/notes.txt"), "not a trace, code object or results file");
-    assert_fails(export("empty.att"), "holds no tokens");
+    assert_fails(export("empty.att"), "the file is empty");
     assert_fails(export("noise.att"), "not the header of a thread trace");
     assert_fails(export("missing"), "cannot read missing");
     assert!(!scratch.path("out").exists());

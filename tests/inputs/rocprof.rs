@@ -135,6 +135,12 @@ fn an_earlier_exports_listing_stands_in_for_code_objects() {
     let reading = Reading::of(scratch.path("in")).whole();
     assert_eq!(reading.says("listing-used", "").file.as_deref(), Some(name));
     assert_eq!(reading.waves, expected);
+
+    // One that lies deeper does not count, although its folder sorts first or has the process's name.
+    for folder in ["a", "7"] {
+        scratch.write(format!("in/{folder}/{name}"), r#"{"code": []}"#);
+        assert_eq!(Reading::of(scratch.path("in")).waves, expected, "{folder}");
+    }
 }
 
 /// Both have agent 1, dispatch 1 and a code object 1 at one address, but not the same code.

@@ -39,6 +39,15 @@ fn detail_gives_way_to_the_size_limit() {
 }
 
 #[test]
+fn a_dash_stands_for_stdout() {
+    let (folder, capture) = (TempDir::new().unwrap(), fixture("gfx942"));
+    let page = folder.path().join("report.html");
+    report(&capture, &page, "--no-sources").exits(0);
+    let printed = report(&capture, "-".as_ref(), "--no-sources").exits(0).stdout;
+    assert!(printed == fs::read_to_string(page).unwrap());
+}
+
+#[test]
 fn detail_can_be_chosen_by_time() {
     let folder = TempDir::new().unwrap();
     // On each engine, eight waves end before cycle 20,000 and four more follow.

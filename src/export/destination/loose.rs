@@ -50,8 +50,8 @@ impl Destination {
 
     /// An `.rgp` file is a capture too, and must outlive being read.
     pub(super) fn check_inputs(&self, dispatch: Dispatch<'_>) -> Result<()> {
-        let inputs = Vec::from_iter(dispatch.paths_of_capture().flat_map(Path::canonicalize));
-        let is_input = |real: &Path| inputs.iter().any(|input| real.starts_with(input));
+        let inputs = Vec::from_iter(dispatch.containers_of_capture().flat_map(Path::canonicalize));
+        let is_input = |real: &Path| inputs.iter().any(|input| real == input);
         let mut captures = (self.earlier.keys().filter(|name| name.contains(".rgp")))
             .map(|name| self.out.join(name));
         match captures.find(|path| path.canonicalize().is_ok_and(|real| is_input(&real))) {

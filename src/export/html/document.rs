@@ -16,7 +16,7 @@ const SIGNATURE: &str = r#"<meta name="generator" content="sqtt">"#;
 #[derive(Debug)]
 pub(super) struct Document {
     path: PathBuf,
-    /// `None` if `path` is a pipe or a device, which is written directly.
+    /// `None` if `path` is a pipe, a device or `-`, which is written directly.
     staged: Option<NamedTempFile>,
     before_data: String,
     after_data: String,
@@ -25,12 +25,13 @@ pub(super) struct Document {
 impl Document {
     /// Fails now if it would have to fail after all the work.
     pub fn new(path: &Path) -> Result<Self> {
-        let metadata = path.metadata().ok();
+        let is_stdout = path == Path::new("-");
+        let metadata = path.metadata().ok().filter(|_| !is_stdout);
         if metadata.as_ref().is_some_and(|found| found.is_dir()) {
             let message = format!("{} is a folder; name a file in it", path.display());
             return Err(Error::InvalidOption(message));
         }
-        let is_special = metadata.as_ref().is_some_and(|found| !found.is_file());
+        let is_special = is_stdout || metadata.as_ref().is_some_and(|found| !found.is_file());
         if !is_special && metadata.is_some_and(|found| found.len() > 0) && !is_page(path)? {
             return Err(Error::ForeignOutput { path: path.to_owned() });
         }
@@ -61,14 +62,16 @@ impl Document {
         store: &[u8],
         mut blobs: impl Iterator<Item = &'a Stored>,
     ) -> io::Result<()> {
-        let mut page = BufWriter::new(match &self.staged {
-            Some(staged) => staged.as_file().try_clone()?,
-            None => File::create(&self.path)?,
+        let mut page = BufWriter::<Box<dyn Write>>::new(match &self.staged {
+            Some(staged) => Box::new(staged.as_file()),
+            None if self.path == Path::new("-") => Box::new(io::stdout()),
+            None => Box::new(File::create(&self.path)?),
         });
         page.write_all(self.before_data.as_bytes())?;
         blobs.try_for_each(|blob| blob.write(store, &mut page))?;
         page.write_all(self.after_data.as_bytes())?;
-        page.into_inner()?;
+        page.flush()?;
+        drop(page);
         self.staged.map(|staged| staged.persist(&self.path)).transpose()?;
         Ok(())
     }
