@@ -44,8 +44,8 @@ impl<'c> EngineTrace<'c> {
             return None;
         }
         let header = Header::read(&bytes, input.framing, assume_trace).map_err(&mut report).ok()?;
-        let damage =
-            (!assume_trace).then(|| soundness::find_damage(&Buffer { header, bytes: &bytes }));
+        let damage = (!assume_trace)
+            .then(|| soundness::find_damage_in_parallel(&Buffer { header, bytes: &bytes }));
         let bytes = match damage.flatten() {
             Some(damage) => {
                 report(damage.diagnostic);

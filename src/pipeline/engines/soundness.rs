@@ -7,6 +7,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::target::Family;
 use crate::token::{Buffer, Field, Kind, Token};
@@ -25,12 +27,28 @@ const SAMPLE_BYTES: usize = 128;
 const SAMPLE_EVERY_BYTES: usize = 16 << 10;
 /// Shorter streams are walked in full.
 const SAMPLED_FROM_BYTES: usize = 256 << 10;
+/// What one thread checks at a time.
+const PIECE_BYTES: usize = 64 * SAMPLE_EVERY_BYTES;
+const HEADER_BYTES: usize = 8;
 
 /// Where a stream goes bad.
 pub(crate) struct Damage {
     /// What to decode. It is 0 if no wave comes before the damage.
     pub sound_bytes: usize,
     pub diagnostic: Diagnostic,
+}
+
+/// As [`find_damage`], but a long stream that is sound is cleared on rayon's threads. They then also
+/// share the page faults of its mapping.
+pub(super) fn find_damage_in_parallel(buffer: &Buffer<'_>) -> Option<Damage> {
+    let length = buffer.bytes.len();
+    let is_suspect = |piece: usize| {
+        let piece = piece * PIECE_BYTES..length.min((piece + 1) * PIECE_BYTES);
+        let with_overlap = piece.start..length.min(piece.end + HEADER_BYTES + FILL_BYTES);
+        first_fill(&buffer.bytes[with_overlap]).is_some() || has_odd_sample(buffer, piece)
+    };
+    let pieces = length.div_ceil(PIECE_BYTES);
+    (pieces < 2 || (0..pieces).into_par_iter().any(is_suspect)).then(|| find_damage(buffer))?
 }
 
 pub(crate) fn find_damage(buffer: &Buffer<'_>) -> Option<Damage> {
@@ -62,7 +80,6 @@ pub(crate) fn find_damage(buffer: &Buffer<'_>) -> Option<Damage> {
 }
 
 fn first_fill(bytes: &[u8]) -> Option<usize> {
-    const HEADER_BYTES: usize = 8;
     let body = bytes.get(HEADER_BYTES..)?;
     // Every long enough run holds the start of one of these blocks.
     body.chunks_exact(FILL_BYTES / 2).enumerate().find_map(|(index, block)| {
@@ -78,13 +95,16 @@ fn first_fill(bytes: &[u8]) -> Option<usize> {
 /// The offset of the first odd token of the first cluster.
 fn first_garbage(buffer: &Buffer<'_>) -> Option<usize> {
     let length = buffer.bytes.len();
-    let mut samples = (0..length)
-        .step_by(SAMPLE_EVERY_BYTES)
-        .map(|start| (start, start + SAMPLE_BYTES))
-        .chain([(length.saturating_sub(4 * GAP_BYTES) & !7, length)]);
-    let is_suspect = length < SAMPLED_FROM_BYTES
-        || samples.any(|(start, end)| first_cluster(buffer, start, end).is_some());
+    let is_suspect = length < SAMPLED_FROM_BYTES || has_odd_sample(buffer, 0..length);
     is_suspect.then(|| first_cluster(buffer, 0, length)).flatten()
+}
+
+/// Samples a part of a stream, and its very end if the part reaches that.
+fn has_odd_sample(buffer: &Buffer<'_>, part: Range<usize>) -> bool {
+    let length = buffer.bytes.len();
+    let last = (part.end == length).then(|| (length.saturating_sub(4 * GAP_BYTES) & !7, length));
+    let regular = part.step_by(SAMPLE_EVERY_BYTES).map(|start| (start, start + SAMPLE_BYTES));
+    regular.chain(last).any(|(start, end)| first_cluster(buffer, start, end).is_some())
 }
 
 /// What is odd about a token.
@@ -222,4 +242,31 @@ fn sound_front(buffer: &Buffer<'_>, earliest: usize, latest: usize) -> usize {
         has_waves |= token.offset() < kept;
     }
     if has_waves { kept.min(buffer.bytes.len()) } else { 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::input::Framing;
+    use crate::token::Header;
+
+    #[test]
+    fn damage_is_found_at_the_seams_of_pieces() {
+        // A gfx12 header, and then VALU tokens.
+        let mut sound = 0x0913_1008_6870_0211_u64.to_le_bytes().to_vec();
+        sound.resize(8 + 3 * (PIECE_BYTES - 1000), 0x33);
+        let header = Header::read(&sound, Framing::Header, false).unwrap();
+        let code = |part: Range<usize>, byte| {
+            let mut bytes = sound.clone();
+            bytes[part].fill(byte);
+            find_damage_in_parallel(&Buffer { header, bytes: &bytes }).map(|d| d.diagnostic.code)
+        };
+        assert_eq!(code(0..0, 0), None);
+        for start in [PIECE_BYTES - 200, PIECE_BYTES - 1, PIECE_BYTES + 7, PIECE_BYTES + 8] {
+            assert_eq!(code(start..start + FILL_BYTES, 0xff), Some("zero-filled"), "{start}");
+        }
+        for start in [2 * PIECE_BYTES, sound.len() - 100] {
+            assert_eq!(code(start..start + 100, 0x77), Some("garbage"), "{start}");
+        }
+    }
 }
