@@ -42,6 +42,7 @@ codes! {
     BufferFull "buffer-full" Loss,
     EngineDisabled "engine-disabled" Note,
     TraceMissing "trace-missing" Loss,
+    RecordingUnfinished "recording-unfinished" Loss,
     SamplesLost "samples-lost" Loss,
     // Tokens
     InvalidHeader "invalid-header" Loss,
@@ -131,7 +132,7 @@ pub(crate) struct StoredDiagnostic {
     severity: String,
     #[serde(default)]
     message: String,
-    file: Option<String>,
+    pub file: Option<String>,
     engine: Option<u32>,
     offset: Option<u64>,
 }

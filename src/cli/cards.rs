@@ -1,5 +1,7 @@
 //! Runs the analyses for the HTML page, and words their answers as the commands do.
 
+use std::collections::HashMap;
+
 use anstyle::Style;
 
 use super::page::{ACCENT, BAD, BOLD, CAUTION, Cell, DIM, GOOD, Page, Part};
@@ -18,7 +20,7 @@ const OPEN_LOOPS: usize = 2;
 /// The listing has all loops, and `sqtt regions` all regions.
 const MOST_LOOP_CARDS: usize = 24;
 const MOST_REGIONS: usize = 200;
-const MOST_DIAGNOSTICS: usize = 40;
+const SHOWN_PER_CODE: usize = 2;
 
 /// The summary of `input`, and the findings for each of its dispatches.
 pub(super) fn findings(input: &Input) -> Result<(Report<Summary>, Vec<Findings>)> {
@@ -119,10 +121,16 @@ pub(super) fn diagnostics_card(mut diagnostics: Vec<&Diagnostic>) -> Option<Card
     let is_loss = |found: &Diagnostic| found.severity == Severity::Loss;
     let write = |page: &mut Page| {
         page.styled(BOLD, &counted(diagnostics.len() as u64, "diagnostic"));
-        for found in diagnostics.iter().take(MOST_DIAGNOSTICS) {
+        // The same fault often strikes every engine, and would push the figures out of sight.
+        let mut seen: HashMap<&str, usize> = HashMap::new();
+        let is_news = |found: &&&Diagnostic| {
+            *seen.entry(found.code).and_modify(|count| *count += 1).or_insert(1) <= SHOWN_PER_CODE
+        };
+        let shown = Vec::from_iter(diagnostics.iter().filter(is_news));
+        for found in &shown {
             page.paragraph("", if is_loss(found) { BAD } else { DIM }, &found.to_string());
         }
-        if let more @ 1.. = diagnostics.len().saturating_sub(MOST_DIAGNOSTICS) {
+        if let more @ 1.. = diagnostics.len() - shown.len() {
             page.note(&format!("`sqtt summary --json` has {more} more."));
         }
     };

@@ -1,6 +1,6 @@
 //! `sqtt diff`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anstyle::Style;
@@ -13,6 +13,7 @@ use super::wording::{self, class_name, efficiency, kernel_name, mean, per, perce
 use super::{CHECK_FAILED, diff_page};
 use crate::analysis::{Change, ClassChange, InstructionChange, LoopDiff, LoopProfile};
 use crate::diagnostic::counted;
+use crate::error::Error;
 use crate::pipeline::{self, Checked, Diff, KernelDiff, Run};
 
 const SHOWN_KERNELS: usize = 2;
@@ -30,7 +31,7 @@ const SMALL: f64 = 0.005;
         .requires("html")
 ))]
 pub(super) struct Args {
-    /// A capture, an export, or a baseline saved by `sqtt summary --json`
+    /// A capture, an export, or a baseline saved by `sqtt summary --json` (- for stdin)
     before: PathBuf,
 
     /// The same, after the change
@@ -71,6 +72,10 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if args.html.as_deref() == Some(Path::new("-")) {
+        let reason = "--html needs a file, since the comparison itself goes to stdout";
+        return Err(Error::InvalidOption(reason.into()).into());
+    }
     let options = [&args.code_before, &args.code_after].map(|code| {
         let mut options = args.reading.options();
         options.code.splice(..0, code.iter().cloned());
@@ -110,14 +115,14 @@ pub(super) fn outcome(page: &mut Page, diff: &Diff) {
     for (side, runs) in [("before", &diff.only_before), ("after", &diff.only_after)] {
         if let Some(first) = runs.first() {
             let more = (runs.len() > 1).then(|| format!(" and {} more", runs.len() - 1));
-            let (name, id) = (kernel_name(first.name.as_deref()), first.dispatch);
+            let (name, id) = (kernel_name(first.name.as_deref()), &first.dispatch_name);
             let text = format!("Only {side}: {name} in dispatch {id}{}", more.unwrap_or_default());
             page.gap().styled(CAUTION, &text);
         }
     }
     let Some(most) = diff.max_regression else { return };
     for run in &diff.unchecked {
-        let (name, id) = (kernel_name(run.name.as_deref()), run.dispatch);
+        let (name, id) = (kernel_name(run.name.as_deref()), &run.dispatch_name);
         let text = format!(
             "Not checked: a capture lacks waves of {name} (dispatch {id} of the first). Capture \
              again, or leave it out with --kernel."
@@ -145,7 +150,7 @@ fn overview(page: &mut Page, kernels: &[KernelDiff], most: usize) {
     for KernelDiff { after, comparison, .. } in kernels.iter().take(most) {
         let name = kernel_name(after.name.as_deref());
         let changes = [comparison.wave_time, comparison.main_loops().next()].map(cell);
-        table.push([&row![after.dispatch.to_string(), name][..], &changes].concat());
+        table.push([&row![&after.dispatch_name, name][..], &changes].concat());
     }
     page.table(table);
     page.left_out(kernels.len().saturating_sub(most) as u64, "kernel");

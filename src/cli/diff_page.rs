@@ -30,7 +30,7 @@ pub(super) fn write(mut page: HtmlPage, diff: &Diff, paths: [&Path; 2]) -> Resul
     for kernel in &diff.kernels {
         let runs = [&kernel.before, &kernel.after];
         let side = |side: usize| Side {
-            title: format!("{}, dispatch {}", titles[side], runs[side].dispatch),
+            title: format!("{}, dispatch {}", titles[side], runs[side].dispatch_name),
             breakdown: Breakdown::new(runs[side].waves, &runs[side].cycles),
             dispatch: runs[side].position.map(|position| firsts[side] + position),
         };
@@ -47,7 +47,7 @@ pub(super) fn write(mut page: HtmlPage, diff: &Diff, paths: [&Path; 2]) -> Resul
 
 fn label(KernelDiff { before, after, comparison }: &KernelDiff) -> String {
     let name = both([before, after], |run| kernel_name(run.name.as_deref()));
-    let dispatch = both([before, after], |run| run.dispatch.to_string());
+    let dispatch = both([before, after], |run| run.dispatch_name.clone());
     let change = comparison.wave_time.map(|change| format!(", wave time {:+.1}%", change.percent));
     format!("Dispatch {dispatch}: {name}{}", change.unwrap_or_default())
 }

@@ -67,6 +67,11 @@ impl From<FormatName> for Format {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if args.output == Path::new("-") {
+        let reason =
+            "an export is a folder, and cannot go to stdout; write ./- for one of that name";
+        return Err(crate::Error::InvalidOption(reason.into()).into());
+    }
     let capture = args.capture.open()?;
     let options = ExportOptions {
         format: args.format.into(),

@@ -109,7 +109,11 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
 
 fn report(error: &anyhow::Error) -> ExitCode {
     // A reader such as `head` has seen enough.
-    if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) {
+    let cause = match error.downcast_ref() {
+        Some(Error::Write { path, cause }) if path.as_os_str() == "-" => Some(cause),
+        _ => error.downcast_ref::<io::Error>(),
+    };
+    if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
     if let Some(Error::NothingToDecode { diagnostics, .. }) = error.downcast_ref() {

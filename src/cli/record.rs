@@ -29,7 +29,7 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "DIR", short_alias = 'd', alias = "output-directory")]
     output: PathBuf,
 
-    /// Delete the folder's earlier recording, once there is a new one
+    /// Delete the folder's earlier recording, once a new one is whole
     #[arg(long, conflicts_with = "append")]
     replace: bool,
 
@@ -93,8 +93,15 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let (program, arguments) = (&args.command[0], &args.command[1..]);
     let Recorded { status, verdict } = launcher.record(program, arguments, &folder)?;
-    let is_whole = verdict.captured.is_ok() && verdict.write_error.is_none();
+    let is_stored = verdict.captured.is_ok() && verdict.write_error.is_none();
+    let is_whole = is_stored && !verdict.lacks_traces;
     folder.finish(is_whole)?;
+    if !is_whole && verdict.captured.is_ok() && folder.replaces_any() {
+        print_message(
+            "warning",
+            "the new recording is not whole, so the earlier one stays beside it",
+        );
+    }
     let status = match status {
         Ok(status) => status,
         Err(error) => {
@@ -110,7 +117,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     status.signal().into_iter().for_each(end_as_interrupted);
     Ok(match status.code().or(status.signal().map(|signal| KILLED + signal)) {
-        Some(0) if is_whole => ExitCode::SUCCESS,
+        Some(0) if is_stored => ExitCode::SUCCESS,
         Some(0) | None => super::FAILED.into(),
         Some(code) => (code as u8).into(),
     })

@@ -13,10 +13,9 @@ use super::folder::Folder;
 use super::format::is_loose_file;
 use super::manifest::{Manifest, WRITER};
 use crate::error::{Error, Result};
-use crate::input::Blob;
+use crate::input::{Blob, MANIFEST};
 use crate::pipeline::Dispatch;
 
-const MANIFEST: &str = "manifest.json";
 /// Holds what is being written. It is hidden, so that no reader takes it for output.
 const STAGING: &str = ".sqtt-partial";
 /// Names our directories and loose files, one on each line, while there is no manifest. An export

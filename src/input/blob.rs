@@ -113,11 +113,15 @@ impl Blob {
         Self::file(names::as_text(name.as_encoded_bytes()), path.to_owned())
     }
 
-    /// All that a pipe delivers.
+    /// All that a pipe delivers, or stdin for `-`.
     pub fn piped(path: &Path) -> Result<Self> {
-        let blob = Self::given(path);
+        let blob = Self::file(path.display().to_string(), path.to_owned());
+        let pipe: io::Result<Box<dyn Read>> = match path == Path::new("-") {
+            true => Ok(Box::new(io::stdin())),
+            false => File::open(path).map(|file| Box::new(file) as _),
+        };
         let mut bytes = Vec::new();
-        let read = File::open(path).and_then(|p| p.take(INFLATED_BYTES).read_to_end(&mut bytes));
+        let read = pipe.and_then(|pipe| pipe.take(INFLATED_BYTES).read_to_end(&mut bytes));
         if read.map_err(Error::reading(path))? as u64 == INFLATED_BYTES {
             return Err(blob.invalid(format!("it delivers over {} MiB", INFLATED_BYTES >> 20)));
         }

@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
 use super::role::Role;
-use super::{Blob, archive, names, unreadable};
+use super::{Blob, MANIFEST, archive, names, own_rgp, unreadable};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 
@@ -38,6 +37,8 @@ impl Found {
 #[derive(Default)]
 struct Finder {
     files: Vec<Found>,
+    /// They play no part themselves, but may tell of `.rgp` files that we exported.
+    manifests: Vec<Found>,
     diagnostics: Vec<Diagnostic>,
     /// By their real paths, so that a link to a folder does not double its dispatches.
     folders: HashSet<PathBuf>,
@@ -77,7 +78,8 @@ pub(super) fn find(paths: &[&Path]) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
         }
     }
     finder.sort();
-    finder.drop_own_exports();
+    let lost_earlier = own_rgp::settle(&mut finder.files, &finder.manifests);
+    finder.diagnostics.extend(lost_earlier);
     finder.explain_unused();
     finder.explain_passed_over(&roots);
     Ok((finder.files, finder.diagnostics))
@@ -86,25 +88,6 @@ pub(super) fn find(paths: &[&Path]) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
 /// Hidden files are unfinished exports, or the `._` twins that macOS puts in archives.
 fn is_hidden(entry: &DirEntry) -> bool {
     entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
-}
-
-/// The files that a manifest of ours in `folder` lists.
-fn exported_into(folder: &Path) -> Vec<PathBuf> {
-    #[derive(Deserialize)]
-    struct Manifest {
-        writer: String,
-        dispatches: Vec<Listed>,
-    }
-
-    #[derive(Deserialize)]
-    struct Listed {
-        files: Vec<String>,
-    }
-
-    let bytes = Blob::given(&folder.join("manifest.json")).open().ok();
-    let manifest = bytes.and_then(|bytes| serde_json::from_slice::<Manifest>(&bytes.text()).ok());
-    let dispatches = manifest.into_iter().filter(|m| m.writer == "sqtt").flat_map(|m| m.dispatches);
-    dispatches.flat_map(|listed| listed.files).map(|name| folder.join(name)).collect()
 }
 
 impl Finder {
@@ -153,6 +136,9 @@ impl Finder {
             return;
         }
         match Role::of(&file.blob, file.file_name(), given) {
+            Ok(Role::Unknown) if !given && file.file_name() == MANIFEST => {
+                self.manifests.push(file)
+            }
             Ok(Role::Unknown) if !given => {}
             Ok(role) => {
                 file.role = role;
@@ -185,19 +171,6 @@ impl Finder {
     fn sort(&mut self) {
         self.files.sort_by(|a, b| a.path.cmp(&b.path).then(b.given.cmp(&a.given)));
         self.files.dedup_by(|a, b| a.path == b.path);
-    }
-
-    /// An `.rgp` file that we exported into a capture's folder would double its dispatches.
-    fn drop_own_exports(&mut self) {
-        let found = |file: &&Found| file.role == Role::Rgp && !file.given;
-        // Ours lie beside their manifest, or in a folder of their process there.
-        let folders: HashSet<&Path> =
-            self.files.iter().filter(found).flat_map(|f| f.folder().ancestors().take(2)).collect();
-        let ours: HashSet<PathBuf> = folders.into_iter().flat_map(exported_into).collect();
-        let is_ours = |file: &Found| !file.given && ours.contains(&file.path);
-        if self.files.iter().any(|file| file.role.holds_traces() && !is_ours(file)) {
-            self.files.retain(|file| !is_ours(file));
-        }
     }
 
     /// Names what may hold other dispatches, but is not read because there are raw traces.

@@ -13,6 +13,8 @@ mod folder;
 mod measured;
 mod mesa;
 mod names;
+mod own_manifest;
+mod own_rgp;
 mod pickle;
 pub(crate) mod rgp;
 mod role;
@@ -30,6 +32,8 @@ pub use facts::recording::RECORDING_VERSION;
 pub use folder::{given_code, scan};
 pub use measured::{AlikeSamples, Measured, SampledSite, SampledState};
 pub use mesa::RawBuffer;
+pub use names::dispatch_of;
+pub use own_manifest::{MANIFEST, OwnManifest};
 pub use spool::Spool;
 pub use text::starts_json;
 

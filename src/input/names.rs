@@ -47,6 +47,14 @@ pub(super) fn role(file_name: &str) -> Option<Role> {
     }
 }
 
+/// The agent and the id of the dispatch whose trace a file is, if its name says.
+pub fn dispatch_of(file: &str) -> Option<(u64, u64)> {
+    match role(file.rsplit('/').next()?)? {
+        Role::Trace { number: Some(Number { agent, dispatch }), .. } => Some((agent, dispatch)),
+        _ => None,
+    }
+}
+
 /// The text before the last underscore, which may be missing, and the word after it.
 fn last_word(text: &str) -> (&str, &str) {
     text.rsplit_once('_').unwrap_or(("", text))

@@ -1,13 +1,14 @@
 //! The kernels of one side of a comparison, from a capture or from a stored summary.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::options::OpenOptions;
-use super::report::{Report, SCHEMA_VERSION};
-use super::selection::{Selection, matches};
+use super::report::{Coverage, Report, SCHEMA_VERSION, dispatch_name};
+use super::selection::{Identity, Selection, matches};
 use super::subject::Input;
 use super::summary::unabridged;
 use crate::analysis::{Cycles, Profile};
@@ -19,8 +20,15 @@ use crate::input::{Blob, starts_json};
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Run {
+    /// The name of its process. An export may not say, and it is then empty.
+    pub process: String,
+    /// The handle of its GPU within that process.
+    pub agent: u64,
     /// The number of its dispatch.
     pub dispatch: u64,
+    /// That number, with the process and the agent where those tell its side's runs apart.
+    #[serde(skip)]
+    pub dispatch_name: String,
     /// The GPU, or only its family.
     pub gpu: String,
     /// The kernel's symbol, if its code is known.
@@ -89,7 +97,7 @@ impl Side {
             Some(blob) => Self::of_baseline(&blob, selection),
             None => Self::of_capture(Input::open(&[path], options, selection.clone())?),
         };
-        let side = side.map_err(|error| match error {
+        let mut side = side.map_err(|error| match error {
             Error::NothingToDecode { reason, diagnostics } => {
                 let reason = format!("{}: {reason}", path.display());
                 Error::NothingToDecode { reason, diagnostics }
@@ -100,7 +108,20 @@ impl Side {
             let reason = format!("{} has no traced wave of a selected kernel", path.display());
             return Err(Error::NothingToDecode { reason, diagnostics: side.diagnostics });
         }
+        side.name_dispatches();
         Ok(side)
+    }
+
+    fn name_dispatches(&mut self) {
+        let owners: BTreeSet<_> =
+            self.kernels.iter().map(|(run, _)| (run.process.clone(), run.agent)).collect();
+        for (run, _) in &mut self.kernels {
+            let among_processes = owners.iter().any(|owner| owner.0 != run.process);
+            let among_agents = owners.iter().any(|o| o.0 == run.process && o.1 != run.agent);
+            let process = among_processes.then_some(&*run.process);
+            run.dispatch_name =
+                dispatch_name(run.dispatch, process, among_agents.then_some(run.agent));
+        }
     }
 
     fn of_capture(input: Input) -> Result<Self> {
@@ -111,12 +132,8 @@ impl Side {
         for (position, answer) in report.dispatches.into_iter().enumerate() {
             let losses: Vec<_> = answer.coverage.losses().into_iter().map(Into::into).collect();
             let profiles = answer.found.kernels.into_iter().map(|kernel| kernel.profile);
-            side.add(
-                (answer.coverage.dispatch, Some(position)),
-                &answer.coverage.gpu,
-                &losses,
-                profiles,
-            );
+            let Coverage { process, agent, dispatch, gpu, .. } = answer.coverage;
+            side.add((&process, agent, dispatch), Some(position), &gpu, &losses, profiles);
         }
         Ok(side)
     }
@@ -125,7 +142,8 @@ impl Side {
         let (pattern, mut side) = (selection.pattern()?, Self::default());
         let Baseline { dispatches, diagnostics } = read(blob)?;
         selection.check(dispatches.iter().map(|d| (&*d.process, d.agent, d.dispatch)))?;
-        for found in diagnostics.iter().filter(|_| !selection.names_dispatches()) {
+        for found in diagnostics.iter().filter(|found| selection.may_concern(found.file.as_deref()))
+        {
             side.heed(&found.code, found.is_loss());
             side.diagnostics.extend(found.restore().filter(|_| found.is_loss()));
         }
@@ -133,7 +151,8 @@ impl Side {
             let StoredDispatch { dispatch, gpu, diagnostics, kernels, .. } = stored;
             let names = Vec::from_iter(stored.kernel_names.iter().map(String::as_str));
             let is_named = |k: &Profile| matches(pattern.as_ref(), k.name.as_deref().as_slice());
-            if !selection.admits((&stored.process, stored.agent, dispatch))
+            let identity = (&*stored.process, stored.agent, dispatch);
+            if !selection.admits(identity)
                 || !(matches(pattern.as_ref(), &names) || kernels.iter().any(is_named))
             {
                 continue;
@@ -143,7 +162,7 @@ impl Side {
             let mut losses: Vec<_> = losses.map(|found| found.code).collect();
             losses.sort_unstable();
             losses.dedup();
-            side.add((dispatch, None), &gpu, &losses, kernels.into_iter().filter(is_named));
+            side.add(identity, None, &gpu, &losses, kernels.into_iter().filter(is_named));
         }
         Ok(side)
     }
@@ -157,16 +176,26 @@ impl Side {
 
     fn add(
         &mut self,
-        (dispatch, position): (u64, Option<usize>),
+        (process, agent, dispatch): Identity<'_>,
+        position: Option<usize>,
         gpu: &str,
         losses: &[String],
         profiles: impl Iterator<Item = Profile>,
     ) {
         for profile in profiles.filter(|profile| profile.waves > 0) {
-            let (name, waves, losses) = (profile.name.clone(), profile.waves, losses.to_vec());
-            let (gpu, cycles) = (gpu.into(), profile.cycles);
-            self.kernels
-                .push((Run { dispatch, gpu, name, waves, losses, cycles, position }, profile));
+            let run = Run {
+                process: process.into(),
+                agent,
+                dispatch,
+                dispatch_name: String::new(),
+                gpu: gpu.into(),
+                name: profile.name.clone(),
+                waves: profile.waves,
+                losses: losses.to_vec(),
+                cycles: profile.cycles,
+                position,
+            };
+            self.kernels.push((run, profile));
         }
     }
 }
@@ -175,7 +204,7 @@ impl Side {
 fn baseline_at(path: &Path) -> Result<Option<Blob>> {
     if path.is_dir() {
         return Ok(None);
-    } else if path.exists() && !path.is_file() {
+    } else if path == Path::new("-") || path.exists() && !path.is_file() {
         return Blob::piped(path).map(Some);
     }
     let blob = Blob::given(path);

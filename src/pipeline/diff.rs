@@ -10,7 +10,7 @@ use super::options::OpenOptions;
 use super::report::SCHEMA_VERSION;
 use super::selection::Selection;
 use super::subject::Input;
-use crate::analysis::{Change, Comparison, Profile, pair_kernels};
+use crate::analysis::{Change, Comparison, pair_kernels};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 
@@ -107,7 +107,8 @@ pub fn diff(
     for pair in pairs {
         let is_unchecked = max_regression.is_some()
             && match pair {
-                [Some(before), Some(after)] => !are_comparable([before, after]),
+                // A kernel's first waves are not like its later ones, nor a wave's first iterations.
+                [Some(before), Some(after)] => before.0.is_incomplete() || after.0.is_incomplete(),
                 [Some(_), None] => after_may_hide_kernels,
                 [None, _] => false,
             };
@@ -147,12 +148,4 @@ pub fn diff(
         return Ok(diff);
     };
     Err(Error::NothingToDecode { reason: reason.into(), diagnostics: diff.diagnostics })
-}
-
-/// A kernel's first waves are not like its later ones, nor a wave's first iterations. So a run that
-/// lost trace data compares only with one that is cut alike.
-fn are_comparable(sides: [&(Run, Profile); 2]) -> bool {
-    let [before, after] = sides
-        .map(|(run, profile)| (run.is_incomplete(), profile.waves, profile.wave_time.is_some()));
-    before == after || !(before.0 || after.0)
 }

@@ -67,6 +67,11 @@ pub(super) struct Exported<'a> {
 }
 
 impl ExportFolder {
+    /// Whether it was made from a thread trace, and not from samples alone.
+    pub fn is_of_a_trace(&self) -> bool {
+        self.read(INDEX).is_ok_and(|index: Index| index.thread_trace != Some(false))
+    }
+
     pub fn open(&self, options: &OpenOptions) -> Result<Exported<'_>> {
         let index: Index = self.read(INDEX)?;
         let stated: Option<Gpu> = index.gpu.as_deref().and_then(|name| name.parse().ok());

@@ -1,17 +1,16 @@
 //! Finding the `ui_output_*` directories among folders and archives, and reading their files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
 
-use super::exported_manifest::RecordedLosses;
 use super::selection::Identity;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
-use crate::input::{self, Blob};
+use crate::input::{self, Blob, MANIFEST, OwnManifest};
 
 pub(super) const INDEX: &str = "filenames.json";
 
@@ -26,11 +25,13 @@ pub(super) struct ExportFolder {
     archive: Option<Arc<Members>>,
     /// Its last component, for messages.
     pub name: String,
-    /// The folders between it and the path that the user gave.
+    /// The folders between it and the path that the user gave, or else `recorded_process`.
     pub process: String,
     pub agent: u64,
     pub dispatch: u64,
-    /// What a manifest of ours says that it lost.
+    /// The process that a manifest of ours names for it.
+    pub recorded_process: Option<String>,
+    /// What that says it lost, apart from what reading it finds again.
     pub losses: Vec<Diagnostic>,
 }
 
@@ -46,8 +47,8 @@ pub(super) struct Exports {
 
 pub(super) fn find(paths: &[impl AsRef<Path>]) -> Exports {
     let mut folders = Vec::new();
-    // By the folder that a manifest would be in: what it says, and whether a path takes it in.
-    let mut manifests: BTreeMap<PathBuf, (Option<RecordedLosses>, bool)> = BTreeMap::new();
+    // By the folder that a manifest would be in.
+    let mut manifests: BTreeMap<PathBuf, Option<Recorded>> = BTreeMap::new();
     for root in paths.iter().map(AsRef::as_ref) {
         let members = input::members_of(root).map(|members| {
             let below = members.into_iter().map(|(path, blob)| (root.join(path), blob));
@@ -80,33 +81,69 @@ pub(super) fn find(paths: &[impl AsRef<Path>]) -> Exports {
             };
             let (agent, dispatch) = (number_after("agent"), number_after("dispatch"));
             let archive = members.clone();
-            let mut found =
-                ExportFolder { path, archive, name, process, agent, dispatch, losses: Vec::new() };
-            // Our directories lie beside their manifest, or in a folder of their process there.
-            for (depth, out) in found.path.ancestors().enumerate().skip(1).take(2) {
-                let read = || RecordedLosses::read(&found.file_at(out.join("manifest.json"))?);
-                let (recorded, is_taken_in) =
-                    manifests.entry(out.to_owned()).or_insert_with(|| (read(), false));
-                let directory = found.path.strip_prefix(out).ok().and_then(Path::to_str);
-                let listed = recorded.as_ref().zip(directory);
-                if let Some(losses) = listed.and_then(|(all, name)| all.of_directories.get(name)) {
-                    found.losses.clone_from(losses);
-                    *is_taken_in |= depth <= below_root.iter().count();
-                    break;
-                }
-            }
+            let mut found = ExportFolder {
+                path,
+                archive,
+                name,
+                process,
+                agent,
+                dispatch,
+                recorded_process: None,
+                losses: Vec::new(),
+            };
+            found.consult(&mut manifests, below_root.iter().count());
             folders.push(found);
         }
     }
     folders.sort_by(|a, b| a.path.cmp(&b.path));
     folders.dedup_by(|a, b| a.path == b.path);
     folders.sort_by_key(|folder| (folder.process.clone(), folder.agent, folder.dispatch));
-    let taken_in =
-        manifests.into_values().filter_map(|(recorded, is_in)| recorded.filter(|_| is_in));
-    Exports { folders, losses: taken_in.flat_map(|recorded| recorded.others).collect() }
+    let taken_in = manifests.into_values().flatten().filter(|recorded| recorded.is_taken_in);
+    Exports { folders, losses: taken_in.flat_map(|recorded| recorded.other_losses).collect() }
+}
+
+/// What is kept of a manifest of ours.
+struct Recorded {
+    /// Each one's process and losses.
+    directories: HashMap<String, (String, Vec<Diagnostic>)>,
+    other_losses: Vec<Diagnostic>,
+    /// Whether it lies within a path that the user gave.
+    is_taken_in: bool,
+}
+
+impl Recorded {
+    fn new(manifest: OwnManifest) -> Self {
+        /// Reading a directory finds these again.
+        const SHOWN: [&str; 2] = ["no-code", "unfinished-waves"];
+        let other_losses = manifest.losses().collect();
+        let directories = manifest.dispatches.into_iter().map(|dispatch| {
+            let losses = dispatch.losses().filter(|found| !SHOWN.contains(&found.code)).collect();
+            (dispatch.directory, (dispatch.process, losses))
+        });
+        Self { directories: directories.collect(), other_losses, is_taken_in: false }
+    }
 }
 
 impl ExportFolder {
+    /// Takes over what a manifest says of it. It lies `depth` folders below the user's path.
+    fn consult(&mut self, manifests: &mut BTreeMap<PathBuf, Option<Recorded>>, depth: usize) {
+        // Our directories lie beside their manifest, or in a folder of their process there.
+        for (height, out) in self.path.ancestors().enumerate().skip(1).take(2) {
+            let read = || OwnManifest::read(&self.file_at(out.join(MANIFEST))?).map(Recorded::new);
+            let directory = self.path.strip_prefix(out).ok().and_then(Path::to_str);
+            if let Some(recorded) = manifests.entry(out.to_owned()).or_insert_with(read)
+                && let Some((process, losses)) = directory.and_then(|d| recorded.directories.get(d))
+            {
+                if self.process.is_empty() {
+                    self.process.clone_from(process);
+                }
+                (self.recorded_process, self.losses) = (Some(process.clone()), losses.clone());
+                recorded.is_taken_in |= height <= depth;
+                return;
+            }
+        }
+    }
+
     pub fn identity(&self) -> Identity<'_> {
         (&self.process, self.agent, self.dispatch)
     }
@@ -150,6 +187,10 @@ impl ExportFolder {
         let report = |error: Error| Diagnostic::new(Code::UnreadableFile, error.reason());
         let result = self.read(name).map_err(|error| report(error).in_file(&self.blob(name).name));
         result.map_err(|diagnostic| diagnostics.push(diagnostic)).ok()
+    }
+
+    pub fn warning(&self, why: &str) -> Diagnostic {
+        Diagnostic::new(Code::IgnoredFile, why).in_file(&self.blob(INDEX).name)
     }
 
     pub fn unreadable(&self, error: &Error) -> Diagnostic {

@@ -13,7 +13,6 @@ pub(crate) mod engines;
 mod exported;
 mod exported_code;
 mod exported_files;
-mod exported_manifest;
 mod exported_records;
 mod exported_stream;
 mod hotspots;

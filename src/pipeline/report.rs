@@ -73,16 +73,21 @@ pub struct Coverage {
     pub among_agents: bool,
 }
 
+/// A dispatch's id, with as much of its owner as is given.
+pub(super) fn dispatch_name(id: u64, process: Option<&str>, agent: Option<u64>) -> String {
+    let process = process.filter(|name| !name.is_empty()).map(|name| format!("process {name}"));
+    let agent = agent.map(|agent| format!("agent {agent}"));
+    match Vec::from_iter(process.into_iter().chain(agent)).join(", ") {
+        none if none.is_empty() => id.to_string(),
+        owner => format!("{id} ({owner})"),
+    }
+}
+
 impl Coverage {
     /// Its id, with its process and its agent where those tell dispatches apart.
     pub fn name(&self) -> String {
-        let is_named = self.among_processes && !self.process.is_empty();
-        let process = is_named.then(|| format!("process {}", self.process));
-        let agent = self.among_agents.then(|| format!("agent {}", self.agent));
-        match Vec::from_iter(process.into_iter().chain(agent)).join(", ") {
-            none if none.is_empty() => self.dispatch.to_string(),
-            owner => format!("{} ({owner})", self.dispatch),
-        }
+        let process = self.among_processes.then_some(&*self.process);
+        dispatch_name(self.dispatch, process, self.among_agents.then_some(self.agent))
     }
 
     /// Narrows the selection of its report down to this dispatch.

@@ -8,6 +8,7 @@ use super::untraced::Untraced;
 use crate::code::readable;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
+use crate::input::dispatch_of;
 
 /// Which dispatches to work on. The default is all of them.
 #[derive(Clone, Debug, Default)]
@@ -43,9 +44,11 @@ impl Selection {
             && (self.dispatches.is_empty() || self.dispatches.contains(&id))
     }
 
-    /// Whether it asks for particular dispatches, so that the loss of others is none of its concern.
-    pub(super) fn names_dispatches(&self) -> bool {
-        !self.dispatches.is_empty() || self.process.is_some() || self.agent.is_some()
+    /// Whether a stored loss may be of a dispatch that it asks for. Only a file's name can tell
+    /// that it is not.
+    pub(super) fn may_concern(&self, file: Option<&str>) -> bool {
+        let process = self.process.as_deref().unwrap_or_default();
+        file.and_then(dispatch_of).is_none_or(|(agent, id)| self.admits((process, agent, id)))
     }
 
     /// Fails if it asks for something that is not among `all`, and says what there is.

@@ -29,7 +29,7 @@ pub struct Input {
     source: Source,
     selection: Selection,
     untraced: Untraced,
-    /// What is wrong with the folders and archives of exports, and what those exports had lost.
+    /// What is wrong with the exports that were found, and what they had lost.
     damage: Vec<Diagnostic>,
 }
 
@@ -39,6 +39,42 @@ enum Source {
     Exported(Vec<ExportFolder>, OpenOptions),
 }
 
+impl Source {
+    /// Chooses between `exports` and the samples or counters in `raw`, and says what that leaves out.
+    fn without_traces(
+        raw: Result<Capture>,
+        Exports { folders, losses }: Exports,
+        options: &OpenOptions,
+        selection: &Selection,
+    ) -> Result<(Self, Vec<Diagnostic>)> {
+        let mut damage = match raw {
+            Err(error) if folders.is_empty() => return Err(error),
+            Err(error) => damage_of(error),
+            Ok(capture) => {
+                let is_of_another_run = |folder: &&ExportFolder| {
+                    let process = folder.recorded_process.as_deref();
+                    process.is_some_and(|name| capture.dispatches().all(|d| d.process() != name))
+                };
+                let mut own = folders.iter().filter(|folder| !is_of_another_run(folder));
+                let Some(traced) = own.find(|folder| folder.is_of_a_trace()) else {
+                    let why = "this export is of another run than the samples or counters beside \
+                        it; name its directory to have it read";
+                    let other = folders.iter().find(is_of_another_run).map(|f| f.warning(why));
+                    return Ok((Self::Raw(Box::new(capture)), Vec::from_iter(other)));
+                };
+                vec![traced.warning(
+                    "this export is read for its waves, and the samples or counters beside it are \
+                     not; name their files to have them read",
+                )]
+            }
+        };
+        damage.extend(
+            losses.into_iter().filter(|found| selection.may_concern(found.file.as_deref())),
+        );
+        Ok((Self::Exported(folders, options.clone()), damage))
+    }
+}
+
 impl Input {
     /// Opens raw traces, or the `ui_output_*` directories below `paths` if there are none.
     pub fn open(
@@ -46,21 +82,14 @@ impl Input {
         options: &OpenOptions,
         selection: Selection,
     ) -> Result<Self> {
-        let mut damage = Vec::new();
-        // The error is shown only if the search below finds no export.
-        let source = match Capture::open_or_advise(paths, options, || false) {
+        // An error is shown only if the search for exports finds none.
+        let (source, damage) = match Capture::open_or_advise(paths, options, || false) {
             Ok(capture) if capture.dispatches().any(|d| !d.input.streams.is_empty()) => {
-                Source::Raw(Box::new(capture))
+                (Source::Raw(Box::new(capture)), Vec::new())
             }
-            raw @ (Ok(_) | Err(Error::NothingToDecode { .. })) => match exported_files::find(paths)
-            {
-                Exports { folders, .. } if folders.is_empty() => Source::Raw(Box::new(raw?)),
-                Exports { folders, losses } => {
-                    damage = raw.err().map(damage_of).unwrap_or_default();
-                    damage.extend(losses.into_iter().filter(|_| !selection.names_dispatches()));
-                    Source::Exported(folders, options.clone())
-                }
-            },
+            raw @ (Ok(_) | Err(Error::NothingToDecode { .. })) => {
+                Source::without_traces(raw, exported_files::find(paths), options, &selection)?
+            }
             Err(error) => return Err(error),
         };
         Ok(Self { source, selection, untraced: Untraced::Skip, damage })
@@ -80,9 +109,11 @@ impl Input {
         let (folders, options) = match &self.source {
             Source::Exported(folders, options) => (folders, options),
             Source::Raw(capture) => {
-                return capture.for_each_selected(&self.selection, self.untraced, |trace, _| {
-                    work(&Subject::new(Origin::Raw(trace), pattern.as_ref()))
-                });
+                let own =
+                    capture.for_each_selected(&self.selection, self.untraced, |trace, _| {
+                        work(&Subject::new(Origin::Raw(trace), pattern.as_ref()))
+                    })?;
+                return Ok([own, self.damage.clone()].concat());
             }
         };
         let nothing = |reason| Err(Error::NothingToDecode { reason, diagnostics: Vec::new() });

@@ -61,6 +61,11 @@ impl Folder {
         &self.path
     }
 
+    /// Whether it holds a recording that a new one is to replace.
+    pub fn replaces_any(&self) -> bool {
+        !self.replaced.is_empty()
+    }
+
     /// An empty one is a prefix that was claimed, on a disk that then filled up.
     fn is_our_results(&self, name: &str) -> bool {
         let mut head = Vec::new();

@@ -50,6 +50,8 @@ pub struct Verdict {
     pub warnings: Vec<String>,
     /// Data that arrived and could not be stored.
     pub write_error: Option<String>,
+    /// Whether a trace was started and never came.
+    pub lacks_traces: bool,
 }
 
 /// `a, b and 3 more`.
@@ -95,7 +97,8 @@ impl Verdict {
             warnings.retain(|warning| !warning.ends_with(&reason));
             Err(reason)
         };
-        Self { captured, warnings, write_error }
+        let lacks_traces = outcomes.iter().any(|outcome| !outcome.missing_traces.is_empty());
+        Self { captured, warnings, write_error, lacks_traces }
     }
 }
 

@@ -109,8 +109,11 @@ fn a_kernel_whose_waves_were_lost_fails_the_check() {
         let (export, folder) = (exported(after.path()), tempdir().unwrap());
         let baseline = folder.path().join("baseline.json");
         fs::write(&baseline, run("summary --json", &[after.path()]).exits(0).stdout).unwrap();
+        let rgp = folder.path().join("rgp");
+        run("export -f rgp -o", &[&rgp, after.path()]).exits(0);
+        diff(" --max-regression 5", before.path(), &rgp, 1);
         for after in [after.path(), export.path(), &baseline] {
-            let found = diff(" --max-regression 5", before.path(), after, 1);
+            let found = diff(" --max-regression 5 --agent 1", before.path(), after, 1);
             assert_eq!(crate::columns(&found["unchecked"], "dispatch"), json!([[2]]), "{length}");
             diff(" --max-regression 5 --dispatch 1", before.path(), after, 0);
             diff("", before.path(), after, 0);
@@ -119,21 +122,20 @@ fn a_kernel_whose_waves_were_lost_fails_the_check() {
 }
 
 #[test]
-fn a_cut_run_is_checked_only_against_one_that_is_cut_alike() {
+fn a_cut_run_neither_passes_nor_is_called_slower() {
     let (whole, cut) = (fixture("gfx942"), tempdir().unwrap());
     for name in ["demo_1_shader_engine_0_1.att", "demo_gfx942_code_object_id_1.out"] {
         let bytes = fs::read(whole.join(name)).unwrap();
         let kept = if name.ends_with(".att") { bytes.len() / 8 } else { bytes.len() };
         fs::write(cut.path().join(name), &bytes[..kept]).unwrap();
     }
-    for (before, after) in [(cut.path(), &*whole), (&whole, cut.path())] {
+    for (before, after) in [(cut.path(), &*whole), (&whole, cut.path()), (cut.path(), cut.path())] {
         let found = diff(" --max-regression 0", before, after, 1);
         assert_eq!(
             (&found["regressions"], &found["unchecked"][0]["name"]),
             (&json!([]), &json!("gemm"))
         );
     }
-    diff(" --max-regression 0", cut.path(), cut.path(), 0);
 }
 
 #[cfg(unix)]
@@ -147,5 +149,6 @@ fn a_baseline_may_come_through_a_pipe_and_a_capture_may_not() {
         )
     };
     assert!(piped(r#"diff /dev/stdin "$1" --max-regression 0"#).exits(0).stdout.contains("Passed"));
+    assert!(piped(r#"diff "$1" -"#).exits(0).stdout.contains("unchanged"));
     assert!(piped("summary /dev/stdin").exits(1).stderr.contains("not a regular file"));
 }

@@ -56,6 +56,16 @@ fn headings_and_suggested_commands_tell_dispatches_apart() {
 }
 
 #[test]
+fn a_comparison_tells_them_apart_too() {
+    let sides = [ranks(), ranks()];
+    let paths = sides.each_ref().map(TempDir::path);
+    let text = run("diff", &paths).exits(0).stdout;
+    assert!(text.contains("1 (process a, agent 2)") && text.contains("1 (process b)"), "{text}");
+    let after = &run("diff --json --process a --agent 2", &paths).json()["kernels"][0]["after"];
+    assert_eq!((&after["process"], &after["agent"]), (&json!("a"), &json!(2)));
+}
+
+#[test]
 fn exports_that_are_named_together_go_by_their_folders() {
     let exports = [(); 2].map(|()| exported(&fixture("gfx942")));
     let paths = exports.each_ref().map(TempDir::path);

@@ -143,6 +143,10 @@ fn an_rgp_file_in_the_captures_own_folder_is_not_taken_for_part_of_it() {
         bench.export(&capture, "own", "--format rgp");
         assert!(bench.files("own") == first);
     }
+    // That of another capture is no copy.
+    let own = bench.export(&fixture("gfx942"), "own/more", "--format rgp").with_file_name("");
+    let listed = crate::common::sqtt(&[&"list", &own, &"--json"]).exits(0).json();
+    assert_eq!(listed["dispatches"].as_array().unwrap().len(), 3);
 }
 
 #[test]

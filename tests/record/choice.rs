@@ -15,6 +15,7 @@ fn by_name_and_launch() {
         ("--kernel _Z4fill --launches 2-", &[4]),
         ("--exclude-kernel fill --launches 2-3", &[3, 5]),
         ("--kernel-include-regex l|m --kernel-exclude-regex gemm", &[1]),
+        ("--kernel fill --kernel-exclude-regex=", &[1]),
         ("--kernel-iteration-range [1,3-4]", &[1, 2, 5, 6]),
     ] {
         let machine = Machine::new();

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::common::{Run, read_json};
 use crate::machine::*;
 
 #[test]
@@ -51,4 +52,11 @@ fn those_in_a_trace_are_named_in_the_results() {
     machine.record_kernels("--sq-counters SQ_WAVES:3", "gemm").exits(0);
     let expected = json!([{"name": "SQ_WAVES", "simd_mask": 3}]);
     assert_eq!(machine.results()["sqtt"]["trace"]["sq_counters"], expected);
+
+    machine
+        .record_kernels("--replace --sq-counters SQ_WAVES,SQ_WAVES:1,SQ_WAVES:0xc", "gemm")
+        .exits(0);
+    Run::of(&mut machine.sqtt("export capture -o out")).exits(0);
+    let index = read_json(machine.path("out/ui_output_agent_4711_dispatch_1/filenames.json"));
+    assert_eq!(index["counter_names"], json!(["SQ_WAVES", "SQ_WAVES:1", "SQ_WAVES:c"]));
 }

@@ -2,6 +2,7 @@
 
 use std::process::Stdio;
 
+use crate::common::Run;
 use crate::common::decoded::decode;
 use crate::machine::*;
 
@@ -104,5 +105,6 @@ fn if_the_recorder_is_killed_the_program_and_the_capture_so_far_survive() {
     machine.write("killed", "");
     wait_until(|| machine.path("survived").exists());
     assert_eq!(machine.results()["sqtt"]["complete"], false);
-    assert_eq!(decode(&machine.path("capture")).len(), 1);
+    let export = Run::of(&mut machine.sqtt("export capture -o out --strict"));
+    export.exits(3).prints("Wrote 1 dispatch").prints("unmatched (recording-unfinished);");
 }

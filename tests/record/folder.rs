@@ -33,6 +33,40 @@ fn it_is_replaced_only_by_a_new_one() {
 }
 
 #[test]
+fn it_outlives_a_new_one_that_lacks_a_trace() {
+    let machine = with_a_capture();
+    let run = machine.record_kernels("--replace --launches all", "gemm sync hang-gpu gemm raise=6");
+    run.exits(134).says("the earlier one stays");
+    assert_eq!(machine.traced(), [1, 1]);
+}
+
+#[test]
+fn an_export_in_the_folder_does_not_hide_what_was_recorded_since() {
+    let machine = with_a_capture();
+    let ask = |words| Run::of(&mut machine.sqtt(words)).exits(0);
+    ask("export capture -o capture");
+    machine.record_kernels("--replace --pmc SQ_WAVES", "gemm").exits(0);
+    ask("summary capture").prints("SQ_WAVES").says("this export is of another run");
+
+    let machine = Machine::new();
+    let ask = |words| Run::of(&mut machine.sqtt(words)).exits(0);
+    machine.record_kernels("--pc-sampling host-trap", "gemm gemm").exits(0);
+    let before = ask("summary capture").stdout;
+    ask("export capture -o capture");
+    assert_eq!(ask("summary capture").never_says("warning").stdout, before);
+}
+
+#[test]
+fn an_export_stands_in_for_traces_that_were_deleted() {
+    let machine = Machine::new();
+    let ask = |words| Run::of(&mut machine.sqtt(words)).exits(0);
+    machine.record_kernels("--trace --pmc SQ_WAVES", "gemm").exits(0);
+    ask("export capture -o capture");
+    fs::remove_file(machine.file(".att")).unwrap();
+    ask("summary capture").prints("Wave time").says("counters beside it are not");
+}
+
+#[test]
 fn another_profilers_capture_is_never_replaced() {
     let machine = Machine::new();
     machine.write("capture/9_1_shader_engine_0_1.att", "theirs");

@@ -40,6 +40,16 @@ fn a_trace_that_a_crash_cuts_off_is_named() {
 }
 
 #[test]
+fn samples_that_a_crash_takes_along_are_a_loss() {
+    for (step, status, strict) in [("exit=0", 0, 0), ("raise=11", 139, 3)] {
+        let (machine, steps) = (Machine::new(), format!("{} sync {step}", "gemm ".repeat(8)));
+        machine.record_kernels("--pc-sampling stochastic", &steps).exits(status);
+        let run = Run::of(&mut machine.sqtt("export capture -o out --strict")).exits(strict);
+        assert_eq!(run.stderr.contains("[samples-lost]"), strict != 0);
+    }
+}
+
+#[test]
 fn a_trace_that_is_switched_off_is_not_recorded() {
     Machine::new().record("--att false --target-cu 2", "exit=0").exits(2).says("nothing to record");
 }

@@ -45,6 +45,8 @@ fn a_dash_stands_for_stdout() {
     report(&capture, &page, "--no-sources").exits(0);
     let printed = report(&capture, "-".as_ref(), "--no-sources").exits(0).stdout;
     assert!(printed == fs::read_to_string(page).unwrap());
+    sqtt(&[&"diff", &capture, &capture, &"--html", &"-"]).exits(2);
+    sqtt(&[&"export", &capture, &"-o", &"-"]).exits(2);
 }
 
 #[test]

@@ -185,8 +185,10 @@ impl Flags {
         let is_implied =
             trace != TraceFlags::default() || counters.is_empty() && sampling.is_none();
         let is_traced = trace.trace.unwrap_or(is_implied);
+        // As in rocprofv3, an empty pattern excludes nothing.
+        let exclude = choice.exclude_kernel.filter(|pattern| !pattern.as_str().is_empty());
         Options {
-            kernels: KernelFilter { include: choice.kernel, exclude: choice.exclude_kernel },
+            kernels: KernelFilter { include: choice.kernel, exclude },
             launches: choice.launches,
             gpus: choice.gpu_index,
             trace: is_traced.then(|| trace.options()),

@@ -1,6 +1,7 @@
 //! What `sqtt record` adds to rocprofv3's results, under the key `sqtt` of each process.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::Facts;
 use crate::diagnostic::{Code, Diagnostic, counted};
@@ -11,7 +12,10 @@ pub const RECORDING_VERSION: u32 = 1;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Recording {
+    complete: Option<bool>,
+    finalized: Option<bool>,
     trace: Option<Trace>,
+    sampling: Option<IgnoredAny>,
     full_buffers: Vec<FullBuffer>,
     missing_traces: Vec<u64>,
     lost_samples: u64,
@@ -26,6 +30,17 @@ struct Trace {
 #[derive(Deserialize)]
 struct SqCounter {
     name: String,
+    simd_mask: Option<u8>,
+}
+
+impl SqCounter {
+    /// As rocprofv3 names it. One counter is often asked for once for each SIMD.
+    fn label(&self) -> String {
+        match self.simd_mask {
+            None | Some(0xf) => self.name.clone(),
+            Some(mask) => format!("{}:{mask:x}", self.name),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -56,11 +71,20 @@ pub fn check_version(text: &[u8]) -> Result<(), String> {
 impl Recording {
     pub fn add_to(&self, facts: &mut Facts) {
         let counters = self.trace.iter().flat_map(|trace| &trace.sq_counters);
-        facts.counter_names = counters.map(|counter| counter.name.clone()).collect();
+        facts.counter_names = counters.map(SqCounter::label).collect();
         if self.lost_samples > 0 {
             let lost = counted(self.lost_samples, "PC sample");
             let message = format!("the recording dropped {lost}; sample at a longer interval");
             facts.lost_samples = Some(Diagnostic::new(Code::SamplesLost, message));
+        }
+        if self.complete == Some(false) {
+            let message = "the recording is still running or was killed, so its last traces, \
+                samples or counters may be missing; let it end, or record again";
+            facts.diagnostics.push(Diagnostic::new(Code::RecordingUnfinished, message));
+        } else if self.finalized == Some(false) && self.sampling.is_some() {
+            let message = "the program crashed or called _exit, which lost its last PC samples; \
+                let it exit normally";
+            facts.lost_samples.get_or_insert(Diagnostic::new(Code::SamplesLost, message));
         }
         if let Some(first) = self.missing_traces.first() {
             let message = format!(

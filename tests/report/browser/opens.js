@@ -13,6 +13,11 @@ await browse(async (open) => {
       await tab.in("Timeline", ".tracks").focus();
       await tab.press("ArrowDown", "ArrowRight", ..."fhnce]");
     }
+    const overflow = await tab.page.evaluate(() => {
+      const page = document.documentElement;
+      return [page.scrollWidth - page.clientWidth, page.scrollHeight - page.clientHeight];
+    });
+    assert.deepEqual(overflow, [0, 0], "only the panes scroll");
     await tab.page.close();
   }
 });
