@@ -72,7 +72,7 @@ impl Call<'_> {
         }
         let buffer = Buffer { header, bytes };
         let survey = Survey::of(&buffer);
-        let mut decoder = Decoder::new(&buffer, &survey, &[]);
+        let mut decoder = Decoder::new(&buffer, &survey, &[]).in_small_batches();
         let (mut kept, mut unfinished) = (Vec::new(), Vec::new());
 
         let mut batch = decoder.next();

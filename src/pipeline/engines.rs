@@ -28,6 +28,7 @@ impl<'c> EngineTrace<'c> {
     fn open(
         input: &'c StreamInput,
         assume_trace: bool,
+        has_help: bool,
         report: &mut Vec<Diagnostic>,
     ) -> Option<Self> {
         let mut report = |diagnostic| report.push(input.locate(diagnostic));
@@ -53,7 +54,8 @@ impl<'c> EngineTrace<'c> {
             }
             None => bytes,
         };
-        let survey = Survey::in_parallel(&Buffer { header, bytes: &bytes });
+        let survey = if has_help { Survey::in_parallel } else { Survey::of };
+        let survey = survey(&Buffer { header, bytes: &bytes });
         Some(Self { input, survey, header, bytes })
     }
 
@@ -72,12 +74,19 @@ impl<'c> EngineTrace<'c> {
     }
 }
 
+/// Whether threads would be idle if each took one engine. Only then does it pay to have them find
+/// tokens for another, which moves those between caches.
+pub(super) fn has_threads_to_spare(engines: usize) -> bool {
+    engines < rayon::current_num_threads()
+}
+
 /// The dispatch's traces that can be decoded, all of one family, and what is wrong with the rest.
 pub(super) fn open_all(dispatch: Dispatch<'_>) -> (Vec<EngineTrace<'_>>, Vec<Diagnostic>) {
     let assume_trace = dispatch.capture.options.assume_trace;
+    let has_help = has_threads_to_spare(dispatch.input.streams.len());
     let open = |input| {
         let mut diagnostics = Vec::new();
-        (EngineTrace::open(input, assume_trace, &mut diagnostics), diagnostics)
+        (EngineTrace::open(input, assume_trace, has_help, &mut diagnostics), diagnostics)
     };
     let (engines, reports): (Vec<_>, Vec<_>) = dispatch.input.streams.par_iter().map(open).unzip();
     let mut engines: Vec<_> = engines.into_iter().flatten().collect();

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::engines::EngineTrace;
+use super::engines::{EngineTrace, has_threads_to_spare};
 use super::trace::Trace;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
@@ -24,6 +24,9 @@ pub trait Sink: Send {
 
     /// Whether it looks at [`Wave::timeline`]. Decoding is faster if not.
     const READS_TIMELINES: bool = true;
+
+    /// Whether it gains more from batches that stay in cache than from ones that threads can share.
+    const PREFERS_SMALL_BATCHES: bool = false;
 
     /// Takes the next batch.
     fn accept(&mut self, batch: &Batch) -> Result<()>;
@@ -119,7 +122,11 @@ impl Trace<'_> {
         if !S::READS_TIMELINES {
             decoder = decoder.without_timelines();
         }
-        let threads_to_spare = self.engines.len() < rayon::current_num_threads();
+        // Not by the number of threads, on which no result may depend.
+        if S::PREFERS_SMALL_BATCHES && self.engines.len() > 1 {
+            decoder = decoder.in_small_batches();
+        }
+        let threads_to_spare = has_threads_to_spare(self.engines.len());
         let (mut outcome, mut tally) = (Outcome::default(), Tally::default());
         let mut current = decoder.next();
         while let Some(Decoded { tracks, records, horizon, bytes }) = current {
@@ -130,7 +137,6 @@ impl Trace<'_> {
                 let batch = Batch { waves, records, horizon, bytes };
                 sink.accept(&batch).map(|()| batch.waves)
             };
-            // Scouting moves tokens between caches, which pays only if threads would be idle.
             let scouted_bytes = if threads_to_spare { bytes } else { 0 };
             let (next, waves) = decoder.next_with_help(scouted_bytes, consume);
             for wave in waves? {

@@ -298,6 +298,7 @@ struct Fold<'a, T, O> {
 impl<T: Send, O: Send> Sink for Fold<'_, T, O> {
     type Output = O;
     const READS_TIMELINES: bool = false;
+    const PREFERS_SMALL_BATCHES: bool = true;
 
     fn accept(&mut self, batch: &Batch) -> Result<()> {
         self.cycles = batch.waves.iter().map(lifetime).fold(self.cycles, u64::saturating_add);

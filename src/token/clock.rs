@@ -39,6 +39,7 @@ impl Token {
     }
 
     /// Whether an RDNA TIMESTAMP's value is a delta.
+    #[inline(always)]
     pub fn is_long_delta(&self) -> bool {
         match self.has(Field::Selector) {
             true => self.get(Field::Selector) == 1,
@@ -46,6 +47,7 @@ impl Token {
         }
     }
 
+    #[inline(always)]
     pub(super) fn is_reset(&self) -> bool {
         self.kind() == Kind::Misc && self.get(Field::Event) == TIME_RESET
     }
@@ -69,14 +71,15 @@ impl<'a> Clock<'a> {
     }
 
     /// Reads the token at `position`, up to which the deltas add up to `time`.
-    #[inline(never)]
-    pub(super) fn revisit(&mut self, position: usize, time: Cycle) -> Option<(Cycle, Token)> {
+    #[inline(always)]
+    pub(super) fn revisit(&mut self, position: usize, time: Cycle) -> Option<Token> {
         self.skip_to(position, time);
         let token = self.reader.next()?;
-        self.correct(&token).map(|()| (self.now, token))
+        self.correct(&token).map(|()| token)
     }
 
     /// Applies a TIMESTAMP or a reset, whose step has been taken. Fails on an impossible time.
+    #[inline(always)]
     fn correct(&mut self, token: &Token) -> Option<()> {
         if token.kind() != Kind::Timestamp && !token.is_reset() {
             return Some(());

@@ -7,7 +7,7 @@ use super::reader::Reader;
 use super::steps::{LONGEST_STEP, Step, Steps, Wanted};
 use crate::target::Family;
 
-pub(super) const LANES: usize = 4;
+pub(super) const LANES: usize = 5;
 /// Steps that each lane takes between checks.
 const ROUNDS: usize = 32;
 /// A place counts nibbles in 16 bits, and the last lane may overshoot by a turn of steps.

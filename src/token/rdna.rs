@@ -2,7 +2,7 @@
 //!
 //! `Cu` is the WGP here.
 
-use super::layout::{Field, Field::*, Format, Kind, Layout, token};
+use super::layout::{Field, Field::*, Format, Kind, Layout, Token, token};
 use crate::target::Family;
 
 type Fields = &'static [(Field, u32, u32)];
@@ -12,6 +12,27 @@ pub(super) static GFX11: Format = Format::new(Family::Gfx11, &[IN_GFX10, IN_GFX1
 pub(super) static GFX12: Format = Format::new(Family::Gfx12, &[IN_GFX10, IN_GFX11, IN_GFX12]);
 pub(super) static GFX1250: Format =
     Format::new(Family::Gfx1250, &[IN_GFX10, IN_GFX11, IN_GFX12, IN_GFX1250]);
+
+const VALU: Layout = token("VALU", Kind::Valu, "011", 12, &[(Delta, 5, 3), (Slot, 11, 7)]);
+const WAVE_READY: Layout =
+    token("WAVE_READY", Kind::WaveReady, "10100", 24, &[(Delta, 7, 5), (Slots, 23, 8)]);
+const INST_12: Layout =
+    token("INST", Kind::Inst, "010", 20, &[(Delta, 5, 3), (Slot, 11, 7), (Opcode, 19, 12)]);
+
+impl Token {
+    /// The same token, which is gfx12's of this `kind`. These kinds are most of a trace, and with a
+    /// layout that the compiler knows, a field costs no load.
+    #[inline(always)]
+    pub fn as_gfx12(&self, kind: Kind) -> Self {
+        let layout = match kind {
+            Kind::Valu => &VALU,
+            Kind::Inst => &INST_12,
+            Kind::WaveReady => &WAVE_READY,
+            _ => self.layout,
+        };
+        Self { layout, kind, ..*self }
+    }
+}
 
 const HEADER: Fields = &[(Version, 12, 7), (Simd, 14, 13), (Cu, 17, 15), (Array, 19, 19)];
 
@@ -34,10 +55,10 @@ const WAVE_10: Fields =
 static IN_GFX10: &[Layout] = &[
     token("NOP", Kind::Time, "0000", 4, &[]),
     token("INST", Kind::Inst, "010", 20, &[(Delta, 6, 4), (Slot, 12, 8), (Opcode, 19, 13)]),
-    token("VALU", Kind::Valu, "011", 12, &[(Delta, 5, 3), (Slot, 11, 7)]),
+    VALU,
     token("IMM_ONE", Kind::ImmOne, "1101", 12, &[(Delta, 6, 4), (Slot, 11, 7)]),
     token("IMM_MASK", Kind::ImmMask, "00100", 24, &[(Delta, 7, 5), (Slots, 23, 8)]),
-    token("WAVE_READY", Kind::WaveReady, "10100", 24, &[(Delta, 7, 5), (Slots, 23, 8)]),
+    WAVE_READY,
     token("WAVE_START", Kind::WaveStart, "01100", 32, START_10),
     token("WAVE_START_EXT", Kind::WaveStart, "11100", 48, START_10),
     token("WAVE_ALLOC", Kind::Time, "00101", 20, &[(Delta, 7, 5)]),
@@ -88,7 +109,7 @@ const SHORT_DATA_12: Fields = &[(Value, 29, 22), (Source, 31, 30)];
 
 #[rustfmt::skip]
 static IN_GFX12: &[Layout] = &[
-    token("INST", Kind::Inst, "010", 20, &[(Delta, 5, 3), (Slot, 11, 7), (Opcode, 19, 12)]),
+    INST_12,
     token("WAVE_START", Kind::WaveStart, "01100", 32, START_12),
     token("WAVE_START_EXT", Kind::WaveStartExt, "11100", 40, START_12)
         .with(&[(NotWorkgroup, 32, 32), (Workgroup, 37, 33)]),

@@ -142,14 +142,26 @@ fn visit_lane(
                 format.instruction_in(block, place.found_at(), place.found_kind()),
             );
         } else {
-            let (corrected, token) = clock.revisit(base + place.found_at(), time)?;
-            origin += corrected - time;
-            if wanted.includes(&token) {
-                visitor.other(corrected, &token);
-            }
+            visit_rare(clock, wanted, (base + place.found_at(), time), visitor)?;
+            origin += clock.now() - time;
         }
     }
     clock.skip_to(base + lane.end.nibbles(), origin + lane.end.cycles());
+    Some(())
+}
+
+/// The token is made and used here, since returning it would stall on stores of mixed sizes.
+#[inline(never)]
+fn visit_rare(
+    clock: &mut Clock<'_>,
+    wanted: Wanted,
+    (position, time): (usize, Cycle),
+    visitor: &mut impl Visitor,
+) -> Option<()> {
+    let token = clock.revisit(position, time)?;
+    if wanted.includes(&token) {
+        visitor.other(clock.now(), &token);
+    }
     Some(())
 }
 

@@ -15,6 +15,7 @@ pub enum Wanted {
 }
 
 impl Wanted {
+    #[inline(always)]
     pub(super) fn includes(self, token: &Token) -> bool {
         use Kind::*;
         match (self, token.kind()) {

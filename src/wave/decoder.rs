@@ -15,9 +15,10 @@ use crate::target::Family;
 use crate::token::{Buffer, Sieve, Token, Wanted};
 use crate::units::{Cycle, Pc};
 
-/// A batch is cut once its waves have this many records: enough to share among threads, and few
-/// enough to stay in cache.
+/// A batch is cut once its waves have this many records: enough to share among threads.
 const BATCH_RECORDS: usize = 1 << 16;
+/// Few enough to stay in one core's own cache.
+const SMALL_BATCH_RECORDS: usize = 1 << 14;
 /// It is also cut at this many waves, and after this many bytes, which bounds the other records.
 const BATCH_WAVES: usize = 1 << 10;
 const BATCH_BYTES: usize = 1 << 20;
@@ -110,6 +111,7 @@ pub struct Decoder<'a> {
     tokens: Sieve<'a>,
     engine: Engine<'a>,
     rules: Box<dyn Rules>,
+    most_records: usize,
     delivered_bytes: usize,
     done: bool,
 }
@@ -140,6 +142,7 @@ impl<'a> Decoder<'a> {
             tokens: Sieve::new(buffer.tokens(), Wanted::Records),
             engine,
             rules,
+            most_records: BATCH_RECORDS,
             delivered_bytes: 0,
             done: false,
         }
@@ -162,6 +165,11 @@ impl<'a> Decoder<'a> {
         // gfx1250's replays take their times from the timeline.
         self.engine.pool.skips_timelines = self.engine.family != Family::Gfx1250;
         self
+    }
+
+    /// Cuts smaller batches, which is faster if this thread also consumes them.
+    pub fn in_small_batches(self) -> Self {
+        Self { most_records: SMALL_BATCH_RECORDS, ..self }
     }
 
     /// As [`Self::next`], while rayon's other threads run `other_work` and then find the tokens of
@@ -242,9 +250,9 @@ impl Iterator for Decoder<'_> {
         if self.done {
             return None;
         }
-        let Self { tokens, engine, rules, .. } = self;
+        let Self { tokens, engine, rules, most_records, .. } = self;
         while !self.done
-            && engine.batch_records < BATCH_RECORDS
+            && engine.batch_records < *most_records
             && engine.tracks.len() < BATCH_WAVES
             && tokens.clock.reader.offset() < self.delivered_bytes + BATCH_BYTES
         {

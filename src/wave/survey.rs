@@ -41,7 +41,6 @@ pub struct Survey {
 
 impl Survey {
     /// As [`Self::in_parallel`], but on this thread alone.
-    #[cfg(feature = "internals")]
     pub fn of(buffer: &Buffer<'_>) -> Self {
         Self::by(buffer, |sieve, surveyor| while sieve.visit_block(surveyor) {})
     }

@@ -60,19 +60,26 @@ impl Rdna {
         }
     }
 
+    /// `has_recent_list` is true of gfx1250. It is passed so that it can be a constant.
     #[inline(always)]
-    fn instruction(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
+    fn instruction(
+        &mut self,
+        engine: &mut Engine<'_>,
+        time: Cycle,
+        token: &Token,
+        has_recent_list: bool,
+    ) {
         match token.kind() {
             Kind::Valu => {
-                let slot = match self.family {
-                    Family::Gfx1250 => self.select_recent(token),
-                    _ => token.byte(Field::Slot),
+                let slot = match has_recent_list {
+                    true => self.select_recent(token),
+                    false => token.byte(Field::Slot),
                 };
                 if let Some(wave) = self.waves.active(slot) {
                     wave.issue(time, Category::Valu, 1);
                 }
             }
-            Kind::Inst => self.inst(engine, time, token),
+            Kind::Inst => self.inst(engine, time, token, has_recent_list),
             Kind::ImmOne => {
                 if let Some(wave) = self.waves.active(token.byte(Field::Slot)) {
                     wave.finish_immediate(time);
@@ -99,9 +106,9 @@ impl Rdna {
     }
 
     #[inline(always)]
-    fn inst(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
+    fn inst(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token, has_recent_list: bool) {
         let (slot, opcode) = (token.byte(Field::Slot), token.get(Field::Opcode) as usize);
-        if self.family == Family::Gfx1250 && (10..=14).contains(&(opcode & 0xff)) {
+        if has_recent_list && (10..=14).contains(&(opcode & 0xff)) {
             let position = self.recent_slots.iter().position(|&recent| recent == slot);
             self.move_to_front(position.unwrap_or(self.recent_slots.len() - 1), slot);
         }
@@ -234,7 +241,7 @@ impl Rdna {
         for index in 0..self.held.len() {
             match self.held[index] {
                 token if token.kind().is_instruction() => {
-                    self.instruction(engine, self.held_time, &token)
+                    self.instruction(engine, self.held_time, &token, false)
                 }
                 token => self.other(engine, self.held_time, &token),
             }
@@ -243,12 +250,28 @@ impl Rdna {
     }
 }
 
-impl Visitor for (&mut Rdna, &mut Engine<'_>) {
+/// From gfx12, tokens take effect as they come.
+struct InOrder<'a, 'e, const GFX1250: bool>(&'a mut Rdna, &'a mut Engine<'e>);
+
+impl<const GFX1250: bool> Visitor for InOrder<'_, '_, GFX1250> {
     #[inline(always)]
     fn instruction(&mut self, time: Cycle, token: Token) {
-        self.0.instruction(self.1, time, &token);
+        let Self(rules, engine) = self;
+        // Each branch gets its own copy of the rules, for a layout that is known there.
+        if GFX1250 {
+            rules.instruction(engine, time, &token, true);
+        } else if token.kind() == Kind::Valu {
+            rules.instruction(engine, time, &token.as_gfx12(Kind::Valu), false);
+        } else if token.kind() == Kind::Inst {
+            rules.instruction(engine, time, &token.as_gfx12(Kind::Inst), false);
+        } else if token.kind() == Kind::WaveReady {
+            rules.instruction(engine, time, &token.as_gfx12(Kind::WaveReady), false);
+        } else {
+            rules.instruction(engine, time, &token, false);
+        }
     }
 
+    #[inline(always)]
     fn other(&mut self, time: Cycle, token: &Token) {
         self.0.other(self.1, time, token);
     }
@@ -281,7 +304,8 @@ impl Rules for Rdna {
     fn run(&mut self, engine: &mut Engine<'_>, tokens: &mut Sieve<'_>) -> bool {
         match self.family {
             Family::Gfx10 | Family::Gfx11 => tokens.visit_block(&mut Reordered(self, engine)),
-            _ => tokens.visit_block(&mut (self, engine)),
+            Family::Gfx1250 => tokens.visit_block(&mut InOrder::<true>(self, engine)),
+            _ => tokens.visit_block(&mut InOrder::<false>(self, engine)),
         }
     }
 
