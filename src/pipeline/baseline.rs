@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::options::OpenOptions;
 use super::report::{Coverage, Report, SCHEMA_VERSION, dispatch_name};
 use super::selection::{Identity, Selection, matches};
-use super::subject::Input;
+use super::source::Input;
 use super::summary::unabridged;
 use crate::analysis::{Cycles, Profile};
 use crate::diagnostic::{Diagnostic, Severity, StoredDiagnostic};

@@ -9,7 +9,7 @@ use super::baseline::{Run, Side};
 use super::options::OpenOptions;
 use super::report::SCHEMA_VERSION;
 use super::selection::Selection;
-use super::subject::Input;
+use super::source::Input;
 use crate::analysis::{Change, Comparison, pair_kernels};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};

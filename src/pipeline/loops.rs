@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::profiles::{ProfilePass, Profiles};
 use super::report::{Answer, Report};
-use super::subject::Input;
+use super::source::Input;
 use crate::analysis::{LoopCover, LoopCycles, LoopProfile, Profiled, ratio};
 use crate::error::Result;
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::report::{Answer, Report};
-use super::subject::{Input, Subject};
+use super::source::Input;
+use super::subject::Subject;
 use crate::analysis::{KernelRegions, Lags, MarkerTable, RegionSums, ScopeTracker};
 use crate::error::Result;
 use crate::model::Batch;

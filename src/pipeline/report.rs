@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::selection::Selection;
-use super::subject::{Input, Subject};
+use super::source::Input;
+use super::subject::Subject;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::Result;
 use crate::target::Family;

@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::profiles::{ProfilePass, Profiles};
 use super::report::{Answer, Report};
+use super::source::Input;
 use super::stream::Outcome;
-use super::subject::{Input, Subject};
+use super::subject::Subject;
 use crate::analysis::{
     Achieved, CounterFigures, Cycles, Finding, Limiter, Profile, Profiled, Residency, Resources,
     SampleCounts, SlowestWave, wave_slots,

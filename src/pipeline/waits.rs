@@ -1,7 +1,8 @@
 //! Assembles the waits of each dispatch.
 
 use super::report::{Answer, Report};
-use super::subject::{Input, Subject};
+use super::source::Input;
+use super::subject::Subject;
 use super::workers::Workers;
 use crate::analysis::{WaitSums, WaitTracer, Waits};
 use crate::error::Result;
