@@ -113,8 +113,10 @@ fn a_kernel_whose_waves_were_lost_fails_the_check() {
         run("export -f rgp -o", &[&rgp, after.path()]).exits(0);
         diff(" --max-regression 5", before.path(), &rgp, 1);
         for after in [after.path(), export.path(), &baseline] {
-            let found = diff(" --max-regression 5 --agent 1", before.path(), after, 1);
-            assert_eq!(crate::columns(&found["unchecked"], "dispatch"), json!([[2]]), "{length}");
+            for flags in [" --max-regression 5", " --max-regression 5 --agent 1"] {
+                let unchecked = &diff(flags, before.path(), after, 1)["unchecked"];
+                assert_eq!(crate::columns(unchecked, "dispatch"), json!([[2]]), "{length}");
+            }
             diff(" --max-regression 5 --dispatch 1", before.path(), after, 0);
             diff("", before.path(), after, 0);
         }

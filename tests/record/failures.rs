@@ -2,8 +2,8 @@
 
 use std::process::Stdio;
 
-use crate::common::Run;
 use crate::common::decoded::decode;
+use crate::common::{Run, read_json};
 use crate::machine::*;
 
 #[test]
@@ -107,4 +107,6 @@ fn if_the_recorder_is_killed_the_program_and_the_capture_so_far_survive() {
     assert_eq!(machine.results()["sqtt"]["complete"], false);
     let export = Run::of(&mut machine.sqtt("export capture -o out --strict"));
     export.exits(3).prints("Wrote 1 dispatch").prints("unmatched (recording-unfinished);");
+    let kept = &read_json(machine.path("out/manifest.json"))["dispatches"][0];
+    assert!(kept["waves"].as_u64() > Some(0) && kept["stitched"] == kept["instructions"], "{kept}");
 }
