@@ -11,9 +11,9 @@ use serde::Deserialize;
 
 use super::folder::Folder;
 use super::format::is_loose_file;
-use super::manifest::{Manifest, WRITER};
+use super::manifest::Manifest;
 use crate::error::{Error, Result};
-use crate::input::{Blob, MANIFEST};
+use crate::input::{Blob, MANIFEST, WRITER};
 use crate::pipeline::Dispatch;
 
 /// Holds what is being written. It is hidden, so that no reader takes it for output.

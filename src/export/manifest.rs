@@ -7,10 +7,8 @@ use serde::Serialize;
 use super::Format;
 use super::viewer::Snapshots;
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::input::WRITER;
 use crate::pipeline::{Outcome, Trace};
-
-/// The value of the `writer` key, by which our own output is told from rocprofv3's.
-pub(super) const WRITER: &str = "sqtt";
 
 /// The index of an export. It is written last, so an export without one is incomplete.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -115,7 +115,7 @@ impl Blob {
 
     /// All that a pipe delivers, or stdin for `-`.
     pub fn piped(path: &Path) -> Result<Self> {
-        let blob = Self::file(path.display().to_string(), path.to_owned());
+        let name = path.display().to_string();
         let pipe: io::Result<Box<dyn Read>> = match path == Path::new("-") {
             true => Ok(Box::new(io::stdin())),
             false => File::open(path).map(|file| Box::new(file) as _),
@@ -123,9 +123,12 @@ impl Blob {
         let mut bytes = Vec::new();
         let read = pipe.and_then(|pipe| pipe.take(INFLATED_BYTES).read_to_end(&mut bytes));
         if read.map_err(Error::reading(path))? as u64 == INFLATED_BYTES {
-            return Err(blob.invalid(format!("it delivers over {} MiB", INFLATED_BYTES >> 20)));
+            return Err(Error::invalid(
+                &name,
+                format!("it delivers over {} MiB", INFLATED_BYTES >> 20),
+            ));
         }
-        Ok(Self::bytes(blob.name, Bytes::new(bytes)))
+        Ok(Self::bytes(name, Bytes::new(bytes)))
     }
 
     /// Bytes that a container has already found.

@@ -51,14 +51,13 @@ pub(super) fn find(paths: &[&Path]) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
         // A shell's pipe exists, but has no real path. Opening it says what is wrong.
         let unresolved = |error| if given.exists() { Ok(given.to_owned()) } else { Err(error) };
         let root = given.canonicalize().or_else(unresolved).map_err(Error::reading(given))?;
+        roots.push(root.clone());
         if root.is_dir() {
             root.read_dir().map_err(Error::reading(given))?;
             // With several roots, each one's own name tells its files apart.
             finder.walk(&root, root.parent().filter(|_| paths.len() > 1).unwrap_or(&root));
-            roots.push(root);
             continue;
         }
-        roots.push(root.clone());
         // A link keeps its own name and neighbours.
         let folder = std::path::absolute(given).ok().and_then(|p| p.parent()?.canonicalize().ok());
         let path = folder.zip(given.file_name()).map_or(root, |(folder, name)| folder.join(name));
@@ -190,7 +189,9 @@ impl Finder {
             self.diagnostics.push(archive.ignored(why));
         }
         for root in roots {
-            let below = || self.files.iter().filter(|file| file.path.starts_with(root));
+            // A shell may name thousands of files, and the sorted list has each root's together.
+            let from_root = &self.files[self.files.partition_point(|file| file.path < *root)..];
+            let below = || from_root.iter().take_while(|file| file.path.starts_with(root));
             let index = below().find(|file| file.role == Role::ExportIndex);
             if let Some(index) = index.filter(|_| !below().any(|file| file.role.holds_traces())) {
                 let why = "beside raw traces, an export gives at most its code; name it alone to \

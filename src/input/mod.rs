@@ -33,7 +33,7 @@ pub use folder::{given_code, scan};
 pub use measured::{AlikeSamples, Measured, SampledSite, SampledState};
 pub use mesa::RawBuffer;
 pub use names::dispatch_of;
-pub use own_manifest::{MANIFEST, OwnManifest};
+pub use own_manifest::{MANIFEST, OwnManifest, WRITER};
 pub use spool::Spool;
 pub use text::starts_json;
 

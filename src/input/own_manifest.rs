@@ -8,6 +8,8 @@ use crate::diagnostic::{Diagnostic, Severity, StoredDiagnostic};
 
 /// The name of its file.
 pub const MANIFEST: &str = "manifest.json";
+/// The value of the `writer` key, by which our own output is told from rocprofv3's.
+pub const WRITER: &str = "sqtt";
 
 /// What every release's manifest has.
 #[derive(Debug, Deserialize)]
@@ -36,7 +38,7 @@ impl OwnManifest {
     /// `None` if the file is some other program's.
     pub fn read(blob: &Blob) -> Option<Self> {
         let manifest: Self = serde_json::from_slice(&blob.open().ok()?.text()).ok()?;
-        (manifest.writer == "sqtt").then_some(manifest)
+        (manifest.writer == WRITER).then_some(manifest)
     }
 
     /// The losses of files and dispatches that are not in the export.

@@ -1,13 +1,13 @@
 //! The kernels of one side of a comparison, from a capture or from a stored summary.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::options::OpenOptions;
-use super::report::{Coverage, Report, SCHEMA_VERSION, dispatch_name};
+use super::owners::Owners;
+use super::report::{Coverage, Report, SCHEMA_VERSION};
 use super::selection::{Identity, Selection, matches};
 use super::source::Input;
 use super::summary::unabridged;
@@ -108,20 +108,11 @@ impl Side {
             let reason = format!("{} has no traced wave of a selected kernel", path.display());
             return Err(Error::NothingToDecode { reason, diagnostics: side.diagnostics });
         }
-        side.name_dispatches();
-        Ok(side)
-    }
-
-    fn name_dispatches(&mut self) {
-        let owners: BTreeSet<_> =
-            self.kernels.iter().map(|(run, _)| (run.process.clone(), run.agent)).collect();
-        for (run, _) in &mut self.kernels {
-            let among_processes = owners.iter().any(|owner| owner.0 != run.process);
-            let among_agents = owners.iter().any(|o| o.0 == run.process && o.1 != run.agent);
-            let process = among_processes.then_some(&*run.process);
-            run.dispatch_name =
-                dispatch_name(run.dispatch, process, among_agents.then_some(run.agent));
+        let owners = Owners::of(side.kernels.iter().map(|(run, _)| (&*run.process, run.agent)));
+        for (run, _) in &mut side.kernels {
+            run.dispatch_name = owners.distinguish(&run.process, run.agent).name(run.dispatch);
         }
+        Ok(side)
     }
 
     fn of_capture(input: Input) -> Result<Self> {

@@ -20,6 +20,7 @@ mod inference;
 mod loops;
 mod options;
 mod overview;
+mod owners;
 mod profiles;
 mod regions;
 mod report;

@@ -1,9 +1,8 @@
 //! What the reports of all analyses have in common.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use serde::Serialize;
 
+use super::owners::{Distinction, Owners};
 use super::selection::Selection;
 use super::source::Input;
 use super::subject::Subject;
@@ -66,39 +65,20 @@ pub struct Coverage {
     /// The GPU's family.
     #[serde(skip)]
     pub family: Family,
-    /// Whether its report also covers another process.
+    /// What tells it from the other dispatches of its report.
     #[serde(skip)]
-    pub among_processes: bool,
-    /// Whether its report also covers another agent of its process.
-    #[serde(skip)]
-    pub among_agents: bool,
-}
-
-/// A dispatch's id, with as much of its owner as is given.
-pub(super) fn dispatch_name(id: u64, process: Option<&str>, agent: Option<u64>) -> String {
-    let process = process.filter(|name| !name.is_empty()).map(|name| format!("process {name}"));
-    let agent = agent.map(|agent| format!("agent {agent}"));
-    match Vec::from_iter(process.into_iter().chain(agent)).join(", ") {
-        none if none.is_empty() => id.to_string(),
-        owner => format!("{id} ({owner})"),
-    }
+    pub distinction: Distinction,
 }
 
 impl Coverage {
     /// Its id, with its process and its agent where those tell dispatches apart.
     pub fn name(&self) -> String {
-        let process = self.among_processes.then_some(&*self.process);
-        dispatch_name(self.dispatch, process, self.among_agents.then_some(self.agent))
+        self.distinction.name(self.dispatch)
     }
 
     /// Narrows the selection of its report down to this dispatch.
     pub fn narrowing(&self, selection: Selection) -> Selection {
-        Selection {
-            process: self.among_processes.then(|| self.process.clone()).or(selection.process),
-            agent: self.among_agents.then_some(self.agent).or(selection.agent),
-            dispatches: vec![self.dispatch],
-            ..selection
-        }
+        self.distinction.narrow(selection, self.dispatch)
     }
 
     /// The codes of the diagnostics that report lost or unmatched data, each once.
@@ -118,13 +98,10 @@ impl<T> Report<T> {
     ) -> Result<Self> {
         let mut dispatches: Vec<Answer<T>> = Vec::new();
         let diagnostics = input.for_each(|subject| answer(subject).map(|a| dispatches.push(a)))?;
-        let mut agents: BTreeMap<String, BTreeSet<u64>> = BTreeMap::new();
-        for Answer { coverage, .. } in &dispatches {
-            agents.entry(coverage.process.clone()).or_default().insert(coverage.agent);
-        }
+        let owners =
+            Owners::of(dispatches.iter().map(|d| (&*d.coverage.process, d.coverage.agent)));
         for Answer { coverage, .. } in &mut dispatches {
-            coverage.among_processes = agents.len() > 1;
-            coverage.among_agents = agents[&coverage.process].len() > 1;
+            coverage.distinction = owners.distinguish(&coverage.process, coverage.agent);
         }
         Ok(Self { schema_version: SCHEMA_VERSION, dispatches, diagnostics })
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use regex::Regex;
 
 use super::exported::Exported;
+use super::owners::Distinction;
 use super::report::Coverage;
 use super::selection::matches;
 use super::stream::{Outcome, Sink};
@@ -146,8 +147,7 @@ impl<'a> Subject<'a> {
             stitched: outcome.stitched,
             diagnostics: outcome.diagnostics,
             family,
-            among_processes: false,
-            among_agents: false,
+            distinction: Distinction::default(),
         }
     }
 }

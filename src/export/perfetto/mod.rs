@@ -19,10 +19,10 @@ use sequence::{Sequence, TOP};
 use super::Progress;
 use super::folder::Folder;
 use super::format::file_of;
-use super::manifest::WRITER;
 use crate::analysis::clock_origins;
 use crate::code::short_name;
 use crate::error::Result;
+use crate::input::WRITER;
 use crate::pipeline::{Dispatch, Outcome, Trace};
 
 /// Raised when a track, a slice or an argument goes or changes its meaning.

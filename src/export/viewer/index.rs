@@ -10,7 +10,7 @@ use super::series::{Part, SeriesFiles};
 use super::wave_file::WaveFile;
 use crate::error::Result;
 use crate::export::folder::Folder;
-use crate::export::manifest::WRITER;
+use crate::input::WRITER;
 use crate::pipeline::Trace;
 use crate::target::Family;
 
