@@ -27,14 +27,26 @@ pub fn real_captures() -> Option<PathBuf> {
     std::env::var_os("SQTT_CAPTURES").map(PathBuf::from).or(beside.is_dir().then_some(beside))
 }
 
-/// One real capture's folder. Without the captures, says that the test is skipped.
+/// The folder of a real capture, or of a study beside the captures. Without the captures, says
+/// that the test is skipped.
 pub fn real_capture(name: &str) -> Option<PathBuf> {
     let Some(captures) = real_captures() else {
-        skip(&format!("the real capture {name} is not on this machine"));
+        lacks(&format!("the real capture {name} is not on this machine"));
         return None;
     };
-    assert!(captures.join(name).is_dir(), "the real captures lack {name}");
-    Some(captures.join(name))
+    let folders = [captures.join(name), captures.with_file_name("studies").join(name)];
+    let folder = folders.into_iter().find(|folder| folder.is_dir());
+    Some(folder.unwrap_or_else(|| panic!("the real captures lack {name}")))
+}
+
+/// A real capture with the code objects and large files that only its origin's repository has:
+/// a folder of `$SQTT_COMPLETE_CAPTURES`. CI does not have these captures.
+pub fn complete_capture(name: &str) -> Option<PathBuf> {
+    let Some(captures) = std::env::var_os("SQTT_COMPLETE_CAPTURES") else {
+        skip(&format!("SQTT_COMPLETE_CAPTURES does not name a folder that holds {name}"));
+        return None;
+    };
+    Some(Path::new(&captures).join(name))
 }
 
 /// Says that the running test is skipped.
