@@ -39,6 +39,10 @@ codes! {
     // Input
     UnreadableFile "unreadable-file" Loss,
     IgnoredFile "ignored-file" Warning,
+    FileLeftOut "file-left-out" Loss,
+    EnginesMissing "engines-missing" Warning,
+    KernelMismatch "kernel-mismatch" Warning,
+    UnassignedSamples "unassigned-samples" Warning,
     BufferFull "buffer-full" Loss,
     EngineDisabled "engine-disabled" Note,
     TraceMissing "trace-missing" Loss,
