@@ -47,6 +47,7 @@ codes! {
     EngineDisabled "engine-disabled" Note,
     TraceMissing "trace-missing" Loss,
     RecordingUnfinished "recording-unfinished" Loss,
+    ExportIncomplete "export-incomplete" Loss,
     SamplesLost "samples-lost" Loss,
     // Tokens
     InvalidHeader "invalid-header" Loss,
@@ -74,6 +75,7 @@ codes! {
     UnknownInstruction "unknown-instruction" Warning,
     BadDebugInfo "bad-debug-info" Warning,
     SourceNotCopied "source-not-copied" Note,
+    SourceChanged "source-changed" Warning,
     NotExported "not-exported" Note,
     // Stitching
     NoCode "no-code" Loss,
