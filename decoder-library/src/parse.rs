@@ -82,6 +82,10 @@ impl Call<'_> {
             while let Some(Decoded { tracks, mut records, .. }) =
                 batch.take_if(|b| code.covers(&b.tracks))
             {
+                // AMD's decoder 0.1.6 reports no launch on gfx9.
+                if header.family == Family::Gfx9 {
+                    records.launches.clear();
+                }
                 self.deliver_events(&mut records)?;
                 kept.push(records);
                 for mut track in tracks {

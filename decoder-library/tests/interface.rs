@@ -43,7 +43,7 @@ fn records_and_notices_come_in_order_and_once() {
         "REG register=0xc342 value=0x434f5200",
         "REG register=0xc342 value=0x186a0006",
         "1 WAVE_START slot=1",
-        "REG_INIT type=2 value=1",
+        "REG_INIT type=2 value=0x8001",
         "TIMESTAMP loss=1",
         "2 SHADER_DATA_SHORT slot=1 value=5",
         "3 WAVE_END slot=2",

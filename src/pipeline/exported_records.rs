@@ -75,9 +75,10 @@ pub(super) struct EventRow {
     #[serde(rename = "type")]
     event_type: u8,
     kernel_id: u32,
-    vgprs: u32,
-    sgprs: u32,
-    lds_size: u32,
+    vgprs: Option<u32>,
+    sgprs: Option<u32>,
+    lds_size: Option<u32>,
+    wave_size: Option<u32>,
     thread_dim_x: u32,
     thread_dim_y: u32,
     thread_dim_z: u32,
@@ -96,6 +97,7 @@ impl EventRow {
             sgprs: self.sgprs,
             lds_bytes: self.lds_size,
             workgroup_size: [self.thread_dim_x, self.thread_dim_y, self.thread_dim_z],
+            wave_size: self.wave_size,
             offset: 0,
         })
     }

@@ -14,7 +14,7 @@ use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
 use crate::model::{Batch, Wave};
 use crate::stitch::{Stitcher, Tally};
-use crate::target::Family;
+use crate::target::{Family, Gpu};
 use crate::wave::{Decoded, Decoder, TrackPool};
 
 /// Consumes the batches of one shader engine, in order. It may use rayon within a batch.
@@ -80,11 +80,13 @@ impl Trace<'_> {
         sink_for: impl Fn(u32) -> Result<S> + Sync,
     ) -> Result<(Vec<S::Output>, Outcome)> {
         let stitcher = Stitcher::new(self.program());
+        let gpu = self.gpu();
         let pools = Mutex::new(Vec::new());
         let spare_pools = || pools.lock().unwrap_or_else(PoisonError::into_inner);
         let run = |engine: &EngineTrace<'_>| {
             let (number, mut pool) = (engine.input.engine, spare_pools().pop().unwrap_or_default());
-            let result = self.stream_engine(engine, &stitcher, sink_for(number)?, &mut pool)?;
+            let result =
+                self.stream_engine(engine, gpu, &stitcher, sink_for(number)?, &mut pool)?;
             spare_pools().push(pool);
             Ok((number, result))
         };
@@ -113,11 +115,13 @@ impl Trace<'_> {
     fn stream_engine<S: Sink>(
         &self,
         engine: &EngineTrace<'_>,
+        gpu: Option<Gpu>,
         stitcher: &Stitcher<'_>,
         mut sink: S,
         pool: &mut TrackPool,
     ) -> Result<(S::Output, Outcome)> {
         let mut decoder = Decoder::new(&engine.buffer(), &engine.survey, &self.loads)
+            .on_gpu(gpu)
             .reusing(std::mem::take(pool));
         if !S::READS_TIMELINES {
             decoder = decoder.without_timelines();

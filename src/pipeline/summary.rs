@@ -223,12 +223,12 @@ fn resources(
     let threads = launch.map(|launch| launch.workgroup_size).or(stated);
     let threads = threads.map(|size| size.into_iter().fold(1, u32::saturating_mul));
     Resources {
-        vgprs: metadata.map(|m| m.vgprs).or(launch.map(|launch| launch.vgprs)),
+        vgprs: metadata.map(|m| m.vgprs).or(launch.and_then(|launch| launch.vgprs)),
         agprs: metadata.map(|m| m.agprs),
         sgprs: metadata.and_then(|m| m.sgprs),
-        lds_bytes: launch.map(|launch| launch.lds_bytes).max(metadata.map(|m| m.lds_bytes)),
+        lds_bytes: launch.and_then(|launch| launch.lds_bytes).max(metadata.map(|m| m.lds_bytes)),
         scratch_bytes: metadata.map(|m| m.scratch_bytes),
         workgroup_threads: threads.filter(|&threads| threads > 0),
-        wave_size: metadata.map(|m| m.wave_size),
+        wave_size: metadata.map(|m| m.wave_size).or(launch.and_then(|launch| launch.wave_size)),
     }
 }

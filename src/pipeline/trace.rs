@@ -189,13 +189,16 @@ impl<'c> Trace<'c> {
             .or_else(|| self.stated_gpu(|_| true)?.family())
     }
 
-    /// The exact GPU, from the options, a code object, a results file or a telltale instruction.
+    /// The exact GPU, from the options, a code object, a results file, a telltale instruction or
+    /// the trace's header.
     pub fn gpu(&self) -> Option<Gpu> {
         let fits = |gpu: &Gpu| gpu.family() == Some(self.family());
-        self.stated_gpu(fits).or_else(|| {
+        let by_instructions = || {
             let instructions = self.program().instructions().iter();
             instructions.filter_map(|i| telltale_gpu(self.family(), i.mnemonic())).max()
-        })
+        };
+        let by_header = || self.engines.iter().find_map(|engine| engine.buffer().header.like_gpu);
+        self.stated_gpu(fits).or_else(by_instructions).or_else(by_header)
     }
 
     fn stated_gpu(&self, fits: impl Fn(&Gpu) -> bool) -> Option<Gpu> {

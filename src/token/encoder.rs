@@ -27,7 +27,7 @@ impl Encoder {
             Self { format: Format::of(family), bytes: Vec::new(), half_byte: false, now: 0 };
         let version = match family {
             Family::Gfx9 => {
-                let header = 0x000f_a011 | u64::from(target_cu) << 20;
+                let header = 0x000f_8011 | u64::from(target_cu) << 20;
                 encoder.bytes.extend(header.to_le_bytes());
                 encoder.push("MISC", &[(Field::Event, gfx9_misc::TIME_RESET)]);
                 encoder.push("TIMESTAMP", &[(Field::Value, GFX9_EPOCH)]);

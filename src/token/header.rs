@@ -6,7 +6,7 @@ use super::layout::{Format, Kind};
 use super::reader::Reader;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::Framing;
-use crate::target::Family;
+use crate::target::{Family, Gpu};
 
 /// What the start of a trace says about the rest.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +15,8 @@ pub struct Header {
     pub family: Family,
     /// On gfx9, the CU whose instructions were traced. Later families say so in a HEADER token.
     pub target_cu: u8,
+    /// A GPU of the series that a gfx9 header names. Old runtimes name none.
+    pub like_gpu: Option<Gpu>,
     first_token: usize,
 }
 
@@ -61,7 +63,7 @@ impl Header {
         let (header, may_start_anywhere) = match framing {
             Framing::Header => Self::from_word(bytes)?,
             Framing::Gfx9 { target_cu } => {
-                (Self { family: Family::Gfx9, target_cu, first_token: 0 }, false)
+                (Self { family: Family::Gfx9, target_cu, like_gpu: None, first_token: 0 }, false)
             }
         };
         if header.first_token == bytes.len() {
@@ -89,7 +91,13 @@ impl Header {
 
         if matches!(bits(12, 0), 0 | 0x11) && matches!(bits(15, 13), 4..=6) {
             let target_cu = bits(24, 20) as u8;
-            let header = Self { family: Family::Gfx9, target_cu, first_token: HEADER_BYTES };
+            let like_gpu = match bits(15, 13) {
+                5 => Some(Gpu::new(9, 4, 2)),
+                6 => Some(Gpu::new(9, 5, 0)),
+                _ => None,
+            };
+            let header =
+                Self { family: Family::Gfx9, target_cu, like_gpu, first_token: HEADER_BYTES };
             return Ok((header, bits(32, 32) == 1));
         }
         let family = match (bits(6, 0), bits(12, 7)) {
@@ -104,7 +112,7 @@ impl Header {
             }
             _ => return Err(invalid(format!("{word:#018x} is not the header of a thread trace"))),
         };
-        Ok((Self { family, target_cu: 0, first_token: 0 }, false))
+        Ok((Self { family, target_cu: 0, like_gpu: None, first_token: 0 }, false))
     }
 }
 

@@ -11,7 +11,7 @@ use super::survey::Survey;
 use super::track::{Ending, Track, TrackPool};
 use super::{gfx9, rdna};
 use crate::diagnostic::{Code, Diagnostic, counted};
-use crate::target::Family;
+use crate::target::{Family, Gpu};
 use crate::token::{Buffer, Sieve, Token, Wanted};
 use crate::units::{Cycle, Pc};
 
@@ -72,6 +72,7 @@ impl Occurrences {
 #[derive(Debug)]
 pub(super) struct Engine<'a> {
     pub family: Family,
+    gpu: Option<Gpu>,
     pub unit: TracedUnit,
     pub registers: Registers<'a>,
     /// The entry of each wave that is running, traced or not.
@@ -87,6 +88,10 @@ pub(super) struct Engine<'a> {
 }
 
 impl Engine<'_> {
+    pub fn launch(&mut self, time: Cycle, token: &Token) {
+        self.records.launches.push(self.registers.launch(self.gpu, time, token));
+    }
+
     pub fn deliver(&mut self, track: Track) {
         self.batch_records += track.records.len();
         self.cut_waves += u64::from(track.ending != Ending::Finished);
@@ -122,6 +127,7 @@ impl<'a> Decoder<'a> {
         let family = buffer.header.family;
         let engine = Engine {
             family,
+            gpu: buffer.header.like_gpu,
             unit: TracedUnit::at_start_of(buffer),
             registers: Registers::new(family, [&[&survey.from_start], load_addresses].concat()),
             running: HashMap::new(),
@@ -146,6 +152,12 @@ impl<'a> Decoder<'a> {
             delivered_bytes: 0,
             done: false,
         }
+    }
+
+    /// Names the exact GPU, if it is known. On gfx9 the units of a launch's sizes depend on it.
+    pub fn on_gpu(mut self, gpu: Option<Gpu>) -> Self {
+        self.engine.gpu = gpu.or(self.engine.gpu);
+        self
     }
 
     /// Starts with the memory that an earlier decoder left.

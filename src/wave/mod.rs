@@ -7,6 +7,7 @@ mod address_map;
 mod counters;
 mod decoder;
 mod gfx9;
+mod launch;
 mod location;
 mod markers;
 mod rdna;

@@ -135,8 +135,10 @@ pub struct Event {
     pub offset: usize,
 }
 
-/// A kernel launch, with the registers that were programmed for it (from gfx10).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A kernel launch, with the registers that were programmed for it.
+///
+/// A size is `None` if the trace lacks its register, or if its unit depends on an unknown GPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Launch {
     /// When.
     pub time: Cycle,
@@ -150,14 +152,16 @@ pub struct Launch {
     pub flags: u32,
     /// SGPRs that are loaded with arguments.
     pub user_sgprs: u16,
-    /// VGPRs allocated to each wave.
-    pub vgprs: u32,
+    /// VGPRs allocated to each wave, from gfx90a with its AGPRs.
+    pub vgprs: Option<u32>,
     /// SGPRs allocated to each wave.
-    pub sgprs: u32,
+    pub sgprs: Option<u32>,
     /// LDS allocated to each workgroup.
-    pub lds_bytes: u32,
-    /// Threads of a workgroup in x, y and z.
+    pub lds_bytes: Option<u32>,
+    /// Threads of a workgroup in x, y and z, or 0 where the trace lacks the register.
     pub workgroup_size: [u32; 3],
+    /// Threads of each wave.
+    pub wave_size: Option<u32>,
     /// The token's byte offset.
     pub offset: usize,
 }

@@ -1,11 +1,14 @@
-//! The register writes that matter: program addresses, markers and realtime samples.
+//! The register writes that matter: program addresses, launches, markers and realtime samples.
 
 use super::address_map::AddressMap;
+use super::launch::ComputeRegisters;
 use super::markers::{Marker, MarkerChannel, join};
-use crate::target::Family;
+use super::records::Launch;
+use crate::target::{Family, Gpu};
 use crate::token::{Field, Kind, Token};
-use crate::units::Pc;
+use crate::units::{Cycle, Pc};
 
+const INITIATOR: u64 = 0x00;
 const PROGRAM_LOW: u64 = 0x0c;
 const PROGRAM_HIGH: u64 = 0x0d;
 const USERDATA_2: u64 = 0xc342;
@@ -28,8 +31,7 @@ pub(super) struct Registers<'a> {
     fallbacks: Vec<&'a AddressMap>,
     /// The program address of each queue, as its low and high half.
     programs: [[u32; 2]; 8],
-    /// The latest value of each low compute register, whichever queue wrote it.
-    pub compute: [u32; 32],
+    compute: [ComputeRegisters; 8],
     realtime_words: Option<Vec<u32>>,
 }
 
@@ -40,7 +42,7 @@ impl<'a> Registers<'a> {
             markers: MarkerChannel::default(),
             fallbacks,
             programs: Default::default(),
-            compute: Default::default(),
+            compute: [ComputeRegisters::UNWRITTEN; 8],
             realtime_words: None,
         }
     }
@@ -48,17 +50,14 @@ impl<'a> Registers<'a> {
     /// Applies a REG or REG_CS token.
     pub fn write(&mut self, token: &Token) -> Option<Written> {
         let gfx9 = self.family == Family::Gfx9;
-        // gfx9's register tokens give the micro engine's low bit inverted.
-        let queue = queue_of(token) ^ if gfx9 { 4 } else { 0 };
+        let queue = self.queue_of(token);
         let (register, value) = (token.get(Field::Register), token.get(Field::Value) as u32);
 
         if token.kind() == Kind::RegCs || token.is(Field::Compute) {
             if let PROGRAM_LOW | PROGRAM_HIGH = register {
                 self.programs[queue][(register - PROGRAM_LOW) as usize] = value;
             }
-            if let Some(latest) = self.compute.get_mut(register as usize) {
-                *latest = value;
-            }
+            self.compute[queue].write(register, value);
             if self.family != Family::Gfx10 {
                 return None;
             }
@@ -86,7 +85,27 @@ impl<'a> Registers<'a> {
 
     /// Where a wave or dispatch of the token's queue starts.
     pub fn entry(&self, token: &Token) -> Option<Pc> {
-        self.place(join(self.programs[queue_of(token)]) << 8 & ((1 << 48) - 1))
+        self.place(join(self.programs[self.queue_of(token)]) << 8 & ((1 << 48) - 1))
+    }
+
+    /// The launch that a token starts, if [`Token::starts_dispatch`].
+    pub fn launch(&self, gpu: Option<Gpu>, time: Cycle, token: &Token) -> Launch {
+        let (queue, initiator) = (self.queue_of(token), token.get(Field::Value) as u32);
+        Launch {
+            time,
+            me: if self.family == Family::Gfx9 { queue as u8 >> 2 } else { token.byte(Field::Me) },
+            pipe: token.byte(Field::Pipe),
+            entry: self.entry(token),
+            offset: token.offset(),
+            ..self.compute[queue].resources(self.family, gpu, initiator)
+        }
+    }
+
+    fn queue_of(&self, token: &Token) -> usize {
+        // gfx9's register tokens give the micro engine's low bit inverted.
+        let inverted = self.family == Family::Gfx9 && token.has(Field::Register);
+        let me = (token.byte(Field::Me) & 1) ^ u8::from(inverted);
+        usize::from(me << 2 | token.byte(Field::Pipe))
     }
 
     /// An address as a PC. Address 0 means that there is none.
@@ -96,13 +115,14 @@ impl<'a> Registers<'a> {
     }
 }
 
-fn queue_of(token: &Token) -> usize {
-    usize::from((token.byte(Field::Me) & 1) << 2 | token.byte(Field::Pipe))
-}
-
 impl Token {
-    /// Whether a REG_INIT starts a dispatch.
+    /// Whether it writes the initiator that starts a dispatch.
     pub(super) fn starts_dispatch(&self) -> bool {
-        self.get(Field::Type) == 2 && self.get(Field::Value) & 1 == 1
+        let is_initiator = match self.kind() {
+            Kind::RegInit => self.get(Field::Type) == 2,
+            Kind::RegCs => self.get(Field::Register) == INITIATOR,
+            _ => false,
+        };
+        is_initiator && self.get(Field::Value) & 1 == 1
     }
 }

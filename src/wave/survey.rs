@@ -88,6 +88,7 @@ impl Visitor for Surveyor {
 
     fn other(&mut self, _: Cycle, token: &Token) {
         match token.kind() {
+            _ if token.starts_dispatch() => _ = self.entry_of(token),
             Kind::Reg | Kind::RegCs => {
                 if let Some(Written::Marker(Marker::CounterInterval(_))) =
                     self.registers.write(token)
@@ -105,7 +106,6 @@ impl Visitor for Surveyor {
                     *self.survey.launches_by_cu.entry(cu).or_default() += 1;
                 }
             }
-            Kind::RegInit if token.starts_dispatch() => _ = self.entry_of(token),
             Kind::NewPc => self.survey.destinations.extend(self.registers.place(token.address())),
             Kind::Header => self.unit = TracedUnit::named_by(token),
             _ => {}

@@ -173,9 +173,11 @@ fn other_records(case: &Case<'_>, records: &Records) -> Vec<String> {
             "launch {}{entry} me={} pipe={} flags={}",
             r.time, r.me, r.pipe, r.flags
         ));
+        let [vgprs, sgprs, lds, wave] = [r.vgprs, r.sgprs, r.lds_bytes, r.wave_size]
+            .map(|size| size.map_or("?".into(), |size| size.to_string()));
         lines.push(format!(
-            "  user_sgprs={} vgprs={} sgprs={} lds={} workgroup={:?}",
-            r.user_sgprs, r.vgprs, r.sgprs, r.lds_bytes, r.workgroup_size
+            "  user_sgprs={} vgprs={vgprs} sgprs={sgprs} lds={lds} workgroup={:?} wave={wave}",
+            r.user_sgprs, r.workgroup_size
         ));
     }
     lines

@@ -68,9 +68,14 @@ enum EventRow<'a> {
         kernel_name: &'a str,
         entry_point: EntryPoint,
         user_sgprs: u16,
-        vgprs: u32,
-        sgprs: u32,
-        lds_size: u32,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        vgprs: Option<u32>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        sgprs: Option<u32>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        lds_size: Option<u32>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        wave_size: Option<u32>,
         thread_dim_x: u32,
         thread_dim_y: u32,
         thread_dim_z: u32,
@@ -113,6 +118,7 @@ impl<'a> EventRow<'a> {
             vgprs: launch.vgprs,
             sgprs: launch.sgprs,
             lds_size: launch.lds_bytes,
+            wave_size: launch.wave_size,
             thread_dim_x,
             thread_dim_y,
             thread_dim_z,

@@ -84,6 +84,7 @@ impl Gfx9 {
                 }
                 _ => {}
             },
+            Kind::RegCs if token.starts_dispatch() => engine.launch(time, token),
             Kind::Reg | Kind::RegCs => match engine.registers.write(token) {
                 Some(Written::Realtime(ticks)) => {
                     engine.records.realtime.push(RealtimeSample { time, ticks });

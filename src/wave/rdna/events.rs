@@ -1,10 +1,8 @@
-//! RDNA: the event and launch records that tokens give.
+//! RDNA: the event records that tokens give.
 
-use crate::target::Family;
 use crate::token::{Field, Token};
 use crate::units::Cycle;
-use crate::wave::records::{Event, EventType, Launch};
-use crate::wave::registers::Registers;
+use crate::wave::records::{Event, EventType};
 
 const MISC_FLAGS: [(Field, EventType); 8] = [
     (Field::Loss, EventType::PacketLoss),
@@ -40,31 +38,4 @@ pub(super) fn pipe_event(time: Cycle, token: &Token) -> Option<Event> {
         flags: 1 | u16::from(token.is(Field::BottomOfPipe)) << 1,
         ..event(time, event_type, token)
     })
-}
-
-/// `version` is the HEADER token's.
-pub(super) fn launch(
-    family: Family,
-    version: u8,
-    registers: &Registers<'_>,
-    time: Cycle,
-    token: &Token,
-) -> Launch {
-    let compute = &registers.compute;
-    let (rsrc1, rsrc2) = (compute[0x12], compute[0x13]);
-    let scale = if family == Family::Gfx1250 { 2 } else { 1 };
-    let lds_granule = if version == 1 { 1280 } else { 512 * scale };
-    Launch {
-        time,
-        me: token.byte(Field::Me),
-        pipe: token.byte(Field::Pipe),
-        entry: registers.entry(token),
-        flags: (rsrc1 >> 10 & 3) | (rsrc1 >> 14 & 1) << 2 | (rsrc2 & 1) << 3,
-        user_sgprs: (rsrc2 >> 1 & 0x1f) as u16,
-        vgprs: 8 * scale * ((rsrc1 & 0x3f) + 1),
-        sgprs: if version == 1 { 16 * ((rsrc1 >> 7 & 7) + 1) } else { 128 },
-        lds_bytes: lds_granule * (rsrc2 >> 15 & 0x1ff),
-        workgroup_size: [compute[7], compute[8], compute[9]],
-        offset: token.offset(),
-    }
 }

@@ -24,7 +24,6 @@ pub(super) struct Rdna {
     opcodes: Opcodes,
     /// What `opcodes` was made for.
     rates: Option<Rates>,
-    header_version: u8,
     /// gfx10 and gfx11: the tokens of the latest cycle, which a WAVE_READY may still overtake.
     held: Vec<Token>,
     held_time: Cycle,
@@ -52,7 +51,6 @@ impl Rdna {
             waves: Waves::new(),
             opcodes: Opcodes::NONE,
             rates: None,
-            header_version: 0,
             held: Vec::new(),
             held_time: 0,
             recent_slots: [BLANK_SLOT; 5],
@@ -183,16 +181,7 @@ impl Rdna {
                 let event = events::event(time, event_type, token);
                 engine.records.events.push(Event { payload: id & 0xffff_ffff, ..event });
             }
-            Kind::RegInit if token.starts_dispatch() => {
-                let launch = events::launch(
-                    self.family,
-                    self.header_version,
-                    &engine.registers,
-                    time,
-                    token,
-                );
-                engine.records.launches.push(launch);
-            }
+            Kind::RegInit if token.starts_dispatch() => engine.launch(time, token),
             Kind::Event => engine.records.events.extend(events::pipe_event(time, token)),
             Kind::WaveStart | Kind::WaveStartExt => self.waves.start(engine, time, token),
             Kind::WaveEnd => self.waves.end(engine, time, token),
@@ -214,7 +203,6 @@ impl Rdna {
 
     fn header(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
         engine.unit = TracedUnit::named_by(token);
-        self.header_version = token.byte(Field::Version);
         self.waves.barrier_waits_untraced = token.is(Field::NoBarrierWait);
         if token.is(Field::WideCu) {
             engine.wide_wgp.add(time, token);
