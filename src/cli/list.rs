@@ -12,6 +12,7 @@ use super::terminal;
 use crate::code::short_name;
 use crate::diagnostic::{Diagnostic, Severity, counted};
 use crate::error::{Error, Result};
+use crate::input::NO_DISPATCH;
 use crate::pipeline::{Dispatch, Trace, Untraced};
 use crate::wave::rgp_markers::CommandKind;
 
@@ -141,7 +142,9 @@ impl Row {
             [only] => short_name(only),
             [first, rest @ ..] => format!("{} and {} more", short_name(first), rest.len()),
         };
+        let is_unassigned = self.dispatch == NO_DISPATCH && self.untraced_launches > 0;
         let kernel = match self.untraced_launches {
+            _ if is_unassigned => "(samples without a dispatch)".into(),
             0 => kernel,
             launches => format!("{kernel} ({})", counted(launches, "untraced launch")),
         };
@@ -150,7 +153,7 @@ impl Row {
         [
             self.process.clone(),
             self.agent.to_string(),
-            self.dispatch.to_string(),
+            if is_unassigned { "-".into() } else { self.dispatch.to_string() },
             self.gpu.clone().unwrap_or("-".into()),
             self.engines.len().to_string(),
             self.waves_launched.to_string(),

@@ -8,6 +8,7 @@ use anstyle::{AnsiColor, Style};
 use super::terminal::printable;
 use super::wording::{kernel_names, percent_of};
 use crate::diagnostic::counted;
+use crate::input::NO_DISPATCH;
 use crate::pipeline::{Coverage, UNKNOWN_GPU};
 
 pub(super) const PLAIN: Style = Style::new();
@@ -95,6 +96,10 @@ impl Page {
     }
 
     pub fn dispatch_heading(&mut self, coverage: &Coverage) {
+        if coverage.dispatch == NO_DISPATCH && coverage.untraced_launches > 0 {
+            self.gap().styled(BOLD, "Samples without a dispatch");
+            return;
+        }
         let (dispatch, Coverage { gpu, waves, .. }) = (coverage.name(), coverage);
         let kernels = match &coverage.kernel_names[..] {
             [] if coverage.untraced_launches > 1 => "one or more unnamed kernels".into(),

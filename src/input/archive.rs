@@ -11,7 +11,7 @@ use super::blob::Zip;
 use super::role::Role;
 use super::{Blob, Bytes, names, unreadable};
 use crate::diagnostic::Diagnostic;
-use crate::limits::CONTAINER_ENTRIES;
+use crate::limits::{CONTAINER_ENTRIES, INFLATED_BYTES};
 
 /// By path. Of two members with one path the later counts, as it does on unpacking.
 type Members = BTreeMap<String, Blob>;
@@ -32,7 +32,8 @@ pub(super) fn members(archive: &Blob, is_zip: bool, prefix: &str) -> (Members, V
         Ok((bytes, damage)) => {
             let damage = damage.map(|reason| unreadable(archive, reason).at(bytes.len()));
             let failure = if is_zip { unpacker.read_zip(bytes) } else { unpacker.read_tar(&bytes) };
-            unpacker.diagnostics.extend(damage.or(failure.err()));
+            let changed = archive.check_unchanged().err().map(|e| unreadable(archive, e.reason()));
+            unpacker.diagnostics.extend(changed.or(damage).or(failure.err()));
         }
         Err(error) => unpacker.diagnostics.push(unreadable(archive, error.reason())),
     }
@@ -48,12 +49,41 @@ pub fn members_of(path: &Path) -> Option<Members> {
     }
 }
 
+/// The file names of the members that are named as traces, found without keeping any member.
+pub(super) fn trace_names(archive: &Blob, is_zip: bool) -> Vec<String> {
+    let trace_name = |path: &[u8]| {
+        let name = clean_path(path)?.rsplit('/').next()?.to_owned();
+        let is_trace = names::role(&name).is_some_and(|role| role.holds_traces());
+        (is_trace || names::is_container(&name)).then_some(name)
+    };
+    if is_zip {
+        let members = members(archive, true, "").0;
+        return members.keys().filter_map(|path| trace_name(path.as_bytes())).collect();
+    }
+    let mut found = Vec::new();
+    _ = archive.read_with(|reader| {
+        let (mut tar, mut last_trace) = (tar::Archive::new(reader), 0);
+        for entry in tar.entries().into_iter().flatten().take(CONTAINER_ENTRIES).flatten() {
+            let end = entry.raw_file_position().saturating_add(entry.size());
+            if let Some(name) = trace_name(&entry.path_bytes()) {
+                found.push(name);
+                last_trace = entry.raw_file_position();
+            }
+            // Inflating a whole data set would hold up every command.
+            if end.saturating_sub(last_trace) > INFLATED_BYTES {
+                break;
+            }
+        }
+    });
+    found
+}
+
 /// A member's path below the archive, unless the member is hidden.
 fn clean_path(raw: &[u8]) -> Option<String> {
     let text = names::as_text(raw);
     let parts: Vec<_> =
         text.split(['/', '\\']).filter(|p| !matches!(*p, "" | "." | "..")).collect();
-    let hidden = parts.last()?.starts_with('.') || parts.contains(&".sqtt-partial");
+    let hidden = names::is_hidden(parts.last()?) || parts.contains(&".sqtt-partial");
     (!hidden).then(|| parts.join("/"))
 }
 
@@ -143,7 +173,7 @@ impl Unpacker<'_> {
 
     /// Speaks only of members that are named as a part of a capture.
     fn report_missing(&mut self, raw_path: &[u8], stored_as: &str) {
-        if let Some(path) = clean_path(raw_path).filter(|path| names::role(path).is_some()) {
+        if let Some(path) = clean_path(raw_path).filter(|path| names::is_of_a_capture(path)) {
             let message = format!("{path} is stored as a {stored_as}; pack it as a plain file");
             self.diagnostics.push(unreadable(self.archive, message));
         }

@@ -1,4 +1,4 @@
-//! The bytes of a file, mapped, and inflated if they are gzipped.
+//! The bytes of a file, mapped, and inflated if they are compressed.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -8,16 +8,17 @@ use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use flate2::read::MultiGzDecoder;
 use memmap2::Mmap;
-use zip::ZipArchive;
+use zip::result::ZipError;
+use zip::{CompressionMethod, ZipArchive};
 
+use super::mapping::DiskFile;
 use super::names;
+use super::packing::{self, Packing};
 use super::spool::Spool;
 use crate::error::{Error, Result};
 use crate::limits::{INFLATED_BYTES, INFLATION_RATIO};
 
-const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 0x08];
 /// Enough for a tar's first header.
 const HEAD_BYTES: u64 = 512;
 
@@ -26,19 +27,20 @@ const HEAD_BYTES: u64 = 512;
 pub struct Bytes {
     owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
     range: Range<usize>,
+    /// The file that is mapped, if another program can change it.
+    file: Option<Arc<DiskFile>>,
 }
 
 impl Bytes {
     /// Takes over a buffer.
     pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        Self { range: 0..owner.as_ref().len(), owner: Arc::new(owner) }
+        Self { range: 0..owner.as_ref().len(), owner: Arc::new(owner), file: None }
     }
 
-    /// Maps a file that nothing writes to any more.
+    /// Maps a temporary file of our own, once it is written.
     #[allow(unsafe_code)]
     pub fn map(file: &File) -> io::Result<Self> {
-        // SAFETY: the mapping is only read, as plain bytes. Truncating the file meanwhile raises
-        // SIGBUS, which no mapping can prevent; the docs say to read finished captures.
+        // SAFETY: the mapping is only read, and no other program can reach a nameless file.
         Ok(Self::new(unsafe { Mmap::map(file) }?))
     }
 
@@ -46,20 +48,28 @@ impl Bytes {
     pub fn part(&self, range: Range<usize>) -> Option<Self> {
         self.get(range.clone())?;
         let range = self.range.start + range.start..self.range.start + range.end;
-        Some(Self { owner: Arc::clone(&self.owner), range })
+        Some(Self { range, ..self.clone() })
     }
 
     /// As much of `length` bytes from `offset` as there is.
     pub(super) fn up_to(&self, offset: u64, length: u64) -> Self {
         let clamp = |position: u64| self.range.start + position.min(self.len() as u64) as usize;
         let range = clamp(offset)..clamp(offset.saturating_add(length));
-        Self { owner: Arc::clone(&self.owner), range }
+        Self { range, ..self.clone() }
     }
 
     /// As text in UTF-8, however an editor saved it.
     pub fn text(&self) -> Cow<'_, [u8]> {
-        super::text::as_utf8(self)
+        match as_text(self) {
+            Cow::Borrowed(text) => text.as_bytes().into(),
+            Cow::Owned(text) => text.into_bytes().into(),
+        }
     }
+}
+
+/// UTF-8, or the UTF-16 that a byte order mark announces.
+pub(super) fn as_text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 impl Deref for Bytes {
@@ -90,10 +100,10 @@ pub struct Blob {
     origin: Origin,
 }
 
-/// All but a `Part` may be gzipped.
+/// All but a `Part` may be compressed.
 #[derive(Clone, Debug)]
 enum Origin {
-    File(PathBuf),
+    File(Arc<DiskFile>),
     TarMember(Bytes),
     ZipMember(Arc<Zip>, usize),
     Part(Bytes),
@@ -102,9 +112,9 @@ enum Origin {
 pub(super) type Zip = ZipArchive<Cursor<Bytes>>;
 
 impl Blob {
-    /// A file, plain or gzipped.
+    /// A file, plain or compressed.
     pub fn file(name: String, path: PathBuf) -> Self {
-        Self { name, origin: Origin::File(path) }
+        Self { name, origin: Origin::File(DiskFile::new(path)) }
     }
 
     /// A file that the user named, and that goes by its last component.
@@ -147,7 +157,7 @@ impl Blob {
     /// Where it is, if it is a file of its own.
     pub(crate) fn path(&self) -> Option<&Path> {
         match &self.origin {
-            Origin::File(path) => Some(path),
+            Origin::File(file) => Some(&file.path),
             _ => None,
         }
     }
@@ -155,6 +165,22 @@ impl Blob {
     /// Whether a container found it. That then vouches for its length.
     pub(crate) fn is_part(&self) -> bool {
         matches!(self.origin, Origin::Part(_))
+    }
+
+    /// Fails if its file changed after it was opened, so that what was read of it cannot be trusted.
+    pub(crate) fn check_unchanged(&self) -> Result<()> {
+        let file = match &self.origin {
+            Origin::File(file) => Some(file),
+            Origin::TarMember(bytes) | Origin::Part(bytes) => bytes.file.as_ref(),
+            // A member is copied when it is opened, and has a checksum.
+            Origin::ZipMember(..) => None,
+        };
+        let reason = "the file shrank or changed while it was being read; wait until it is \
+            written, and try again";
+        match file.is_some_and(|file| file.has_changed()) {
+            true => Err(self.invalid(reason)),
+            false => Ok(()),
+        }
     }
 
     /// All its bytes.
@@ -168,36 +194,66 @@ impl Blob {
         let (stored, damage) = match &self.origin {
             Origin::Part(bytes) => return Ok((bytes.clone(), None)),
             Origin::TarMember(bytes) => (bytes.clone(), None),
-            Origin::File(path) => {
-                let mapped = open_regular(path).and_then(|file| Bytes::map(&file));
-                (mapped.map_err(Error::reading(path))?, None)
+            Origin::File(file) => {
+                let mapping = file.map().map_err(Error::reading(&file.path))?;
+                (Bytes { file: Some(Arc::clone(file)), ..Bytes::new(mapping) }, None)
             }
             Origin::ZipMember(archive, index) => {
                 let mut archive = Zip::clone(archive);
                 let whole = archive.central_directory_start();
-                let member = archive.by_index(*index).map_err(|error| self.invalid(error))?;
+                let member = archive.by_index(*index).map_err(|e| self.unopened_member(e))?;
+                let method = member.compression();
+                if !matches!(method, CompressionMethod::Stored | CompressionMethod::Deflated) {
+                    return Err(self.invalid(format!(
+                        "the zip archive holds it compressed with {method}; unpack the archive first"
+                    )));
+                }
                 let packed = member.compressed_size().min(whole);
                 self.inflate(member, inflation_limit(packed))?
             }
         };
-        if !stored.starts_with(GZIP_MAGIC) {
-            return Ok((stored, damage));
+        if let Some(packing) = packing::unsupported(&stored) {
+            return Err(self.invalid(format!("compressed with {packing}; unpack it first")));
         }
+        let Some(packing) = Packing::of(&stored) else { return Ok((stored, damage)) };
         let limit = inflation_limit(stored.len() as u64);
-        let (bytes, gzip_damage) = self.inflate(MultiGzDecoder::new(&*stored), limit)?;
-        Ok((bytes, damage.or(gzip_damage)))
+        let (bytes, inner_damage) = self.inflate(packing.unpack(&*stored), limit)?;
+        self.check_unchanged()?;
+        match damage.or(inner_damage) {
+            Some(reason) if bytes.is_empty() => Err(self.invalid(reason)),
+            damage => Ok((bytes, damage)),
+        }
     }
 
     /// Its first bytes, for telling what it is, without inflating the rest.
     pub fn head(&self) -> Result<Vec<u8>> {
-        match &self.origin {
-            Origin::Part(bytes) => Ok(bytes.up_to(0, HEAD_BYTES).to_vec()),
-            Origin::TarMember(bytes) => Ok(head_of(&**bytes)),
-            Origin::File(path) => Ok(head_of(open_regular(path).map_err(Error::reading(path))?)),
-            Origin::ZipMember(archive, index) => {
-                Zip::clone(archive).by_index(*index).map(head_of).map_err(|e| self.invalid(e))
+        self.read_with(first_bytes)
+    }
+
+    /// Lets `read` inflate as much of it as it needs.
+    pub(super) fn read_with<T>(&self, read: impl FnOnce(&mut dyn Read) -> T) -> Result<T> {
+        Ok(match &self.origin {
+            Origin::Part(bytes) => read(&mut &**bytes),
+            Origin::TarMember(bytes) => read(&mut unpacked(&**bytes)),
+            Origin::File(file) => {
+                read(&mut unpacked(file.open().map_err(Error::reading(&file.path))?))
             }
-        }
+            Origin::ZipMember(archive, index) => {
+                let mut archive = Zip::clone(archive);
+                read(&mut unpacked(archive.by_index(*index).map_err(|e| self.unopened_member(e))?))
+            }
+        })
+    }
+
+    fn unopened_member(&self, error: ZipError) -> Error {
+        self.invalid(match error {
+            ZipError::UnsupportedArchive(why) => {
+                format!(
+                    "it cannot be read within the zip archive ({why}); unpack the archive first"
+                )
+            }
+            other => format!("the zip archive is damaged there ({other}); copy it again"),
+        })
     }
 
     /// What `decoder` makes of it or of a part of it, and why it stopped early if it did.
@@ -235,25 +291,19 @@ impl Blob {
     }
 }
 
-fn open_regular(path: &Path) -> io::Result<File> {
-    // Opening a pipe would wait for its writer, and a device may never end.
-    if !path.metadata()?.is_file() {
-        return Err(io::Error::other("not a regular file"));
-    }
-    File::open(path)
+fn first_bytes(reader: &mut dyn Read) -> Vec<u8> {
+    let mut head = Vec::with_capacity(HEAD_BYTES as usize);
+    // Damage is reported when the file is opened. What could be read is enough here.
+    _ = reader.take(HEAD_BYTES).read_to_end(&mut head);
+    head
 }
 
-fn head_of(mut stored: impl Read) -> Vec<u8> {
-    let first_bytes = |reader: &mut dyn Read| {
-        let mut head = Vec::with_capacity(HEAD_BYTES as usize);
-        // Damage is reported when the file is opened. What could be read is enough here.
-        _ = reader.take(HEAD_BYTES).read_to_end(&mut head);
-        head
-    };
+fn unpacked<'a>(mut stored: impl Read + 'a) -> Box<dyn Read + 'a> {
     let head = first_bytes(&mut stored);
-    match head.starts_with(GZIP_MAGIC) {
-        true => first_bytes(&mut MultiGzDecoder::new(head.chain(stored))),
-        false => head,
+    let (packing, stored) = (Packing::of(&head), Cursor::new(head).chain(stored));
+    match packing {
+        Some(packing) => packing.unpack(stored),
+        None => Box::new(stored),
     }
 }
 

@@ -6,11 +6,12 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::facts::recording::is_recording;
 use super::facts::{self, FactFormat, Wanted};
 use super::files::Found;
 use super::role::Role;
 use super::{CodeFormat, CodeInput, DispatchInput, Inventory, ProcessInput, unreadable};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic, counted};
 
 /// The files of one process lie in one folder and share a prefix.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,15 +59,31 @@ fn code_input(file: &Found, id: Option<u64>) -> CodeInput {
 
 fn is_a_profilers(file: &Found) -> bool {
     let is_results = |head: Vec<u8>| Role::of_content(&head, "", false) != Role::Unknown;
-    file.given || file.blob.head().is_ok_and(is_results)
+    file.given || file.blob.head().is_ok_and(is_results) || is_rocprofs_database(file)
 }
 
-/// Goes by keys that only a sample and a counter's value have, since the text cannot be parsed.
-fn holds_measurements(file: &Found) -> bool {
-    let Ok((bytes, _)) = file.blob.salvage() else { return false };
-    let text = bytes.text();
-    let holds = |key: &[u8]| text.windows(key.len()).any(|window| window == key);
-    holds(b"\"code_object_offset\"") || holds(b"\"counter_id\"")
+fn holds(bytes: &[u8], word: &[u8]) -> bool {
+    bytes.windows(word.len()).any(|window| window == word)
+}
+
+fn is_rocprofs_database(file: &Found) -> bool {
+    matches!(file.role, Role::Facts { format: FactFormat::Database, .. })
+        && file.blob.salvage().is_ok_and(|(bytes, _)| holds(&bytes, b"rocpd_"))
+}
+
+/// Whether a file that cannot be parsed held samples or counters, as far as that can be told.
+fn holds_measurements(file: &Found, format: FactFormat, has_traces: bool) -> bool {
+    match format {
+        // Only a sample and a counter's value have these keys.
+        FactFormat::Json => file.blob.salvage().map_or(true, |(bytes, damage)| {
+            let text = bytes.text();
+            let keys = [&b"\"code_object_offset\""[..], b"\"counter_id\""];
+            keys.iter().any(|key| holds(&text, key)) || damage.is_some() && !has_traces
+        }),
+        FactFormat::SampleCsv | FactFormat::CounterCsv => true,
+        FactFormat::Database => !has_traces,
+        FactFormat::KernelCsv | FactFormat::KernelText => false,
+    }
 }
 
 impl<'a> Companions<'a> {
@@ -111,11 +128,11 @@ impl<'a> Companions<'a> {
             code_at_hand: process.code.iter().filter_map(|code| code.id).collect(),
         };
         let (mut ids_by_name, mut lost_samples) = (HashMap::new(), None);
+        let has_traces = !dispatches.is_empty();
+        let mut json_has_samples = false;
         for (format, file) in self.fact_files(owner, is_renamed) {
             // The CSV repeats the JSON's samples, without their addresses.
-            if format == FactFormat::SampleCsv
-                && dispatches.iter().any(|dispatch| !dispatch.measured.samples.is_empty())
-            {
+            if format == FactFormat::SampleCsv && json_has_samples {
                 continue;
             }
             wanted.dispatches.extend(dispatches.iter().filter(|_| !is_renamed).map(|d| d.id));
@@ -127,14 +144,29 @@ impl<'a> Companions<'a> {
                     lost_samples = lost_samples
                         .or(facts.lost_samples.take().map(|d| d.in_file(&file.blob.name)));
                     ids_by_name.extend(facts.code_files.drain(..));
-                    facts.apply(&mut process, dispatches, is_renamed);
+                    facts.apply(&file.blob.name, &mut process, dispatches, is_renamed);
+                    json_has_samples |= format == FactFormat::Json
+                        && dispatches.iter().any(|dispatch| !dispatch.measured.samples.is_empty());
                 }
                 // Other programs write a `results.json` too.
-                Err(_) if !is_a_profilers(file) && !self.facts.owned.contains_key(&owner) => {}
-                Err(error) if format == FactFormat::Json && holds_measurements(file) => {
+                Err(_)
+                    if matches!(
+                        format,
+                        FactFormat::Json | FactFormat::Database | FactFormat::KernelText
+                    ) && !is_a_profilers(file)
+                        && !self.facts.owned.contains_key(&owner) => {}
+                Err(error) if holds_measurements(file, format, has_traces) => {
                     let message = format!(
-                        "{}. Its PC samples or counters are lost, unless a CSV repeats them; copy \
-                         it again",
+                        "{}. Its PC samples or counters are lost, unless another file repeats \
+                         them; copy it again",
+                        error.reason()
+                    );
+                    diagnostics.push(unreadable(&file.blob, message));
+                }
+                Err(error) if file.blob.head().is_ok_and(|head| is_recording(&head)) => {
+                    let message = format!(
+                        "{}. Only this file tells what the recording lost, so the traces may not \
+                         be whole",
                         error.reason()
                     );
                     diagnostics.push(unreadable(&file.blob, message));
@@ -144,6 +176,15 @@ impl<'a> Companions<'a> {
                     error.reason()
                 ))),
             }
+        }
+
+        for unassigned in dispatches.iter().filter(|dispatch| dispatch.is_unassigned_samples()) {
+            let count = unassigned.measured.samples.iter().map(|some| some.count).sum();
+            let message = format!(
+                "the profiler names no dispatch for {}, which no kernel's figures include",
+                counted(count, "PC sample")
+            );
+            diagnostics.push(Diagnostic::new(Code::UnassignedSamples, message));
         }
 
         // Nothing says which dispatches the dropped samples were of.
@@ -167,9 +208,8 @@ impl<'a> Companions<'a> {
         let numbered = traced.filter(|&(_, is_renamed)| !is_renamed);
         let taken = numbered.filter_map(|(owner, _)| self.facts.of(owner, false)?.first());
         let taken: BTreeSet<&Path> = taken.map(|file| &*file.path).collect();
-        let may_measure = |owner| {
-            self.fact_files(owner, false).iter().any(|file| file.0 <= FactFormat::CounterCsv)
-        };
+        let may_measure =
+            |owner| self.fact_files(owner, false).iter().any(|file| file.0 <= FactFormat::Database);
         let strays = self.facts.strays.iter().filter(|(_, files)| !taken.contains(&*files[0].path));
         strays.map(|(&owner, _)| owner).filter(|&owner| may_measure(owner)).collect()
     }

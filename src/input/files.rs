@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::role::Role;
-use super::{Blob, MANIFEST, archive, names, own_rgp, unreadable};
+use super::{Blob, MANIFEST, archive, copies, names, own_rgp, unreadable};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 
@@ -79,14 +79,17 @@ pub(super) fn find(paths: &[&Path]) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
     finder.sort();
     let lost_earlier = own_rgp::settle(&mut finder.files, &finder.manifests);
     finder.diagnostics.extend(lost_earlier);
+    finder.diagnostics.extend(copies::settle(&mut finder.files));
     finder.explain_unused();
     finder.explain_passed_over(&roots);
     Ok((finder.files, finder.diagnostics))
 }
 
-/// Hidden files are unfinished exports, or the `._` twins that macOS puts in archives.
+/// Hidden folders are unfinished exports, or those of other programs.
 fn is_hidden(entry: &DirEntry) -> bool {
-    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+    let name = entry.file_name().to_string_lossy();
+    let is_folder = entry.file_type().is_dir();
+    entry.depth() > 0 && if is_folder { name.starts_with('.') } else { names::is_hidden(&name) }
 }
 
 impl Finder {
@@ -104,18 +107,18 @@ impl Finder {
                         entries.skip_current_dir();
                     }
                 }
-                Ok(entry) if entry.file_type().is_file() && !is_hidden(&entry) => {
+                Ok(entry) if is_hidden(&entry) => {}
+                Ok(entry) => {
                     let blob = Blob::file(name_of(entry.path()), entry.path().to_owned());
                     self.add(blob, entry.into_path(), false);
                 }
-                Ok(_) => {}
                 Err(error) => {
                     let (Some(path), Some(cause)) = (error.path(), error.io_error()) else {
                         continue;
                     };
                     let blob = Blob::file(name_of(path), path.to_owned());
                     // A dangling link matters only if it is named as a part of a capture.
-                    if path.is_dir() || names::role(&blob.name).is_some() {
+                    if path.is_dir() || names::is_of_a_capture(&blob.name) {
                         self.diagnostics
                             .push(unreadable(&blob, format!("cannot be read: {cause}")));
                     }
@@ -134,16 +137,34 @@ impl Finder {
         {
             return;
         }
+        let is_container = names::is_container(file.file_name());
         match Role::of(&file.blob, file.file_name(), given) {
+            Ok(Role::Unknown | Role::Packed(_)) if is_container => {
+                let cause = file.blob.open().err().map(|error| error.reason());
+                let cause =
+                    cause.unwrap_or("it does not start as an .rgp file does; copy it again".into());
+                self.diagnostics.push(unreadable(&file.blob, cause));
+            }
             Ok(Role::Unknown) if !given && file.file_name() == MANIFEST => {
                 self.manifests.push(file)
             }
-            Ok(Role::Unknown) if !given => {}
+            // A compressed file that is cut within its first block shows nothing of its content.
+            Ok(Role::Unknown) if given || names::is_archive(file.file_name()) => {
+                match file.blob.head().is_ok_and(|head| head.is_empty()).then(|| file.blob.open()) {
+                    Some(Err(error)) => {
+                        self.diagnostics.push(unreadable(&file.blob, error.reason()))
+                    }
+                    _ => self.files.extend(given.then_some(file)),
+                }
+            }
+            Ok(Role::Unknown) => {}
             Ok(role) => {
                 file.role = role;
                 self.files.push(file);
             }
-            Err(error) if given => self.diagnostics.push(unreadable(&file.blob, error.reason())),
+            Err(error) if given || is_container => {
+                self.diagnostics.push(unreadable(&file.blob, error.reason()))
+            }
             Err(_) => {}
         }
     }
@@ -172,21 +193,10 @@ impl Finder {
         self.files.dedup_by(|a, b| a.path == b.path);
     }
 
-    /// Names what may hold other dispatches, but is not read because there are raw traces.
+    /// Names the exports that may hold other dispatches, but are not read because there are raw traces.
     fn explain_passed_over(&mut self, roots: &[PathBuf]) {
         if !self.has_traces() {
             return;
-        }
-        // Many files that nobody takes for an archive are zipped, such as PyTorch's checkpoints.
-        let is_archive = |file: &&Found| {
-            let endings = [".tar", ".tar.gz", ".tgz", ".zip"];
-            matches!(file.role, Role::Tar | Role::Zip)
-                && !file.given
-                && endings.iter().any(|ending| file.file_name().ends_with(ending))
-        };
-        for archive in self.files.iter().filter(is_archive) {
-            let why = "an archive beside traces is taken for their copy; name it to have it read";
-            self.diagnostics.push(archive.ignored(why));
         }
         for root in roots {
             // A shell may name thousands of files, and the sorted list has each root's together.

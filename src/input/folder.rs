@@ -1,6 +1,6 @@
 //! Sorting the files of a capture into processes and dispatches.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use super::companions::{Companions, Owner};
@@ -8,10 +8,11 @@ use super::files::{self, Found};
 use super::role::{Number, Role};
 use super::{
     Blob, CodeFormat, CodeInput, DispatchInput, Framing, Inventory, ProcessInput, StreamInput,
-    names, rgp, starts_json, tinygrad, unreadable,
+    copies, names, rgp, starts_json, tinygrad, unreadable,
 };
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
+use crate::limits::SHADER_ENGINES;
 
 /// The traces of one process, by dispatch and by engine. Other tools than rocprofv3 give no number.
 type Traces<'a> = BTreeMap<Option<Number>, BTreeMap<u32, &'a Found>>;
@@ -20,7 +21,7 @@ type Traces<'a> = BTreeMap<Option<Number>, BTreeMap<u32, &'a Found>>;
 pub fn scan(paths: &[&Path]) -> Result<Inventory> {
     let (files, diagnostics) = files::find(paths)?;
     let mut inventory = Inventory { diagnostics, ..Inventory::default() };
-    let traces = sort_traces(&files, &mut inventory.diagnostics);
+    let traces = sort_traces(&files)?;
     let companions = Companions::new(&files, &traces.keys().copied().collect());
 
     let mut folders = Vec::new();
@@ -56,6 +57,8 @@ pub fn scan(paths: &[&Path]) -> Result<Inventory> {
     for owner in companions.untraced(traces.iter().map(|(owner, own)| (*owner, is_renamed(own)))) {
         add_process(&mut inventory, owner, false, Vec::new());
     }
+    report_missing_engines(&mut inventory.dispatches);
+    copies::charge_to_dispatches(&mut inventory);
     for file in &files {
         add_container(file, &mut inventory);
         folders.resize(inventory.processes.len(), file.folder());
@@ -67,23 +70,43 @@ pub fn scan(paths: &[&Path]) -> Result<Inventory> {
     Ok(inventory)
 }
 
-fn sort_traces<'a>(
-    files: &'a [Found],
-    diagnostics: &mut Vec<Diagnostic>,
-) -> BTreeMap<Owner<'a>, Traces<'a>> {
+fn sort_traces(files: &[Found]) -> Result<BTreeMap<Owner<'_>, Traces<'_>>> {
     let mut traces: BTreeMap<_, Traces<'_>> = BTreeMap::new();
     for file in files {
         let Role::Trace { prefix, number, engine } = &file.role else { continue };
+        let engine = engine.unwrap_or(0);
+        if engine >= SHADER_ENGINES {
+            return Err(file.blob.invalid(format!(
+                "its name says shader engine {engine}, past the limit of {SHADER_ENGINES} \
+                 engines; no GPU has so many, so check the files' names"
+            )));
+        }
         let dispatches = traces.entry(Owner { folder: file.folder(), prefix }).or_default();
-        let first =
-            *dispatches.entry(*number).or_default().entry(engine.unwrap_or(0)).or_insert(file);
-        if first.path != file.path {
-            let used = &first.blob.name;
-            diagnostics
-                .push(file.ignored(format!("{used} is the same engine's trace, and is used")));
+        dispatches.entry(*number).or_default().insert(engine, file);
+    }
+    Ok(traces)
+}
+
+/// A profiler traces the same engines for all dispatches of one process on one GPU.
+fn report_missing_engines(dispatches: &mut [DispatchInput]) {
+    let engines = |d: &DispatchInput| BTreeSet::from_iter(d.streams.iter().map(|s| s.engine));
+    let mut traced: HashMap<_, BTreeSet<u32>> = HashMap::new();
+    for dispatch in dispatches.iter() {
+        traced.entry((dispatch.process, dispatch.agent)).or_default().extend(engines(dispatch));
+    }
+    for dispatch in dispatches.iter_mut().filter(|dispatch| !dispatch.streams.is_empty()) {
+        let missing = &traced[&(dispatch.process, dispatch.agent)] - &engines(dispatch);
+        if !missing.is_empty() {
+            let message = format!(
+                "dispatch {} lacks {} that other dispatches have ({}), so it has fewer waves; \
+                 copy the whole capture again",
+                dispatch.id,
+                counted(missing.len() as u64, "shader engine"),
+                Vec::from_iter(missing.iter().map(u32::to_string)).join(", "),
+            );
+            dispatch.diagnostics.push(Diagnostic::new(Code::EnginesMissing, message));
         }
     }
-    traces
 }
 
 /// Adds the process of a file that is a whole capture by itself.
@@ -101,6 +124,9 @@ fn add_container(file: &Found, inventory: &mut Inventory) {
     let mut diagnostics =
         Vec::from_iter(damage.map(|reason| unreadable(&file.blob, reason).at(bytes.len())));
     let (process, dispatches) = read(&file.blob, &bytes, &mut diagnostics);
+    if let Err(error) = file.blob.check_unchanged() {
+        return inventory.diagnostics.push(unreadable(&file.blob, error.reason()));
+    }
     if !dispatches.is_empty() {
         let name = names::stem(file.file_name()).into();
         inventory.push(ProcessInput { name, ..process }, dispatches);

@@ -6,20 +6,22 @@
 mod archive;
 mod blob;
 mod companions;
+mod copies;
 mod elf;
 mod facts;
 mod files;
 mod folder;
+mod mapping;
 mod measured;
 mod mesa;
 mod names;
 mod own_manifest;
 mod own_rgp;
+mod packing;
 mod pickle;
 pub(crate) mod rgp;
 mod role;
 mod spool;
-mod text;
 mod tinygrad;
 
 use std::collections::BTreeMap;
@@ -34,12 +36,15 @@ pub use measured::{AlikeSamples, Measured, SampledSite, SampledState};
 pub use mesa::RawBuffer;
 pub use names::dispatch_of;
 pub use own_manifest::{MANIFEST, OwnManifest, WRITER};
+pub use role::starts_json;
 pub use spool::Spool;
-pub use text::starts_json;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::target::Gpu;
 use crate::units::Pc;
+
+/// Profilers count dispatches from 1, and give this id to a PC sample whose dispatch is unknown.
+pub const NO_DISPATCH: u64 = 0;
 
 /// What a capture holds.
 #[derive(Debug, Default)]
@@ -130,6 +135,8 @@ pub struct DispatchInput {
     pub loads: Vec<Load>,
     /// Its kernel's name, if its container says.
     pub kernel: Option<String>,
+    /// The results file that gave that name. Such a file can be of another run.
+    pub kernel_file: Option<String>,
     /// Its size in work-items, if its container says.
     pub grid: Option<[u32; 3]>,
     /// The work-items of each workgroup, if its container says.
@@ -143,6 +150,11 @@ pub struct DispatchInput {
 }
 
 impl DispatchInput {
+    /// Whether it is no launch, but holds the PC samples that the profiler could tie to none.
+    pub fn is_unassigned_samples(&self) -> bool {
+        self.id == NO_DISPATCH && self.streams.is_empty() && !self.measured.samples.is_empty()
+    }
+
     /// The name of the SQ counter at `index`, counting through both banks.
     pub fn counter_name(&self, index: usize) -> String {
         self.counter_names.get(index).cloned().unwrap_or_else(|| format!("counter_{index}"))

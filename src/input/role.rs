@@ -1,8 +1,9 @@
 //! What part a file plays in a capture, by its content and its name.
 
+use super::blob::as_text;
 use super::facts::FactFormat;
-use super::text::{as_utf8, starts_json};
-use super::{Blob, names, rgp};
+use super::names::Renaming;
+use super::{Blob, names, packing, rgp};
 use crate::error::Result;
 
 /// rocprofv3's identity of a dispatch within its process.
@@ -46,42 +47,38 @@ pub(super) enum Role {
     Unknown,
 }
 
-const OTHER_PACKINGS: [(&[u8], &str); 4] = [
-    (b"\xfd7zXZ\0", "xz"),
-    (b"\x28\xb5\x2f\xfd", "Zstandard"),
-    (b"BZh", "bzip2"),
-    (b"7z\xbc\xaf\x27\x1c", "7-Zip"),
-];
-
 impl Role {
     /// A file that the user named is `given`, and gets the benefit of the doubt.
     pub fn of(blob: &Blob, file_name: &str, given: bool) -> Result<Self> {
         let named = match names::role(file_name) {
             None => None,
-            Some(Self::Trace { prefix, number: None, engine }) => Some((prefix, engine)),
+            Some(role @ Self::Trace { number: None, .. }) => Some(role),
+            Some(role) if names::original(file_name).1 != Renaming::None => Some(role),
             // There can be thousands of these, so they are not opened here.
             Some(role) => return Ok(role),
         };
         let content = match blob.head() {
             Ok(head) => Self::of_content(&head, names::stem(file_name), given),
-            // A trace's failure is reported with its dispatch.
+            // The failure is reported when the file's turn comes.
             Err(_) if named.is_some() => Self::Unknown,
             Err(error) => return Err(error),
         };
-        let trace = |prefix, engine| Self::Trace { prefix, number: None, engine };
         Ok(match (named, content) {
-            (Some((prefix, named)), Self::UnnamedTrace { engine }) => {
-                trace(prefix, named.or(engine))
-            }
-            (Some((prefix, engine)), Self::Unknown) => trace(prefix, engine),
+            (
+                Some(Self::Trace { prefix, number, engine: named }),
+                Self::UnnamedTrace { engine },
+            ) => Self::Trace { prefix, number, engine: named.or(engine) },
+            (Some(named), Self::Unknown | Self::Packed(_)) => named,
+            (Some(named @ Self::NumberedCode { .. }), Self::Code) => named,
+            (Some(named @ Self::Facts { .. }), Self::Facts { .. }) => named,
             (_, content) => content,
         })
     }
 
     pub fn of_content(head: &[u8], stem: &str, given: bool) -> Self {
         const EM_AMDGPU: [u8; 2] = 224_u16.to_le_bytes();
-        let text = as_utf8(head);
-        let holds = |word: &[u8]| text.windows(word.len()).any(|window| window == word);
+        let text = as_text(head);
+        let holds = |word: &[u8]| text.as_bytes().windows(word.len()).any(|window| window == word);
         let facts = |format| Self::Facts { prefix: stem.into(), format };
         match head {
             _ if head.get(257..262) == Some(b"ustar") => Self::Tar,
@@ -107,16 +104,18 @@ impl Role {
             [0x11, a, _, _, _, _, _, _, ..] if matches!(a & 0x1f, 1..=2) => {
                 Self::UnnamedTrace { engine: None }
             }
-            _ => {
-                let packing = OTHER_PACKINGS.iter().find(|packing| head.starts_with(packing.0));
-                packing.map_or(Self::Unknown, |packing| Self::Packed(packing.1))
-            }
+            _ => packing::unsupported(head).map_or(Self::Unknown, Self::Packed),
         }
     }
 
     pub fn holds_traces(&self) -> bool {
         matches!(self, Self::Trace { .. } | Self::Rgp | Self::Pickle)
     }
+}
+
+/// Whether `head` begins a JSON object.
+pub fn starts_json(head: &[u8]) -> bool {
+    as_text(head).trim_ascii_start().starts_with('{')
 }
 
 /// The shader engine in the header that ROCm puts in front of a gfx9 stream, if there is one.

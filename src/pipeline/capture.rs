@@ -52,7 +52,8 @@ fn code_file(input: &CodeInput, options: &OpenOptions) -> Arc<CodeFile> {
 impl Capture {
     /// Opens files and archives, or folders with all that is below them.
     ///
-    /// Files are mapped, so they must not be truncated while the capture is in use.
+    /// Files are mapped. One that shrinks meanwhile gives an error or a loss, for which a handler
+    /// of SIGBUS is installed on Unix. It passes all other such signals on to the earlier handler.
     pub fn open(paths: &[impl AsRef<Path>], options: &OpenOptions) -> Result<Self> {
         Self::open_or_advise(paths, options, || !exported_files::find(paths).folders.is_empty())
     }
@@ -196,6 +197,13 @@ impl<'c> Dispatch<'c> {
     /// has only PC samples or counters gives a trace without waves.
     pub fn trace(&self) -> Result<Trace<'c>> {
         Trace::open(*self, vec![*self])
+    }
+
+    /// Fails if one of its traces or code files changed while it was read.
+    pub(super) fn check_unchanged(&self) -> Result<()> {
+        let code = self.capture.given_code.iter().chain(&self.owner().code);
+        let traces = self.input.streams.iter().map(|stream| &stream.blob);
+        traces.chain(code.map(|file| &file.input().blob)).try_for_each(Blob::check_unchanged)
     }
 
     /// The folder that keeps its output apart from another process's, if that is needed.

@@ -169,7 +169,9 @@ impl Capture {
             let symbols = trace.kernel_names();
             if matches(pattern.as_ref(), &symbols) {
                 selected = true;
-                work(&trace, (index, groups.len()))?;
+                let done = work(&trace, (index, groups.len()));
+                dispatch.check_unchanged()?;
+                done?;
             } else {
                 passed_over.extend(symbols.into_iter().map(readable));
             }

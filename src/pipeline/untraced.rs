@@ -34,7 +34,8 @@ impl Untraced {
                 groups.push(vec![dispatch]);
             } else if self == Self::All || self == Self::Sampled && is_sampled {
                 let kernel = dispatch.sampled_kernel(&dispatch.library());
-                let key = (dispatch.input.process, dispatch.agent(), kernel);
+                let is_launch = !dispatch.input.is_unassigned_samples();
+                let key = (dispatch.input.process, dispatch.agent(), kernel, is_launch);
                 let place = *places.entry(key).or_insert(groups.len());
                 groups.resize_with(groups.len().max(place + 1), Vec::new);
                 groups[place].push(dispatch);
@@ -52,6 +53,10 @@ impl<'c> Dispatch<'c> {
 
     /// Its kernel, as a file names it or else as its samples show.
     pub(super) fn sampled_kernel(&self, library: &Library) -> Option<String> {
+        // Samples without a dispatch can be of any number of kernels.
+        if self.input.is_unassigned_samples() {
+            return None;
+        }
         self.input.kernel.clone().or_else(|| {
             let mut places = self.input.measured.samples.iter().filter_map(|some| some.site.pc);
             let in_code = |pc| library.symbol_at(pc).map(|(_, symbol)| symbol.name.as_str());

@@ -118,8 +118,16 @@ fn a_wrong_checksum_is_a_loss() {
 #[test]
 fn what_is_not_unpacked_says_so() {
     let scratch = Scratch::new();
-    scratch.write("a.tar.xz", b"\xfd7zXZ\0 and more");
-    assert_fails(scratch.run("list a.tar.xz"), "compressed with xz; unpack it first");
+    scratch.write("a.tar.bz2", b"BZh9 and more");
+    assert_fails(scratch.run("list a.tar.bz2"), "compressed with bzip2; unpack it first");
     scratch.write("a.zip", zip(&[("inner.tar".into(), tar(&capture()))].into()));
     assert_fails(scratch.run("list a.zip"), "unpack the outer one");
+
+    // Method 12 in the local header and in the directory.
+    let mut packed = zip(&[(att(0, 1), capture()[&att(0, 1)].clone())].into());
+    let directory = packed.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
+    (packed[8], packed[directory + 10]) = (12, 12);
+    scratch.write("b.zip", packed);
+    let said = scratch.run("list b.zip").exits(1).stderr.to_lowercase();
+    assert!(said.contains("compressed with bzip2; unpack") && !said.contains("cut"), "{said}");
 }

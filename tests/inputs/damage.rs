@@ -77,10 +77,10 @@ fn a_gpu_that_the_capture_contradicts_is_warned_of() {
 fn a_ruined_dispatch_does_not_affect_the_others() {
     let scratch = Scratch::holding(&rocprof_capture(saxpy(Family::Gfx9)));
     let clean = scratch.export("in");
-    scratch.write(format!("in/{}", att(0, 2)), noise(1, 1000));
+    (0..2).for_each(|engine| _ = scratch.write(format!("in/{}", att(engine, 2)), noise(1, 1000)));
     let manifest = scratch.export("in");
     assert_eq!(manifest["dispatches"], clean["dispatches"]);
-    assert_eq!(codes(&manifest["diagnostics"]), ["invalid-header"]);
+    assert_eq!(codes(&manifest["diagnostics"]), ["invalid-header"; 2]);
     scratch.run("export in -o out --strict").exits(3);
     scratch.run("export in -o out --strict --dispatch 1").exits(0);
 }

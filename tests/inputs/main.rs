@@ -15,6 +15,8 @@ mod list;
 mod mesa;
 mod names;
 mod properties;
+mod renamed;
+mod results;
 mod rgp;
 mod rocprof;
 mod tinygrad;

@@ -7,7 +7,8 @@ use rusqlite::{Connection, MAIN_DB, Row};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Facts, KernelSymbol, Launch, Wanted, choose_process, dimensions, function_name};
+use super::database_measured::{add_counters, add_samples};
+use super::{Agent, Facts, KernelSymbol, Wanted, choose_process, dimensions, function_name};
 
 const PROCESS_TABLE: &str = "rocpd_info_process";
 
@@ -22,6 +23,12 @@ struct Database {
     connection: Connection,
     /// Stored tables only. A view or a computed column is a program, which may never end.
     tables: Vec<String>,
+}
+
+/// The tables of one process, whose names share a suffix.
+pub(super) struct ProcessTables<'a> {
+    database: &'a Database,
+    suffix: &'a str,
 }
 
 pub(super) fn read(bytes: &[u8], wanted: &Wanted) -> Result<Facts, String> {
@@ -39,13 +46,15 @@ pub(super) fn read(bytes: &[u8], wanted: &Wanted) -> Result<Facts, String> {
             pids.push(Some(number(row, 0)));
             processes.push((suffix, json::<Environment>(row, 1)));
         };
-        database.rows(PROCESS_TABLE, suffix, "pid, environment", visit).map_err(damaged)?;
+        ProcessTables { database: &database, suffix }
+            .rows(PROCESS_TABLE, "pid, environment", visit)
+            .map_err(damaged)?;
     }
     if processes.is_empty() {
         return Err("not rocprofv3's database: it describes no process".into());
     }
     let (suffix, environment) = &processes[choose_process(&pids, wanted)?];
-    let mut facts = database.facts(suffix, wanted).map_err(damaged)?;
+    let mut facts = ProcessTables { database: &database, suffix }.facts(wanted).map_err(damaged)?;
     // A name may be followed by a SIMD mask.
     let counters = environment.iter().flat_map(|e| e.counters.split([' ', ',']));
     let names = counters.filter_map(|counter| counter.split(':').next());
@@ -53,8 +62,12 @@ pub(super) fn read(bytes: &[u8], wanted: &Wanted) -> Result<Facts, String> {
     Ok(facts)
 }
 
-fn number(row: &Row<'_>, column: usize) -> u64 {
+pub(super) fn number(row: &Row<'_>, column: usize) -> u64 {
     row.get::<_, i64>(column).unwrap_or(0) as u64
+}
+
+pub(super) fn text(row: &Row<'_>, column: usize) -> String {
+    row.get(column).unwrap_or_default()
 }
 
 fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Option<T> {
@@ -79,21 +92,30 @@ impl Database {
         tables.sort();
         Ok(Self { connection, tables })
     }
+}
 
-    /// Visits the rows of a process's table. One that is missing has none.
-    fn rows(
+impl ProcessTables<'_> {
+    /// A query of one of its tables, unless that is missing.
+    fn select(&self, table: &str, columns: &str) -> Option<String> {
+        let table = format!("{table}{}", self.suffix);
+        self.database.tables.binary_search(&table).ok()?;
+        Some(format!("SELECT {columns} FROM \"{}\"", table.replace('"', "\"\"")))
+    }
+
+    pub fn has_column(&self, table: &str, column: &str) -> rusqlite::Result<bool> {
+        let Some(query) = self.select(table, "*") else { return Ok(false) };
+        Ok(self.database.connection.prepare(&query)?.column_index(column).is_ok())
+    }
+
+    /// Visits the rows of a table. One that is missing has none.
+    pub fn rows(
         &self,
         table: &str,
-        suffix: &str,
         columns: &str,
         mut visit: impl FnMut(&Row<'_>),
     ) -> rusqlite::Result<()> {
-        let table = format!("{table}{suffix}");
-        if self.tables.binary_search(&table).is_err() {
-            return Ok(());
-        }
-        let query = format!("SELECT {columns} FROM \"{}\"", table.replace('"', "\"\""));
-        let mut statement = self.connection.prepare(&query)?;
+        let Some(query) = self.select(table, columns) else { return Ok(()) };
+        let mut statement = self.database.connection.prepare(&query)?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
             visit(row);
@@ -101,38 +123,39 @@ impl Database {
         Ok(())
     }
 
-    fn facts(&self, suffix: &str, wanted: &Wanted) -> rusqlite::Result<Facts> {
+    fn facts(&self, wanted: &Wanted) -> rusqlite::Result<Facts> {
         let mut facts = Facts::default();
-        self.rows("rocpd_info_agent", suffix, "extdata", |row| {
-            json(row, 0).iter().for_each(|agent| facts.add_agent(agent));
+        let mut agents = HashMap::new();
+        self.rows("rocpd_info_agent", "id, extdata", |row| {
+            if let Some(agent) = json::<Agent>(row, 1) {
+                agents.insert(number(row, 0), agent.id.handle);
+                facts.add_agent(&agent);
+            }
         })?;
-        self.rows(
-            "rocpd_info_code_object",
-            suffix,
-            "id, load_base, load_size, load_delta",
-            |row| {
-                let [id, base, size, delta] = std::array::from_fn(|column| number(row, column));
-                facts.add_load(id, base, size, Some(delta).filter(|&delta| delta != 0));
-            },
-        )?;
+        add_counters(self, &mut facts)?;
+        add_samples(self, &agents, &mut facts)?;
+        self.rows("rocpd_info_code_object", "id, load_base, load_size, load_delta", |row| {
+            let [id, base, size, delta] = std::array::from_fn(|column| number(row, column));
+            facts.add_load(id, base, size, Some(delta).filter(|&delta| delta != 0));
+        })?;
 
         let mut dispatches_by_kernel: HashMap<u64, Vec<u64>> = HashMap::new();
         let columns = "dispatch_id, kernel_id, grid_size_x, grid_size_y, grid_size_z, \
-            workgroup_size_x, workgroup_size_y, workgroup_size_z";
-        self.rows("rocpd_kernel_dispatch", suffix, columns, |row| {
+            workgroup_size_x, workgroup_size_y, workgroup_size_z, agent_id";
+        self.rows("rocpd_kernel_dispatch", columns, |row| {
             let size = |first| dimensions(std::array::from_fn(|i| number(row, first + i) as u32));
             let id = number(row, 0);
-            if wanted.dispatches.contains(&id) && !facts.launches.contains_key(&id) {
+            if wanted.dispatches.contains(&id) || facts.launches.contains_key(&id) {
                 dispatches_by_kernel.entry(number(row, 1)).or_default().push(id);
-                let launch = Launch { grid: size(2), workgroup_size: size(5), ..Launch::default() };
-                facts.launches.insert(id, launch);
+                let launch = facts.launches.entry(id).or_default();
+                (launch.grid, launch.workgroup_size) = (size(2), size(5));
+                launch.agent = agents.get(&number(row, 8)).copied().or(launch.agent);
             }
         })?;
         let columns = "id, code_object_id, kernel_name, extdata";
-        self.rows("rocpd_info_kernel_symbol", suffix, columns, |row| {
+        self.rows("rocpd_info_kernel_symbol", columns, |row| {
             for id in dispatches_by_kernel.remove(&number(row, 0)).unwrap_or_default() {
-                let name = row.get(2).ok().and_then(|name: String| function_name(&name));
-                facts.launches.entry(id).or_default().kernel = name;
+                facts.launches.entry(id).or_default().kernel = function_name(&text(row, 2));
             }
             if !wanted.code_at_hand.contains(&number(row, 1)) {
                 json::<KernelSymbol>(row, 3).iter().for_each(|kernel| facts.add_kernel(kernel));

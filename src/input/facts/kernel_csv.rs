@@ -1,46 +1,40 @@
 //! rocprofv3's `*_kernel_trace.csv`: a row for each dispatch.
 
-use serde::Deserialize;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::table::{Damage, Table};
 use super::{Facts, Launch, Wanted, dimensions, function_name};
+use crate::diagnostic::{Code, Diagnostic};
 
-#[derive(Deserialize)]
-struct Row<'a> {
-    #[serde(rename = "Dispatch_Id")]
-    id: u64,
-    #[serde(rename = "Kernel_Name")]
-    kernel: &'a [u8],
-    #[serde(rename = "Grid_Size_X")]
-    grid_x: u32,
-    #[serde(rename = "Grid_Size_Y")]
-    grid_y: u32,
-    #[serde(rename = "Grid_Size_Z")]
-    grid_z: u32,
-    #[serde(rename = "Workgroup_Size_X")]
-    workgroup_x: u32,
-    #[serde(rename = "Workgroup_Size_Y")]
-    workgroup_y: u32,
-    #[serde(rename = "Workgroup_Size_Z")]
-    workgroup_z: u32,
-}
-
-pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Facts, String> {
-    let invalid = |error: csv::Error| format!("not rocprofv3's kernel trace: {error}");
-    let mut reader = csv::Reader::from_reader(text);
-    let header = reader.byte_headers().map_err(invalid)?.clone();
-    let (mut facts, mut record) = (Facts::default(), csv::ByteRecord::new());
-    while facts.launches.len() < wanted.dispatches.len()
-        && reader.read_byte_record(&mut record).map_err(invalid)?
-    {
-        let row: Row<'_> = record.deserialize(Some(&header)).map_err(invalid)?;
-        if wanted.dispatches.contains(&row.id) {
-            let launch = Launch {
-                kernel: function_name(&String::from_utf8_lossy(row.kernel)),
-                grid: dimensions([row.grid_x, row.grid_y, row.grid_z]),
-                workgroup_size: dimensions([row.workgroup_x, row.workgroup_y, row.workgroup_z]),
-                ..Launch::default()
+pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Facts, Damage> {
+    let table = Table::new(text)?;
+    let [kernel] = table.columns(["Kernel_Name"])?;
+    let grid = table.columns(["Grid_Size_X", "Grid_Size_Y", "Grid_Size_Z"])?;
+    let workgroup = table.columns(["Workgroup_Size_X", "Workgroup_Size_Y", "Workgroup_Size_Z"])?;
+    let mut rows: BTreeMap<u64, BTreeSet<_>> = BTreeMap::new();
+    table.for_each(|dispatch, row| {
+        if wanted.dispatches.contains(&dispatch) {
+            let size = |[x, y, z]: [_; 3]| {
+                Ok::<_, String>(dimensions([row.integer(x)?, row.integer(y)?, row.integer(z)?]))
             };
-            facts.launches.insert(row.id, launch);
+            let stated = (function_name(&row.text(kernel)), size(grid)?, size(workgroup)?);
+            rows.entry(dispatch).or_default().insert(stated);
+        }
+        Ok(())
+    })?;
+
+    let mut facts = Facts::default();
+    for (dispatch, mut stated) in rows {
+        // Each process counts its dispatches from 1, and several may have written to one file.
+        if let (Some((kernel, grid, workgroup_size)), None) = (stated.pop_first(), stated.first()) {
+            let launch = Launch { kernel, grid, workgroup_size, ..Launch::default() };
+            facts.launches.insert(dispatch, launch);
+        } else {
+            let message = format!(
+                "its rows for dispatch {dispatch} disagree, so none is used; keep only the rows \
+                 of the traced process"
+            );
+            facts.diagnostics.push(Diagnostic::new(Code::KernelMismatch, message));
         }
     }
     Ok(facts)

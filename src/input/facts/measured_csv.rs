@@ -5,91 +5,57 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use csv::ByteRecord;
-use serde::Deserialize;
-
+use super::table::{Damage, Table};
 use super::{Facts, function_name};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::measured::{SampleTally, SampledSite, SampledState};
 
-#[derive(Deserialize)]
-struct SampleRow<'a> {
-    #[serde(rename = "Dispatch_Id")]
-    dispatch: u64,
-    #[serde(rename = "Instruction")]
-    text: &'a [u8],
-    #[serde(rename = "Instruction_Comment")]
-    source: &'a [u8],
-    #[serde(rename = "Wave_Issued_Instruction")]
-    has_issued: Option<u8>,
-    #[serde(rename = "Stall_Reason", default)]
-    reason: &'a str,
-}
-
-#[derive(Deserialize)]
-struct CounterRow<'a> {
-    #[serde(rename = "Dispatch_Id")]
-    dispatch: u64,
-    /// `Agent 2`, or only the number.
-    #[serde(rename = "Agent_Id", default)]
-    agent: &'a str,
-    #[serde(rename = "Kernel_Name", default)]
-    kernel: &'a [u8],
-    #[serde(rename = "Counter_Name")]
-    name: &'a str,
-    #[serde(rename = "Counter_Value")]
-    value: f64,
-}
-
 pub(super) fn read_samples(text: &[u8]) -> Facts {
     let mut tally = SampleTally::default();
-    let mut facts = Facts::default();
-    let damage = for_each_row(text, |record, header| {
-        let row: SampleRow<'_> = record.deserialize(Some(header))?;
-        let [text, source] = [row.text, row.source].map(|t| String::from_utf8_lossy(t).into());
-        let state = SampledState::new(row.has_issued.map(|flag| flag != 0), row.reason);
-        tally.add(row.dispatch, SampledSite { pc: None, text, source }, state);
-        Ok(())
+    let read = Table::new(text).and_then(|table| {
+        let [text, source] = table.columns(["Instruction", "Instruction_Comment"])?;
+        let [issued, reason] =
+            ["Wave_Issued_Instruction", "Stall_Reason"].map(|c| table.optional(c));
+        table.for_each(|dispatch, row| {
+            let issued = issued.filter(|&column| !row.text(column).is_empty());
+            let flag = issued.map(|column| row.integer::<u8>(column)).transpose()?;
+            let state = SampledState::new(flag.map(|flag| flag != 0), &row.text(reason));
+            let [text, source] = [text, source].map(|column| row.text(column).into());
+            tally.add(dispatch, SampledSite { pc: None, text, source }, state);
+            Ok(())
+        })
     });
+    let mut facts = Facts::default();
     facts.add_samples(tally.finish(|site| site));
-    facts.diagnostics.extend(damage);
+    facts.diagnostics.extend(read.err().map(rest_is_lost));
     facts
 }
 
 pub(super) fn read_counters(text: &[u8]) -> Facts {
     let (mut facts, mut names) = (Facts::default(), HashSet::<Arc<str>>::new());
-    let damage = for_each_row(text, |record, header| {
-        let row: CounterRow<'_> = record.deserialize(Some(header))?;
-        let name = names.get(row.name).cloned().unwrap_or_else(|| row.name.into());
-        let launch = facts.launches.entry(row.dispatch).or_default();
-        launch.agent = row.agent.rsplit(' ').next().and_then(|number| number.parse().ok());
-        if launch.kernel.is_none() {
-            launch.kernel = function_name(&String::from_utf8_lossy(row.kernel));
-        }
-        launch.measured.add_count(&name, row.value);
-        names.insert(name);
-        Ok(())
+    let read = Table::new(text).and_then(|table| {
+        let [name, value] = table.columns(["Counter_Name", "Counter_Value"])?;
+        let [agent, kernel] = ["Agent_Id", "Kernel_Name"].map(|column| table.optional(column));
+        table.for_each(|dispatch, row| {
+            let (name, value) = (row.text(name), row.real(value)?);
+            let name = names.get(&*name).cloned().unwrap_or_else(|| name.into());
+            let launch = facts.launches.entry(dispatch).or_default();
+            // `Agent 2`, or only the number.
+            launch.agent = row.text(agent).rsplit(' ').next().and_then(|id| id.parse().ok());
+            if launch.kernel.is_none() {
+                launch.kernel = function_name(&row.text(kernel));
+            }
+            launch.measured.add_count(&name, value);
+            names.insert(name);
+            Ok(())
+        })
     });
-    facts.diagnostics.extend(damage);
+    facts.diagnostics.extend(read.err().map(rest_is_lost));
     facts
 }
 
-/// Calls `take` with each row and the header, and says where that had to stop.
-fn for_each_row(
-    text: &[u8],
-    mut take: impl FnMut(&ByteRecord, &ByteRecord) -> csv::Result<()>,
-) -> Option<Diagnostic> {
-    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text);
-    let mut record = ByteRecord::new();
-    let mut read = || {
-        let header = reader.byte_headers()?.clone();
-        while reader.read_byte_record(&mut record)? {
-            take(&record, &header)?;
-        }
-        Ok::<_, csv::Error>(())
-    };
-    let error = read().err()?;
-    let message = format!("{error}. Only the rows before are used; copy the file again");
-    let offset = error.position().map_or(0, |position| position.byte() as usize);
-    Some(Diagnostic::new(Code::UnreadableFile, message).at(offset))
+fn rest_is_lost(Damage { reason, offset }: Damage) -> Diagnostic {
+    let message =
+        format!("{reason}. Only the rows before are used; copy the file again as it was written");
+    Diagnostic::new(Code::UnreadableFile, message).at(offset)
 }

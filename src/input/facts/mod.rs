@@ -2,12 +2,14 @@
 //! and counters.
 
 mod database;
+mod database_measured;
 mod json;
 mod json_samples;
 mod kernel_csv;
 mod kernel_text;
 mod measured_csv;
 pub(crate) mod recording;
+mod table;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -75,9 +77,10 @@ pub(super) fn read(format: FactFormat, blob: &Blob, wanted: &Wanted) -> Result<F
         FactFormat::SampleCsv => Ok(measured_csv::read_samples(&bytes.text())),
         FactFormat::CounterCsv => Ok(measured_csv::read_counters(&bytes.text())),
         FactFormat::Database => database::read(&bytes, wanted),
-        FactFormat::KernelCsv => kernel_csv::read(&bytes.text(), wanted),
+        FactFormat::KernelCsv => kernel_csv::read(&bytes.text(), wanted).map_err(|d| d.reason),
         FactFormat::KernelText => kernel_text::read(&bytes.text()),
     };
+    blob.check_unchanged()?;
     facts.map_err(|reason| blob.invalid(reason))
 }
 
@@ -87,6 +90,7 @@ impl Facts {
     /// The ids of dispatches that are `renamed` were made up, and so select nothing.
     pub fn apply(
         mut self,
+        file: &str,
         process: &mut ProcessInput,
         dispatches: &mut Vec<DispatchInput>,
         renamed: bool,
@@ -101,8 +105,8 @@ impl Facts {
             process.loads = self.loads;
         }
         self.gpus.into_iter().for_each(|(agent, gpu)| _ = process.gpus.entry(agent).or_insert(gpu));
-        if renamed {
-            self.launches.values_mut().for_each(|launch| launch.measured = Measured::default());
+        if renamed && self.number.is_none() {
+            self.launches.clear();
         }
         let known: BTreeSet<u64> = dispatches.iter().map(|dispatch| dispatch.id).collect();
         let others = self.launches.iter().filter(|(id, _)| !known.contains(id));
@@ -115,7 +119,9 @@ impl Facts {
                 (dispatch.agent, dispatch.id) = (number.agent, number.dispatch);
             }
             let launch = self.launches.remove(&dispatch.id).unwrap_or_default();
-            dispatch.kernel = dispatch.kernel.take().or(launch.kernel);
+            if dispatch.kernel.is_none() && launch.kernel.is_some() {
+                (dispatch.kernel, dispatch.kernel_file) = (launch.kernel, Some(file.into()));
+            }
             dispatch.grid = dispatch.grid.or(launch.grid);
             dispatch.workgroup_size = dispatch.workgroup_size.or(launch.workgroup_size);
             dispatch.diagnostics.extend(launch.diagnostics);

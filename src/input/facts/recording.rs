@@ -51,15 +51,23 @@ struct FullBuffer {
     remedy: String,
 }
 
-/// Refuses the text of a results file that a later release wrote in another format. Every format
-/// begins with its version, so this needs none of the rest to be understood.
-pub fn check_version(text: &[u8]) -> Result<(), String> {
+/// Whether `head` begins a results file of ours.
+pub fn is_recording(head: &[u8]) -> bool {
+    version(head).is_some()
+}
+
+/// Every format begins with its version, so this needs none of the rest to be understood.
+fn version(text: &[u8]) -> Option<u64> {
     const START: &str = r#"{"rocprofiler-sdk-tool":[{"sqtt":{"format_version":"#;
     // Somebody may have indented it.
     let head = text.iter().take(1024).filter(|byte| !byte.is_ascii_whitespace());
     let head = String::from_iter(head.map(|&byte| char::from(byte)));
-    let digits = head.strip_prefix(START).and_then(|rest| rest.split([',', '}']).next());
-    match digits.and_then(|digits| digits.parse::<u64>().ok()) {
+    head.strip_prefix(START)?.split([',', '}']).next()?.parse().ok()
+}
+
+/// Refuses the text of a results file that a later release wrote in another format.
+pub fn check_version(text: &[u8]) -> Result<(), String> {
+    match version(text) {
         Some(version) if version > RECORDING_VERSION.into() => Err(format!(
             "a newer sqtt recorded it in format {version}, and this one reads up to \
              {RECORDING_VERSION}; upgrade sqtt"

@@ -42,15 +42,15 @@ pub fn database(kernel: Kernel, change: &str) -> Vec<u8> {
         "PRAGMA page_size = 512;
         CREATE TABLE rocpd_info_process_a1 (pid, environment);
         INSERT INTO rocpd_info_process_a1 VALUES (7, '{environment}');
-        CREATE TABLE rocpd_info_agent_a1 (extdata);
-        INSERT INTO rocpd_info_agent_a1 VALUES ('{agent}');
+        CREATE TABLE rocpd_info_agent_a1 (id, extdata);
+        INSERT INTO rocpd_info_agent_a1 VALUES (2, '{agent}');
         CREATE TABLE rocpd_info_code_object_a1 (id, load_base, load_size, load_delta);
         INSERT INTO rocpd_info_code_object_a1 VALUES (1, {BASE}, 16384, {BASE});
         CREATE TABLE rocpd_info_kernel_symbol_a1 (id, code_object_id, kernel_name, extdata);
         INSERT INTO rocpd_info_kernel_symbol_a1 VALUES (9, 1, '{name}.kd', '{symbol}');
         CREATE TABLE rocpd_kernel_dispatch_a1 (dispatch_id, kernel_id, grid_size_x, grid_size_y,
-            grid_size_z, workgroup_size_x, workgroup_size_y, workgroup_size_z);
-        INSERT INTO rocpd_kernel_dispatch_a1 VALUES (1, 9, 4096, 2, 1, 64, 1, 1);
+            grid_size_z, workgroup_size_x, workgroup_size_y, workgroup_size_z, agent_id, event_id);
+        INSERT INTO rocpd_kernel_dispatch_a1 VALUES (1, 9, 4096, 2, 1, 64, 1, 1, 2, 5);
         {change}"
     );
     connection.execute_batch(&sql).unwrap();
