@@ -16,4 +16,4 @@ pub use facts::{Class, Facts, Role};
 pub use llvm::Llvm;
 #[cfg(feature = "internals")]
 pub use llvm::LlvmDisassembler;
-pub use text::{mnemonic_of, telltale_gpu};
+pub use text::{mnemonic_of, telltale_family, telltale_gpu};

@@ -71,6 +71,17 @@ pub fn telltale_gpu(family: Family, mnemonic: &str) -> Option<Gpu> {
     }
 }
 
+/// The earliest family that has this mnemonic, for some common mnemonics that gfx9 lacks.
+pub fn telltale_family(mnemonic: &str) -> Option<Family> {
+    const FIRST_IN: [(Family, &str); 4] = [
+        (Family::Gfx1250, "s_wait_xcnt s_set_vgpr_msb s_wait_tensorcnt s_wait_asynccnt"),
+        (Family::Gfx12, "s_wait_* s_barrier_* s_add_co_*"),
+        (Family::Gfx11, "s_delay_alu s_load_b* global_load_b* global_store_b32 ds_load_* v_dual_*"),
+        (Family::Gfx10, "s_clause s_code_end s_waitcnt_* v_add_nc_* s_and_saveexec_b32"),
+    ];
+    FIRST_IN.iter().find(|(_, patterns)| fits(mnemonic, patterns)).map(|&(family, _)| family)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

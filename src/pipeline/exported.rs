@@ -1,10 +1,13 @@
 //! A `ui_output_*` directory, rocprofv3's or ours, as a source of waves.
 
+pub(super) mod packed_occupancy;
+pub(super) mod rocprofv2_listing;
+
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 
 use serde::Deserialize;
 
+use self::packed_occupancy::PACKED_TICK;
 use super::exported_code::{Listing, lines};
 use super::exported_files::{ExportFolder, INDEX};
 use super::exported_records::{self, OccupancyFile};
@@ -12,14 +15,17 @@ use super::options::OpenOptions;
 use super::sampled::Sampled;
 use super::trace::{Kernel, UNKNOWN_GPU};
 use crate::analysis::Samples;
-use crate::code::{CodeFile, InstructionId, Library, Program};
+use crate::code::{InstructionId, Library, Program};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
-use crate::input::{self, CodeFormat, CodeInput};
 use crate::isa::telltale_gpu;
 use crate::limits::SHADER_ENGINES;
 use crate::target::{Family, Gpu};
 use crate::units::{Cycle, Pc};
+
+const OCCUPANCY: &str = "occupancy.json";
+/// rocprofv2's export does not say where its kernel was.
+const ROCPROFV2_ENTRY: Pc = Pc { code_object: 1, address: 0 };
 
 /// A file that the index lists: its name, and the times that it covers.
 pub(super) type Listed = (String, Cycle, Cycle);
@@ -29,6 +35,9 @@ type ByNumber<T> = BTreeMap<u32, T>;
 #[derive(Deserialize)]
 struct Index {
     gfxip: Option<u8>,
+    /// `vega` or `navi`, which is all that rocprofv2 says of the GPU.
+    gfxv: Option<String>,
+    counter_names: Option<Vec<String>>,
     gpu: Option<String>,
     thread_trace: Option<bool>,
     /// By engine, SIMD, slot and number.
@@ -42,6 +51,8 @@ struct Index {
 pub(super) struct EngineFiles {
     /// In the order in which the waves ended.
     pub waves: Vec<Listed>,
+    /// For waves whose files name no CU.
+    pub traced_cu: u8,
     pub shader_data: Vec<Listed>,
     pub other_simd: Vec<Listed>,
 }
@@ -60,7 +71,11 @@ pub(super) struct Exported<'a> {
     /// The instruction that a wave file means by a line number.
     pub lines: Vec<Option<InstructionId>>,
     pub engines: ByNumber<EngineFiles>,
+    pub counter_names: Vec<String>,
+    pub is_from_rocprofv2: bool,
     pub occupancy: OccupancyFile,
+    /// The times in `occupancy` are rounded down to a multiple of this many cycles.
+    pub occupancy_tick: Cycle,
     /// The entry that each kernel id of `occupancy` stands for.
     pub entries: HashMap<u32, Pc>,
     pub diagnostics: Vec<Diagnostic>,
@@ -74,31 +89,28 @@ impl ExportFolder {
 
     pub fn open(&self, options: &OpenOptions) -> Result<Exported<'_>> {
         let index: Index = self.read(INDEX)?;
-        let stated: Option<Gpu> = index.gpu.as_deref().and_then(|name| name.parse().ok());
-        let family = match index.gfxip.unwrap_or(9) {
-            9 => Family::Gfx9,
-            10 => Family::Gfx10,
-            11 => Family::Gfx11,
-            12 if options.gpu.or(stated).and_then(Gpu::family) == Some(Family::Gfx1250) => {
-                Family::Gfx1250
-            }
-            12 => Family::Gfx12,
-            other => {
-                return Err(Error::invalid(
-                    &self.blob(INDEX).name,
-                    format!("unknown gfxip {other}"),
-                ));
-            }
-        };
         let mut diagnostics = self.losses.clone();
+        let mut code = self.blob("code.json");
+        let mut listing: Listing =
+            self.read_or_report("code.json", &mut diagnostics).unwrap_or_default();
+        let is_from_rocprofv2 = listing.is_from_rocprofv2();
+        if is_from_rocprofv2 {
+            let waves = Vec::from_iter(index.waves().map(|wave| self.blob(&wave.3.0)));
+            if let Some(laid_out) = rocprofv2_listing::lay_out(&code, &waves, ROCPROFV2_ENTRY) {
+                diagnostics.push(rocprofv2_listing::note(&code));
+                (listing, code) = (Listing::read(&laid_out)?, laid_out);
+            }
+        }
+
+        let stated: Option<Gpu> = index.gpu.as_deref().and_then(|name| name.parse().ok());
+        let family = index.family(options.gpu.or(stated), &listing);
+        let family = family.map_err(|reason| Error::invalid(&self.blob(INDEX).name, reason))?;
         if let Some(gpu) = options.gpu.filter(|gpu| gpu.family() != Some(family)) {
             let message = format!("the export is from a {family} GPU, so {gpu} is ignored");
             diagnostics.push(Diagnostic::new(Code::GpuMismatch, message));
         }
 
-        let library = self.library(options)?;
-        let listing: Listing =
-            self.read_or_report("code.json", &mut diagnostics).unwrap_or_default();
+        let library = listing.library(code, family, options, &mut diagnostics)?;
         let rows = listing.instruction_rows();
         let roots: Vec<Pc> = rows.iter().map(|row| row.1).collect();
         let mut program =
@@ -113,12 +125,11 @@ impl ExportFolder {
         });
         drop(gpus);
 
-        let occupancy = (index.thread_trace != Some(false))
-            .then(|| self.read_or_report("occupancy.json", &mut diagnostics));
-        let occupancy: OccupancyFile = occupancy.flatten().unwrap_or_default();
+        let (occupancy, tick) = self.occupancy(&index, &mut diagnostics);
         let (kernels, entries) = exported_records::kernels(&occupancy, &program, &library);
         let lacks_family = index.gpu.as_deref() == Some(UNKNOWN_GPU);
-        let engines = engine_files(index, &occupancy);
+        let counter_names = index.counter_names.clone().unwrap_or_default();
+        let engines = self.engine_files(index, &occupancy, tick);
         if engines.len() > SHADER_ENGINES as usize {
             return Err(Error::invalid(
                 &self.name,
@@ -135,41 +146,99 @@ impl ExportFolder {
             samples,
             kernels,
             engines,
+            counter_names,
+            is_from_rocprofv2,
             occupancy,
+            occupancy_tick: tick,
             entries,
             diagnostics,
         })
     }
 
-    fn library(&self, options: &OpenOptions) -> Result<Library> {
-        let file = |input| Arc::new(CodeFile::new(input, options.disassembler));
-        let mut library = Library::default();
-        for path in &options.code {
-            let given = file(input::given_code(path)?);
-            given.check()?;
-            library.files.push(given);
+    /// The starts and ends of all waves, and the cycles to which their times are rounded down.
+    fn occupancy(&self, index: &Index, found: &mut Vec<Diagnostic>) -> (OccupancyFile, Cycle) {
+        let mut errors = Vec::new();
+        let is_traced = index.thread_trace != Some(false);
+        let plain = is_traced.then(|| self.read_or_report(OCCUPANCY, &mut errors));
+        if let Some(file) = plain.unwrap_or_else(|| Some(OccupancyFile::default())) {
+            return (file, 1);
         }
-        let blob = self.blob("code.json");
-        library.files.push(file(CodeInput { blob, format: CodeFormat::Listing, id: None }));
-        Ok(library)
+        // The first releases of rocprofv2 packed other fields, which then fit no wave.
+        let fits = |file: &OccupancyFile| {
+            index.waves().next().is_none()
+                || file.engines.keys().any(|&engine| index.traced_cu(engine, file).is_some())
+        };
+        match self.read(OCCUPANCY).ok().and_then(packed_occupancy::unpack).filter(fits) {
+            Some(file) => (file, PACKED_TICK),
+            None => {
+                found.append(&mut errors);
+                (OccupancyFile::default(), 1)
+            }
+        }
+    }
+
+    fn engine_files(
+        &self,
+        index: Index,
+        occupancy: &OccupancyFile,
+        tick: Cycle,
+    ) -> ByNumber<EngineFiles> {
+        // No index lists the files of counters.
+        let with_counters = (0..SHADER_ENGINES).filter(|&engine| self.has(&counter_file(engine)));
+        let numbers = occupancy.engines.keys().copied().chain(with_counters);
+        let mut engines = ByNumber::from_iter(numbers.map(|n| (n, EngineFiles::default())));
+        for (engine, .., wave) in index.waves() {
+            engines.entry(engine).or_default().waves.push(wave.clone());
+        }
+        for (&engine, files) in &mut engines {
+            files.waves.sort_by_key(|wave| wave.2);
+            if tick == PACKED_TICK {
+                files.traced_cu = index.traced_cu(engine, occupancy).unwrap_or(0);
+            }
+        }
+        for (engine, files) in index.shaderdata_filenames.unwrap_or_default() {
+            engines.entry(engine).or_default().shader_data = files;
+        }
+        for (engine, files) in index.other_simd_filenames.unwrap_or_default() {
+            engines.entry(engine).or_default().other_simd = files;
+        }
+        engines
     }
 }
 
-fn engine_files(index: Index, occupancy: &OccupancyFile) -> ByNumber<EngineFiles> {
-    let mut engines: ByNumber<EngineFiles> =
-        occupancy.engines.keys().map(|&engine| (engine, EngineFiles::default())).collect();
-    for (engine, simds) in index.wave_filenames.unwrap_or_default() {
-        let waves = &mut engines.entry(engine).or_default().waves;
-        waves.extend(
-            simds.into_values().flat_map(ByNumber::into_values).flat_map(ByNumber::into_values),
-        );
-        waves.sort_by_key(|wave| wave.2);
+pub(super) fn counter_file(engine: u32) -> String {
+    format!("se{engine}_perfcounter.json")
+}
+
+impl Index {
+    /// Each wave's engine, SIMD, slot and file.
+    fn waves(&self) -> impl Iterator<Item = (u32, u32, u32, &Listed)> {
+        self.wave_filenames.iter().flatten().flat_map(|(&engine, simds)| {
+            simds.iter().flat_map(move |(&simd, slots)| {
+                slots.iter().flat_map(move |(&slot, waves)| {
+                    waves.values().map(move |wave| (engine, simd, slot, wave))
+                })
+            })
+        })
     }
-    for (engine, files) in index.shaderdata_filenames.unwrap_or_default() {
-        engines.entry(engine).or_default().shader_data = files;
+
+    fn traced_cu(&self, engine: u32, packed: &OccupancyFile) -> Option<u8> {
+        let waves = self.waves().filter(|wave| wave.0 == engine);
+        let waves = waves.map(|(_, simd, slot, wave)| (simd, slot, [wave.1, wave.2]));
+        packed_occupancy::traced_cu(packed.engines.get(&engine)?, waves)
     }
-    for (engine, files) in index.other_simd_filenames.unwrap_or_default() {
-        engines.entry(engine).or_default().other_simd = files;
+
+    fn family(&self, named: Option<Gpu>, listing: &Listing) -> Result<Family, String> {
+        let named = named.and_then(Gpu::family);
+        Ok(match (self.gfxip, self.gfxv.as_deref()) {
+            (Some(9), _) | (None, Some("vega")) => Family::Gfx9,
+            (Some(10), _) => Family::Gfx10,
+            (Some(11), _) => Family::Gfx11,
+            (Some(12), _) if named.or(listing.family()) == Some(Family::Gfx1250) => Family::Gfx1250,
+            (Some(12), _) => Family::Gfx12,
+            (Some(other), _) => return Err(format!("unknown gfxip {other}")),
+            (None, Some(_)) => named.or(listing.family()).unwrap_or(Family::Gfx10),
+            (None, None) => named.or(listing.family()).unwrap_or(Family::Gfx9),
+        })
     }
-    engines
 }

@@ -1,15 +1,21 @@
-//! What an export's `code.json` holds besides the code: line numbers and PC samples.
+//! What an export's `code.json` tells besides the code: line numbers, PC samples and the GPU.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::options::OpenOptions;
 use super::sampled::NO_ADDRESS;
-use crate::code::{InstructionId, Program};
-use crate::input::{AlikeSamples, SampledSite, SampledState};
+use crate::code::{CodeFile, CodeObject, InstructionId, Library, Program};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::error::{Error, Result};
+use crate::input::{self, AlikeSamples, Blob, CodeFormat, CodeInput, SampledSite, SampledState};
+use crate::isa::{mnemonic_of, telltale_family};
 use crate::stall_reason::StallReason;
+use crate::target::Family;
 use crate::units::Pc;
 
 #[derive(Default, Deserialize)]
@@ -17,18 +23,91 @@ pub(super) struct Listing {
     #[serde(default)]
     header: Value,
     code: Option<Vec<Vec<Value>>>,
+    top_n: Option<IgnoredAny>,
 }
 
 impl Listing {
+    pub fn read(blob: &Blob) -> Result<Self> {
+        serde_json::from_slice(&blob.open()?.text()).map_err(|e| Error::invalid(&blob.name, e))
+    }
+
+    pub fn is_from_rocprofv2(&self) -> bool {
+        self.top_n.is_some()
+    }
+
+    /// The place, the text and the columns of each row that is not a function's header.
+    fn instructions(&self) -> impl Iterator<Item = (Pc, &str, &[Value])> {
+        self.code.iter().flatten().filter_map(|row| {
+            let text = row.first()?.as_str().filter(|text| !text.trim_start().starts_with(';'))?;
+            Some((place_of(row)?, text, &row[..]))
+        })
+    }
+
+    /// The earliest family after gfx9 that has all its instructions, if gfx9 lacks some.
+    pub fn family(&self) -> Option<Family> {
+        self.instructions().filter_map(|(_, text, _)| telltale_family(mnemonic_of(text))).max()
+    }
+
+    /// The code that the user gave, as far as it is the listed code, and then the listing `code`.
+    pub fn library(
+        &self,
+        code: Blob,
+        family: Family,
+        options: &OpenOptions,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Library> {
+        let file = |input| Arc::new(CodeFile::new(input, options.disassembler));
+        let ids = BTreeSet::from_iter(self.instructions().map(|row| row.0.code_object));
+        let mut library = Library::default();
+        for path in &options.code {
+            let given = file(input::given_code(path)?);
+            given.check()?;
+            let (mut is_used, mut contradicts) = (ids.is_empty(), false);
+            for (own_id, object) in given.members() {
+                for &id in ids.iter().filter(|&&id| own_id.is_none_or(|own| own == id)) {
+                    let fits = self.is_of(id, &**object, family);
+                    is_used |= fits;
+                    contradicts |= !fits && own_id.is_some();
+                    if fits && own_id.is_none() {
+                        library.adopted.push((id, Arc::clone(&given), Arc::clone(object)));
+                    }
+                }
+            }
+            if is_used && !contradicts {
+                library.files.push(given);
+            } else {
+                let why = "this is not the code that the export lists, so it is not used";
+                let name = &given.input().blob.name;
+                diagnostics.push(Diagnostic::new(Code::IgnoredFile, why).in_file(name));
+            }
+        }
+        library.files.push(file(CodeInput { blob: code, format: CodeFormat::Listing, id: None }));
+        Ok(library)
+    }
+
+    /// Whether `object` has some of the instructions of code object `id`, and no others in their
+    /// places. Disassemblers differ in how they write operands, so only mnemonics are compared.
+    fn is_of(&self, id: u64, object: &dyn CodeObject, family: Family) -> bool {
+        let mut held: HashMap<u64, String> = HashMap::new();
+        let is_known = |text: &str| text.starts_with(|first: char| first.is_ascii_alphabetic());
+        let mut rows = self.instructions().filter(|row| row.0.code_object == id && is_known(row.1));
+        let agrees = rows.all(|(Pc { address, .. }, text, _)| {
+            if !held.contains_key(&address) {
+                let Some(function) = object.function_at(family, address) else { return true };
+                held.extend(function.instructions.iter().map(|i| (i.address, i.mnemonic().into())));
+            }
+            held.get(&address).is_some_and(|own| own == mnemonic_of(text) || !is_known(own))
+        });
+        agrees && !held.is_empty()
+    }
+
     /// The line number and the place of each row that is not a function's header.
     pub fn instruction_rows(&self) -> Vec<(usize, Pc)> {
-        let read = |row: &Vec<Value>| {
-            row.first()?.as_str().filter(|text| !text.trim_start().starts_with(';'))?;
-            let pc = place_of(row)?;
+        let read = |(pc, _, row): (Pc, &str, &[Value])| {
             let line = usize::try_from(row[2].as_u64()?).ok();
             Some((line.filter(|&line| line < MOST_LINES)?, pc))
         };
-        self.code.iter().flatten().filter_map(read).collect()
+        self.instructions().filter_map(read).collect()
     }
 
     /// The samples in the columns that its header names.

@@ -1,13 +1,14 @@
 //! Streaming an export's wave files in batches, as the decoder streams a trace.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::fmt;
 
 use rayon::prelude::*;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::exported::{EngineFiles, Exported, Listed};
+use super::exported::packed_occupancy::rows_at;
+use super::exported::{EngineFiles, Exported, Listed, counter_file};
 use super::exported_records::{OccupancyRow, RealtimeFile, Row, SeriesFile, category};
 use super::stream::{Outcome, Sink};
 use crate::diagnostic::{Code, Diagnostic, counted};
@@ -17,7 +18,7 @@ use crate::limits::LATEST_CYCLE;
 use crate::model::{Batch, Execution, Wave};
 use crate::stitch::Fit;
 use crate::units::{Category, Cycle};
-use crate::wave::{Ending, Launcher, Location, Occupancy, Record, Records, Track};
+use crate::wave::{CounterSample, Ending, Launcher, Location, Occupancy, Record, Records, Track};
 
 /// A batch takes waves until their lifetimes add up to this, which bounds their instructions.
 const BATCH_CYCLES: Cycle = 1 << 20;
@@ -32,11 +33,26 @@ struct WaveFile {
 struct WaveBody {
     begin: Cycle,
     end: Cycle,
-    #[serde(default)]
-    cu: u8,
+    cu: Option<u8>,
     simd: u8,
     slot: u8,
     instructions: Option<Columns>,
+}
+
+/// The same file, for its states. Reading these for every wave would double the time.
+#[derive(Deserialize)]
+struct TimelineFile {
+    wave: Timeline,
+}
+
+#[derive(Deserialize)]
+struct Timeline {
+    timeline: Vec<Row<2>>,
+}
+
+#[derive(Default, Deserialize)]
+struct CounterFile {
+    data: Option<Vec<Row<7>>>,
 }
 
 /// The rows go straight into columns, since a wave can have millions.
@@ -136,6 +152,9 @@ impl Exported<'_> {
         report(unmatched > 0, Code::NoCode, format!("the export has no code for {instructions}"));
         let waves = counted(cut, "traced wave");
         report(cut > 0, Code::UnfinishedWaves, format!("the export lacks the end of {waves}"));
+        let message = "the export lacks the end of waves outside the traced unit, so later waves \
+            may be missing";
+        report(cut == 0 && self.ends_early(), Code::EndsEarly, message.into());
         let is_empty = total.waves == 0 && self.samples.overall.is_empty();
         report(is_empty, Code::NoTracedWaves, "the export holds no wave".into());
         Ok((outputs, total))
@@ -164,6 +183,7 @@ impl Exported<'_> {
             time: |record| record.time,
             ready: VecDeque::new(),
         };
+        let mut counters = self.counters(engine, diagnostics).peekable();
         let mut horizons = vec![Cycle::MAX; files.waves.len() + 1];
         for (index, wave) in files.waves.iter().enumerate().rev() {
             horizons[index] = horizons[index + 1].min(wave.1);
@@ -178,8 +198,8 @@ impl Exported<'_> {
 
             let read = |file: &Listed| {
                 let mut found = Vec::new();
-                let wave = self.folder.read_or_report(&file.0, &mut found);
-                (wave.map(|WaveFile { wave }| self.wave(engine, wave, rows)), found)
+                let body = self.wave_body(file, &mut found);
+                (body.map(|body| self.wave(engine, files.traced_cu, body, rows)), found)
             };
             let (waves, found): (Vec<_>, Vec<_>) = listed.par_iter().map(read).unzip();
             diagnostics.extend(found.into_iter().flatten());
@@ -188,6 +208,7 @@ impl Exported<'_> {
             records.occupancy = rows_left[..passed].iter().map(|row| self.occupancy(row)).collect();
             rows_left = &rows_left[passed..];
             records.events.extend(std::iter::from_fn(|| losses.next_if(|loss| loss.time <= end)));
+            records.counters.extend(std::iter::from_fn(|| counters.next_if(|s| s.time <= end)));
             records.shader_data = shader_data.until(end, self, diagnostics);
             records.other_simd = other_simd.until(end, self, diagnostics);
             let (waves, records) =
@@ -205,7 +226,54 @@ impl Exported<'_> {
         Occupancy { time, location, start, entry, launcher: Launcher::default() }
     }
 
-    fn wave(&self, engine: u32, body: WaveBody, rows: &[OccupancyRow]) -> Wave {
+    fn counters(
+        &self,
+        engine: u32,
+        found: &mut Vec<Diagnostic>,
+    ) -> impl Iterator<Item = CounterSample> + use<> {
+        let name = counter_file(engine);
+        let file = self.folder.has(&name).then(|| self.folder.read_or_report(&name, found));
+        let CounterFile { data } = file.flatten().unwrap_or_default();
+        data.into_iter().flatten().map(|Row([time, counts @ .., cu, bank])| CounterSample {
+            time,
+            counts: counts.map(|count| count as u16),
+            cu: cu as u8,
+            bank: bank as u8,
+        })
+    }
+
+    /// Whether an engine's rows end while a wave runs, in an export that does not say so itself.
+    fn ends_early(&self) -> bool {
+        let is_open = |rows: &Vec<OccupancyRow>| {
+            let last_by_slot = HashMap::<_, _>::from_iter(rows.iter().map(|row| {
+                let Location { cu, simd, slot } = row.location;
+                ((cu, simd, slot), row.start)
+            }));
+            last_by_slot.into_values().any(|start| start)
+        };
+        self.folder.losses.is_empty() && self.occupancy.engines.values().any(is_open)
+    }
+
+    fn wave_body(&self, listed: &Listed, found: &mut Vec<Diagnostic>) -> Option<WaveBody> {
+        let (name, begin, end) = listed;
+        let WaveFile { mut wave } = self.folder.read_or_report(name, found)?;
+        // Profilers write over an earlier export, file by file.
+        if (wave.begin, wave.end) != (*begin, *end) {
+            let why = "this is another wave than filenames.json lists, so two exports are mixed";
+            let name = self.folder.blob(name).name;
+            found.push(Diagnostic::new(Code::UnreadableFile, why).in_file(&name));
+            return None;
+        }
+        if self.is_from_rocprofv2
+            && let Some(Columns { records, .. }) = &mut wave.instructions
+        {
+            let TimelineFile { wave: states } = self.folder.read_or_report(name, found)?;
+            restore_stalls(records, wave.begin.clamp(0, LATEST_CYCLE), &states.timeline);
+        }
+        Some(wave)
+    }
+
+    fn wave(&self, engine: u32, traced_cu: u8, body: WaveBody, rows: &[OccupancyRow]) -> Wave {
         let Columns { mut records, lines } = body.instructions.unwrap_or_default();
         let instruction = |line: u32| self.lines.get(line as usize).copied().flatten();
         let mut ids: Vec<_> = lines.into_iter().map(instruction).collect();
@@ -229,12 +297,11 @@ impl Exported<'_> {
         records.truncate(kept);
         ids.truncate(kept);
 
-        let location = Location { cu: body.cu, simd: body.simd, slot: body.slot };
+        let location =
+            Location { cu: body.cu.unwrap_or(traced_cu), simd: body.simd, slot: body.slot };
         let [begin, end] = [body.begin, body.end].map(|time| time.clamp(0, LATEST_CYCLE));
         let row_at = |time, start| {
-            let from = &rows[rows.partition_point(|row| row.time < time)..];
-            let mut at_that_time = from.iter().take_while(|row| row.time == time);
-            at_that_time.find(|row| row.location == location && row.start == start)
+            rows_at(rows, time, self.occupancy_tick, start).find(|row| row.location == location)
         };
         let entry = match row_at(begin, true) {
             Some(row) => self.entries.get(&row.kernel).copied(),
@@ -243,10 +310,44 @@ impl Exported<'_> {
         let last = ids.last().copied().flatten();
         let finished = row_at(end, false).is_some()
             || last.is_some_and(|id| self.program[id].facts.role == Role::End);
+        // rocprofv2 leaves `s_endpgm` out, which would make a wave's last stores look like idling.
+        if let Some((record, id)) = records.last().zip(last).filter(|_| self.is_from_rocprofv2) {
+            let is_taken = record.is(Category::Jump);
+            let next = if is_taken { self.program.target(id) } else { self.program.successor(id) };
+            if finished && next.is_some_and(|id| self.program[id].facts.role == Role::End) {
+                let time = record.end().min(end);
+                records.push(Record::new(Category::Message, time, 0, end - time));
+                ids.push(next);
+            }
+        }
         let ending = if finished { Ending::Finished } else { Ending::Cut };
         let fit = Fit { matched: ids.iter().flatten().count() as u64, ..Fit::default() };
         let track = Track { location, entry, begin, end, ending, records, ..Track::default() };
         Wave { engine, track, ids, fit }
+    }
+}
+
+/// rocprofv2 gives every instruction a stall of 0, and has the stalls only as states of the wave.
+fn restore_stalls(records: &mut [Record], begin: Cycle, timeline: &[Row<2>]) {
+    const STALLED: i64 = 4;
+    const ISSUE_CYCLES: Cycle = 4;
+    let mut now = begin;
+    let spans = timeline.iter().map(|&Row([state, cycles])| {
+        let from = now;
+        now = now.saturating_add(cycles.max(0));
+        (state, from..now)
+    });
+    let mut stalls = spans.filter(|span| span.0 == STALLED).map(|span| span.1).peekable();
+    for record in records.iter_mut().filter(|record| record.stall() == 0) {
+        while stalls.next_if(|stall| stall.end <= record.time).is_some() {}
+        let stall = match stalls.peek() {
+            _ if record.is(Category::Immed) => record.duration,
+            Some(stall) if stall.start <= record.time => {
+                (stall.end - record.time).min(record.duration - ISSUE_CYCLES).max(0)
+            }
+            _ => 0,
+        };
+        *record = Record::new(record.category(), record.time, stall, record.duration);
     }
 }
 

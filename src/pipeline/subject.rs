@@ -89,6 +89,14 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// The names of the SQ counters in its trace, as far as a file gives them.
+    pub fn counter_names(&self) -> &'a [String] {
+        match self.origin {
+            Origin::Raw(trace) => &trace.dispatch.input.counter_names,
+            Origin::Exported(exported) => &exported.counter_names,
+        }
+    }
+
     /// Whether waves that started at `entry` are asked about.
     pub fn selects(&self, entry: Option<Pc>) -> bool {
         self.selected.as_ref().is_none_or(|selected| selected.contains(&entry))
