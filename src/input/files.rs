@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::role::Role;
-use super::{Blob, MANIFEST, archive, copies, names, own_rgp, unreadable};
+use super::{Blob, MANIFEST, archive, copies, earlier_exports, names, own_rgp, unreadable};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 
@@ -136,6 +136,9 @@ impl Finder {
             && names::role(file.file_name()).is_none()
         {
             return;
+        }
+        if !given && earlier_exports::is_rocprofv2_wave(&file) {
+            return self.files.push(Found { role: Role::Rocprofv2Wave, ..file });
         }
         let is_container = names::is_container(file.file_name());
         match Role::of(&file.blob, file.file_name(), given) {

@@ -8,7 +8,7 @@ use super::files::{self, Found};
 use super::role::{Number, Role};
 use super::{
     Blob, CodeFormat, CodeInput, DispatchInput, Framing, Inventory, ProcessInput, StreamInput,
-    copies, names, rgp, starts_json, tinygrad, unreadable,
+    copies, earlier_exports, names, rgp, starts_json, tinygrad, unreadable,
 };
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
@@ -64,6 +64,7 @@ pub fn scan(paths: &[&Path]) -> Result<Inventory> {
         folders.resize(inventory.processes.len(), file.folder());
     }
     companions.add_unowned(&mut inventory, &folders);
+    earlier_exports::consult(&files, &mut inventory, &folders);
     name_processes(&mut inventory.processes, &folders);
     // A file beside renamed traces is read for those, and again for its own process.
     inventory.diagnostics.dedup();

@@ -7,6 +7,7 @@ mod archive;
 mod blob;
 mod companions;
 mod copies;
+mod earlier_exports;
 mod elf;
 mod facts;
 mod files;
@@ -29,6 +30,7 @@ use std::path::PathBuf;
 
 pub use archive::members_of;
 pub use blob::{Blob, Bytes};
+pub use earlier_exports::Rocprofv2Ui;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 pub use facts::recording::RECORDING_VERSION;
 pub use folder::{given_code, scan};
@@ -131,6 +133,8 @@ pub struct DispatchInput {
     pub streams: Vec<StreamInput>,
     /// The `code.json` of an earlier export, for when there are no code objects.
     pub listing: Option<CodeInput>,
+    /// What rocprofv2 wrote beside its traces, for the same case.
+    pub rocprofv2_ui: Option<Rocprofv2Ui>,
     /// What was loaded while it ran, if its container says. Later ones replace earlier ones.
     pub loads: Vec<Load>,
     /// Its kernel's name, if its container says.

@@ -38,6 +38,8 @@ pub(super) enum Role {
     Listing,
     /// A `filenames.json`.
     ExportIndex,
+    /// A wave file in a `*_ui` folder.
+    Rocprofv2Wave,
     Rgp,
     Pickle,
     Tar,

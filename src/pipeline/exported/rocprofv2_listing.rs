@@ -5,16 +5,19 @@
 //! get 4 bytes each here, and branches get the offsets that go with those addresses.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use crate::code::{CodeFile, Library};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Blob, Bytes};
-use crate::isa::{Class, Facts, mnemonic_of};
+use crate::input::{Blob, Bytes, CodeFormat, CodeInput, Rocprofv2Ui};
+use crate::isa::{Class, Disassembler, Facts, mnemonic_of};
 use crate::pipeline::exported_records::{Row, category};
+use crate::pipeline::trace::Kernel;
 use crate::target::Family;
 use crate::units::{Category, Pc};
 
@@ -51,6 +54,22 @@ struct Listed {
 type Exit = (usize, bool);
 /// The instruction to which each exit led, or `None` if a wave ended there.
 type Edges = HashMap<Exit, Option<usize>>;
+
+/// The code for the raw traces beside `ui`, if one kernel ran and `library` lacks its code.
+pub fn beside_traces(
+    ui: &Rocprofv2Ui,
+    kernels: &[Kernel],
+    library: &Library,
+) -> Option<Arc<CodeFile>> {
+    let mut entries = kernels.iter().filter(|kernel| kernel.traced > 0).filter_map(|k| k.entry);
+    let entry = entries.next().filter(|_| entries.next().is_none())?;
+    if library.symbol_at(entry).is_some() {
+        return None;
+    }
+    let blob = lay_out(&ui.code, &ui.waves, entry)?;
+    let code = CodeInput { blob, format: CodeFormat::Listing, id: None };
+    Some(Arc::new(CodeFile::new(code, Disassembler::default())))
+}
 
 /// Says what differs from the code that ran.
 pub fn note(code: &Blob) -> Diagnostic {
