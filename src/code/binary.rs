@@ -12,6 +12,7 @@ use super::metadata::{self, KernelMetadata};
 use super::{CodeObject, Function, Instruction, Label, Source, Symbol};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::input::Bytes;
+use crate::isa::builtin::VgprBanks;
 use crate::isa::{Class, Decoded, Decoder, Disassembler};
 use crate::target::{Family, Gpu};
 
@@ -141,12 +142,15 @@ impl Binary {
 
 fn decode(extent: &Extent<'_>, decoder: &Decoder) -> Vec<Instruction> {
     let mut instructions = Vec::new();
-    let mut offset = 0;
+    let (mut offset, mut banks) = (0, VgprBanks::default());
     // Where the padding at the end begins, so that no word is looked at twice.
     let padded_from =
         4 * extent.bytes.chunks(4).rposition(|word| !is_padding(word)).map_or(0, |w| w + 1);
     while offset < extent.bytes.len() {
-        let Decoded { size, facts, text } = decoder.decode(&extent.bytes[offset..]);
+        let bytes = &extent.bytes[offset..];
+        let decoded = decoder.decode_in(bytes, banks);
+        banks = banks.after(&decoded, bytes);
+        let Decoded { size, facts, text } = decoded;
         let (address, ends) = (extent.address + offset as u64, !facts.falls_through);
         instructions.push(Instruction { address, size, facts, text, source: Source::default() });
         offset += size as usize;

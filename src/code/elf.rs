@@ -27,6 +27,10 @@ const MACHINES: &str = "20 gfx600,21 gfx601,22 gfx700,23 gfx701,24 gfx702,25 gfx
     4a gfx1151,4b gfx941,4c gfx942,4e gfx1201,4f gfx950,51 gfx900*,52 gfx1010*,53 gfx1030*,\
     54 gfx1100*,55 gfx1152,58 gfx1153,59 gfx1200*,5a gfx1251,5f gfx942*";
 
+const GRAPHICS_ABI: u8 = 65;
+/// Mesa names one of these for every GPU of the same series.
+const MESA_SERIES: [&str; 6] = ["gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1150", "gfx1200"];
+
 /// What a code object was compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Machine {
@@ -40,11 +44,13 @@ pub(super) enum Machine {
 impl Machine {
     pub fn of(file: &File<'_>) -> Self {
         let number = file.elf_header().e_flags(LE).0 as u8;
+        let is_mesas = is_relocatable(file) && file.elf_header().e_ident().os_abi.0 == GRAPHICS_ABI;
         let prefix = format!("{number:02x} ");
         let known = MACHINES.split(',').find_map(|row| {
             let name = row.strip_prefix(&prefix)?;
             let gpu = name.trim_end_matches('*').parse().ok()?;
-            Some(if name.ends_with('*') { Self::Generic(gpu) } else { Self::Exactly(gpu) })
+            let is_generic = name.ends_with('*') || is_mesas && MESA_SERIES.contains(&name);
+            Some(if is_generic { Self::Generic(gpu) } else { Self::Exactly(gpu) })
         });
         known.unwrap_or(Self::Unknown(number))
     }

@@ -90,6 +90,10 @@ impl Role {
             [0x7f, b'E', b'L', b'F', ..] if given || head.get(18..20) == Some(&EM_AMDGPU) => {
                 Self::Code
             }
+            // A Windows program, object, or object with /bigobj's header.
+            [b'M', b'Z', ..] | [0x64, 0x86, ..] | [0, 0, 0xff, 0xff, 2, 0, ..] if given => {
+                Self::Code
+            }
             _ if head.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") || head.starts_with(b"CCOB") => {
                 Self::Code
             }

@@ -1,6 +1,6 @@
 //! From bytes to an instruction's size, facts and text.
 
-use super::builtin::{InstructionSet, Target};
+use super::builtin::{InstructionSet, Target, VgprBanks};
 use super::facts::{Class, Facts};
 use super::llvm::{Llvm, LlvmDisassembler};
 use super::text::mnemonic_of;
@@ -80,11 +80,17 @@ impl Decoder {
 
     /// The instruction at the start of `bytes`, which is not empty.
     pub fn decode(&self, bytes: &[u8]) -> Decoded {
+        self.decode_in(bytes, VgprBanks::default())
+    }
+
+    /// As [`Self::decode`], for an instruction whose vector registers lie in `banks`.
+    pub fn decode_in(&self, bytes: &[u8], banks: VgprBanks) -> Decoded {
         match &self.route {
-            Route::Builtin(set) => set.decode(bytes),
+            Route::Builtin(set) => set.decode_in(bytes, banks),
             Route::LlvmText(set, llvm) => {
-                let ours = set.decode(bytes);
-                if may_crash_llvm(&ours) {
+                let ours = set.decode_in(bytes, banks);
+                // LLVM's C interface reads each instruction alone, so it knows no banks.
+                if may_crash_llvm(&ours) || banks != VgprBanks::default() {
                     return ours;
                 }
                 match llvm.disassemble(&bytes[..ours.size as usize]) {

@@ -1,5 +1,9 @@
 //! Offload bundles, alone and within a host's program.
 
+use std::io::Write;
+
+use flate2::write::ZlibEncoder;
+use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use serde_json::json;
 
 use crate::workshop::*;
@@ -64,7 +68,9 @@ fn what_cannot_be_unbundled_says_why() {
     shop.write("host.s", "ret");
     shop.tool("llvm-mc", "-triple=x86_64-linux -filetype=obj host.s -o host.o", &[]);
     for (bytes, reason) in [
-        (b"CCOB\x03\0\x01\0".to_vec(), "compressed; unpack it with `clang-offload-bundler"),
+        (b"CCOB\x03\0\x01\0".to_vec(), "damaged or cut short"),
+        (b"CCOB\x04\0\x01\0".to_vec(), "version 4, which sqtt does not know; unpack"),
+        ([&b"CCOB\x03\0\x01\0"[..], &[0x7f; 24]].concat(), "past the limit"),
         (bundle[..bundle.len() - 1].to_vec(), "damaged or cut short"),
         ([&bundle[..24], &[0xff; 8], &bundle[32..]].concat(), "damaged or cut short"),
         ([&bundle[..24], &[0; 8]].concat(), "no code object for an AMD GPU"),
@@ -72,5 +78,65 @@ fn what_cannot_be_unbundled_says_why() {
     ] {
         let found = objects(bytes).unwrap_err();
         assert!(found.contains(reason), "{found}");
+    }
+}
+
+/// `method` is 0 for zlib and 1 for Zstandard.
+fn compress(bundle: &[u8], version: u8, method: u8) -> Vec<u8> {
+    let stream = if method == 0 {
+        let mut encoder = ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(bundle).unwrap();
+        encoder.finish().unwrap()
+    } else {
+        compress_to_vec(bundle, CompressionLevel::Fastest)
+    };
+    let (width, count) = [(4, 1), (4, 2), (8, 2)][usize::from(version) - 1];
+    let sizes = [16 + width * count + stream.len(), bundle.len()];
+    let sizes =
+        sizes[2 - count..].iter().flat_map(|size| size.to_le_bytes().into_iter().take(width));
+    let head = [b'C', b'C', b'O', b'B', version, 0, method, 0].into_iter().chain(sizes);
+    head.chain(md5::compute(bundle)[..8].to_vec()).chain(stream).collect()
+}
+
+#[test]
+fn compressed_bundles_of_every_version_and_method_are_read() {
+    let Some(shop) = Workshop::with_llvm() else { return };
+    let bundle = bundle_of_two(&shop);
+    for (version, method) in [1, 2, 3].into_iter().flat_map(|version| [(version, 0), (version, 1)])
+    {
+        let one = compress(&bundle, version, method);
+        let several = [&one[..], &[0; 100], &bundle, &one, &one].concat();
+        assert_eq!(objects(several).unwrap().len(), 8, "{version} {method}");
+
+        let hash = one.windows(8).position(|bytes| *bytes == md5::compute(&bundle)[..8]).unwrap();
+        let mut flipped = one.clone();
+        flipped[hash] ^= 1;
+        for damaged in [flipped, one[..one.len() - 20].to_vec()] {
+            assert!(objects(damaged).unwrap_err().contains("damaged or cut short"));
+        }
+    }
+}
+
+#[test]
+fn clangs_own_objects_are_read_for_each_host_and_compression() {
+    let Some(shop) = Workshop::with_llvm() else { return };
+    shop.write("k.hip", "__attribute__((global)) void fill(int *p) { *p = 1; }\nextern \"C\" int hipLaunchKernel(...);");
+    let compile =
+        "-x hip --offload-arch=gfx1100 -nogpulib -nogpuinc -fno-hip-new-launch-api -c k.hip";
+    for host in ["x86_64-linux-gnu", "x86_64-pc-windows-msvc"] {
+        for compression in ["--no-offload-compress", "--offload-compress"] {
+            shop.tool("clang", &format!("{compile} --target={host} {compression} -o k.obj"), &[]);
+            assert!(shop.sqtt("disasm k.obj").exits(0).stdout.contains("fill"), "{host}");
+        }
+    }
+    shop.tool("lld-link", "/dll /noentry /force:unresolved k.obj /out:k.dll", &[]);
+    assert!(shop.sqtt("disasm k.dll").exits(0).stdout.contains("fill"));
+
+    // Named beside a capture, each is tried as its code.
+    let entry = objects(shop.read("k.dll")).unwrap()[0].function_starts()[0];
+    shop.trace(entry, ONE_VALU);
+    for file in ["k.obj", "k.dll"] {
+        let listed = shop.sqtt(&format!("list --json capture {file}")).exits(0).stdout;
+        assert!(listed.contains(&format!("candidates: {file}")), "{listed}");
     }
 }

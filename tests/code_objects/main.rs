@@ -10,4 +10,5 @@ mod lines;
 mod listing;
 mod metadata;
 mod sources;
+mod vgpr_banks;
 mod workshop;

@@ -111,4 +111,6 @@ amdpal.pipelines:
         (found.vgprs, found.sgprs, found.lds_bytes, found.wave_size),
         (24, Some(128), 512, 64)
     );
+    // Mesa writes gfx1030 for all of RDNA 2, so that names no exact GPU.
+    assert_eq!(sqtt::internals::code::CodeObject::gpu(&shop.object("k.o")), None);
 }

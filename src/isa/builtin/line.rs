@@ -3,7 +3,7 @@
 use super::encoding::Encoding;
 use super::field::Field;
 use super::table::{Row, Table};
-use super::{InstructionSet, word_of};
+use super::{InstructionSet, VgprBanks, word_of};
 use crate::target::Family;
 
 /// Appends formatted text to a [`Line`], and is `Some(())`.
@@ -26,6 +26,8 @@ pub struct Line<'a> {
     pub has_operand: bool,
     /// Some operand is the high half of a register, so all 16-bit operands name their half.
     pub names_halves: bool,
+    pub(super) banks: VgprBanks,
+    pub(super) mnemonic: &'static str,
     pub(super) set: &'a InstructionSet,
     pub(super) bytes: &'a [u8],
     encoding: &'a Encoding,
@@ -38,12 +40,24 @@ impl<'a> Line<'a> {
     pub fn new(set: &'a InstructionSet, encoding: &'a Encoding, bytes: &'a [u8]) -> Self {
         let (text, word) = (String::with_capacity(64), word_of(bytes));
         let (has_operand, names_halves) = (false, false);
-        Self { text, has_operand, names_halves, set, bytes, encoding, word, literal_size: 0 }
+        Self {
+            text,
+            has_operand,
+            names_halves,
+            banks: VgprBanks::default(),
+            mnemonic: "",
+            set,
+            bytes,
+            encoding,
+            word,
+            literal_size: 0,
+        }
     }
 
     /// Prints the row that `table` has for the opcode.
     pub(super) fn instruction<'t>(&mut self, table: &'t Table) -> Option<&'t Row> {
         let row = table.row(self.get(Field::op))?;
+        self.mnemonic = row.name;
         self.text.push_str(row.name);
         row.syntax()?.print(self)?;
         Some(row)

@@ -11,6 +11,7 @@ mod operand;
 mod special;
 mod syntax;
 mod table;
+mod vgpr_banks;
 
 pub use encoding::Encoding;
 pub use field::Field;
@@ -18,6 +19,7 @@ pub use line::Line;
 #[cfg(feature = "internals")]
 pub use syntax::Item;
 pub use table::{Table, Target};
+pub use vgpr_banks::VgprBanks;
 
 use super::disassembler::Decoded;
 use super::facts::{Facts, Operands};
@@ -70,16 +72,22 @@ impl InstructionSet {
 
     /// The instruction at the start of `bytes`, or data if there is none.
     pub fn decode(&self, bytes: &[u8]) -> Decoded {
+        self.decode_in(bytes, VgprBanks::default())
+    }
+
+    /// As [`Self::decode`], for an instruction whose vector registers lie in `banks`.
+    pub fn decode_in(&self, bytes: &[u8], banks: VgprBanks) -> Decoded {
         let word = word_of(bytes);
         let Some(index) = self.encoding_of(word) else { return Decoded::data(bytes, 4) };
         // The encoding of an unknown opcode still says where the next instruction begins.
-        self.instruction(index, bytes)
+        self.instruction(index, bytes, banks)
             .unwrap_or_else(|| Decoded::data(bytes, self.opcodes[index].0.size_of(word)))
     }
 
-    fn instruction(&self, index: usize, bytes: &[u8]) -> Option<Decoded> {
+    fn instruction(&self, index: usize, bytes: &[u8], banks: VgprBanks) -> Option<Decoded> {
         let (encoding, table) = &self.opcodes[index];
         let mut line = Line::new(self, encoding, bytes);
+        line.banks = banks;
         let row = line.instruction(table)?;
         // Only a word of zeros has this name. Any other with that opcode is unknown.
         if row.name == "v_illegal" && !bytes.starts_with(&[0; 4]) {

@@ -149,7 +149,9 @@ impl Operand {
                 true => (number, line.bit(Field::op_sel, self.position())),
                 false => (number % 128, number >= 128),
             };
-            return put!(line, "v{number}.{}", if high { 'h' } else { 'l' });
+            let half = if high { ".h" } else { ".l" };
+            put!(line, "v{number}{half}")?;
+            return line.name_bank(self.field, number, 1, half);
         }
         let accumulates = match self.accumulator {
             Accumulator::Never => false,
@@ -157,7 +159,8 @@ impl Operand {
             Accumulator::If(field) => line.is_set(field),
         };
         let count = self.count + u32::from(self.status && line.is_set(Field::tfe));
-        line.registers(if accumulates { "a" } else { "v" }, number, count)
+        line.registers(if accumulates { "a" } else { "v" }, number, count)?;
+        line.name_bank(self.field, number, count, "")
     }
 }
 

@@ -39,7 +39,9 @@ fn vector_address(line: &mut Line<'_>, count: u32) -> Option<()> {
     if count == 0 {
         put!(line, " off")
     } else {
-        line.registers(" v", line.get(Field::vaddr), count)
+        let first = line.get(Field::vaddr);
+        line.registers(" v", first, count)?;
+        line.name_bank(Field::vaddr, first, count, "")
     }
 }
 

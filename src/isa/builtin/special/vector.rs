@@ -79,7 +79,9 @@ pub(super) fn matrix(line: &mut Line<'_>, which: &str) -> Option<()> {
     // A lane holds 32 elements in a wave of 64, and 64 in a wave of 32.
     let count = if line.has(mfma_format) { element_bits } else { 2 * element_bits };
     let file = if line.is_set(accumulator) { " a" } else { " v" };
-    line.registers(file, line.get(source).checked_sub(FIRST_VGPR)?, count)
+    let first = line.get(source).checked_sub(FIRST_VGPR)?;
+    line.registers(file, first, count)?;
+    line.name_bank(source, first, count, "")
 }
 
 /// The second source and the mask of gfx1250's `v_cndmask_b32_dpp`, which LLVM puts inside one `|…|`.
@@ -87,5 +89,7 @@ pub(super) fn source_and_mask(line: &mut Line<'_>, _: &str) -> Option<()> {
     let sign = if line.bit(Field::neg, 1) { "-" } else { "" };
     let bar = if line.bit(Field::abs, 1) { "|" } else { "" };
     let number = line.get(Field::vsrc1);
-    put!(line, " {sign}{bar}v{number}, vcc_lo{bar}")
+    put!(line, " {sign}{bar}v{number}")?;
+    line.name_bank(Field::vsrc1, number, 1, "")?;
+    put!(line, ", vcc_lo{bar}")
 }
