@@ -2,11 +2,13 @@
 
 pub(crate) mod soundness;
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 
 use super::capture::Dispatch;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Bytes, StreamInput};
+use crate::input::{Bytes, Load, StreamInput};
 use crate::target::Family;
 use crate::token::{Buffer, Header};
 use crate::units::Pc;
@@ -27,6 +29,7 @@ impl<'c> EngineTrace<'c> {
     /// Opens one trace. Whatever is wrong with it goes to `report`.
     fn open(
         input: &'c StreamInput,
+        loads: &[Load],
         assume_trace: bool,
         has_help: bool,
         report: &mut Vec<Diagnostic>,
@@ -54,8 +57,14 @@ impl<'c> EngineTrace<'c> {
             }
             None => bytes,
         };
-        let survey = if has_help { Survey::in_parallel } else { Survey::of };
-        let survey = survey(&Buffer { header, bytes: &bytes });
+        let buffer = Buffer { header, bytes: &bytes };
+        if let Some(restart) = soundness::find_restart(&buffer).filter(|_| !assume_trace) {
+            report(restart);
+        }
+        let mut survey = if has_help { Survey::in_parallel(&buffer) } else { Survey::of(&buffer) };
+        if let Some(high_half) = untraced_high_half(&survey, loads) {
+            survey = Survey::with_high_half(&buffer, high_half);
+        }
         Some(Self { input, survey, header, bytes })
     }
 
@@ -74,6 +83,22 @@ impl<'c> EngineTrace<'c> {
     }
 }
 
+/// Mesa sets the high half of its program addresses once, before the trace begins. It is the one
+/// high half with which such addresses lie in loaded code.
+fn untraced_high_half(survey: &Survey, loads: &[Load]) -> Option<u32> {
+    const LOW_BITS: u32 = 40;
+    let entries = survey.entries.iter().filter_map(|entry| entry.pc);
+    let programs = entries.chain(survey.stages.programs()).filter(|pc| pc.is_absolute());
+    let addresses: BTreeSet<u64> = programs.map(|pc| pc.address).collect();
+    let holds_low_half = |load: &&Load| {
+        let start = load.address % (1 << LOW_BITS);
+        addresses.range(start..start.saturating_add(load.size).min(1 << LOW_BITS)).next().is_some()
+    };
+    let mut halves = loads.iter().filter(holds_low_half).map(|load| load.address >> LOW_BITS);
+    let half = halves.next().filter(|&first| first != 0 && halves.all(|half| half == first))?;
+    u32::try_from(half).ok()
+}
+
 /// Whether threads would be idle if each took one engine. Only then does it pay to have them find
 /// tokens for another, which moves those between caches.
 pub(super) fn has_threads_to_spare(engines: usize) -> bool {
@@ -84,9 +109,10 @@ pub(super) fn has_threads_to_spare(engines: usize) -> bool {
 pub(super) fn open_all(dispatch: Dispatch<'_>) -> (Vec<EngineTrace<'_>>, Vec<Diagnostic>) {
     let assume_trace = dispatch.capture.options.assume_trace;
     let has_help = has_threads_to_spare(dispatch.input.streams.len());
+    let loads = &dispatch.owner().input.loads;
     let open = |input| {
         let mut diagnostics = Vec::new();
-        (EngineTrace::open(input, assume_trace, has_help, &mut diagnostics), diagnostics)
+        (EngineTrace::open(input, loads, assume_trace, has_help, &mut diagnostics), diagnostics)
     };
     let (engines, reports): (Vec<_>, Vec<_>) = dispatch.input.streams.par_iter().map(open).unzip();
     let mut engines: Vec<_> = engines.into_iter().flatten().collect();

@@ -4,10 +4,11 @@
 //! tried on the kernel's waves, and is believed only if it alone fits them all exactly.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::capture::Dispatch;
 use super::engines::{self, EngineTrace};
+use super::trace::Preferred;
 use crate::code::{CodeFile, CodeObject, Library, Program};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::CodeFormat;
@@ -27,6 +28,8 @@ pub(super) struct Inference {
     /// As in [`Library::adopted`].
     pub adopted: Vec<(u64, Arc<CodeFile>, Arc<dyn CodeObject>)>,
     verdicts: BTreeMap<Pc, Diagnostic>,
+    /// The same with [`Preferred::Listings`], once a dispatch needs it.
+    from_listings: OnceLock<Box<Self>>,
 }
 
 /// A guess at which function a kernel's entry lies in.
@@ -69,12 +72,19 @@ impl Inference {
     }
 
     /// Made from all dispatches of the process, so that selecting some changes nothing.
-    pub fn of(dispatch: Dispatch<'_>) -> &Self {
+    pub fn of(dispatch: Dispatch<'_>, preferred: Preferred) -> &Self {
         let cell = &dispatch.owner().inference;
         // Not `get_or_init`: rayon may run another dispatch of this process on the waiting thread.
-        cell.get().unwrap_or_else(|| {
-            let inference = Self::new(dispatch);
+        let first = cell.get().unwrap_or_else(|| {
+            let inference = Self::new(dispatch, Preferred::CodeObjects);
             cell.get_or_init(|| inference)
+        });
+        if preferred == Preferred::CodeObjects {
+            return first;
+        }
+        first.from_listings.get().unwrap_or_else(|| {
+            let inference = Box::new(Self::new(dispatch, preferred));
+            first.from_listings.get_or_init(|| inference)
         })
     }
 
@@ -82,12 +92,13 @@ impl Inference {
         self.verdicts.get(&entry).cloned()
     }
 
-    fn new(dispatch: Dispatch<'_>) -> Self {
+    fn new(dispatch: Dispatch<'_>, preferred: Preferred) -> Self {
         let mut placed: BTreeSet<u64> = dispatch.owner().loads.code_objects().collect();
         let mut questions: BTreeMap<Pc, Question> = BTreeMap::new();
         let mut highest_id = 0;
         for sibling in dispatch.siblings() {
-            let (engines, library) = (engines::open_all(sibling).0, sibling.library());
+            let (engines, library) =
+                (engines::open_all(sibling).0, sibling.library_preferring(preferred));
             let loads = sibling.stated_loads(&engines);
             for survey in engines.iter().map(|engine| &engine.survey) {
                 placed.extend(survey.from_start.code_objects());
@@ -243,7 +254,7 @@ impl Question {
     }
 }
 
-fn fits_exactly(stitcher: &Stitcher<'_>, mut track: Track) -> bool {
+pub(super) fn fits_exactly(stitcher: &Stitcher<'_>, mut track: Track) -> bool {
     let (_, fit) = stitcher.stitch(&mut track);
     let ends_right = fit.reached_end || track.ending != Ending::Finished;
     fit.matched > 0 && fit.misses == 0 && !fit.went_out_of_step && ends_right

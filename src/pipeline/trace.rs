@@ -1,8 +1,14 @@
 //! One dispatch's traces, surveyed and joined to their code.
 
+mod earlier_listing;
+mod stages;
+
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
+
+pub(super) use self::earlier_listing::Preferred;
 use super::capture::Dispatch;
 use super::engines::{self, EngineTrace};
 use super::inference::{Inference, PRELOAD_BYTES};
@@ -66,12 +72,32 @@ struct LoadedCode {
 
 impl<'c> Trace<'c> {
     pub(super) fn open(dispatch: Dispatch<'c>, launches: Vec<Dispatch<'c>>) -> Result<Self> {
-        let (engines, diagnostics) = engines::open_all(dispatch);
+        let (mut engines, mut diagnostics) = engines::open_all(dispatch);
         if engines.is_empty() && !dispatch.is_untraced() {
             let reason = format!("dispatch {} has no trace that can be decoded", dispatch.id());
             return Err(Error::NothingToDecode { reason, diagnostics });
         }
-        let library = dispatch.library();
+        let (library, loads) = (dispatch.library(), dispatch.stated_loads(&engines));
+        let settle = |engine| stages::settle(engine, &loads, &library);
+        diagnostics.par_extend(engines.par_iter_mut().filter_map(settle));
+
+        let with_code = |engines, library, preferred| {
+            let (launches, diagnostics) = (launches.clone(), diagnostics.clone());
+            Self::with_code(dispatch, launches, engines, (library, preferred), diagnostics)
+        };
+        let trace = with_code(engines, library, Preferred::CodeObjects);
+        let rival = trace.rival_library();
+        let rival = rival.map(|rival| with_code(trace.engines.clone(), rival, Preferred::Listings));
+        Ok(rival.filter(|rival| rival.fitting_waves() > trace.fitting_waves()).unwrap_or(trace))
+    }
+
+    fn with_code(
+        dispatch: Dispatch<'c>,
+        launches: Vec<Dispatch<'c>>,
+        engines: Vec<EngineTrace<'c>>,
+        (library, preferred): (Library, Preferred),
+        diagnostics: Vec<Diagnostic>,
+    ) -> Self {
         let mut trace = Self {
             dispatch,
             launches,
@@ -85,13 +111,13 @@ impl<'c> Trace<'c> {
         };
         let unplaced = Inference::needed_for(&trace.engines, &trace.loads, &trace.library);
         if !unplaced.is_empty() {
-            let inference = Inference::of(dispatch);
+            let inference = Inference::of(dispatch, preferred);
             trace.loads.push(&inference.loads);
             trace.library.adopted.clone_from(&inference.adopted);
             trace.diagnostics.extend(unplaced.iter().filter_map(|pc| inference.verdict(*pc)));
         }
         trace.kernels = trace.gather_kernels();
-        Ok(trace)
+        trace
     }
 
     fn gather_kernels(&self) -> Vec<Kernel> {
@@ -309,7 +335,14 @@ impl<'c> Trace<'c> {
         if let Some(listing) = &self.dispatch.input.listing
             && self.code().files.contains(&listing.blob.name)
         {
-            let message = "there are no code objects, so the code comes from this earlier export";
+            let files = self.dispatch.library().files;
+            let message = match files.iter().all(|file| earlier_listing::is_listing(file)) {
+                true => "there are no code objects, so the code comes from this earlier export",
+                false => {
+                    "the code objects do not fit the waves, so the code comes from this earlier \
+                    export, which fits"
+                }
+            };
             diagnostics
                 .push(Diagnostic::new(Code::ListingUsed, message).in_file(&listing.blob.name));
         }

@@ -50,6 +50,7 @@ impl Affected {
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
     no_code: Affected,
+    no_entry: Affected,
     out_of_step: Affected,
     missed: Affected,
     substituted: Affected,
@@ -60,6 +61,9 @@ impl Tally {
     pub fn add(&mut self, track: &Track, fit: &Fit) {
         let unmatched = track.records.len() as u64 - fit.matched;
         match fit.failure.map(|failure| failure.reason) {
+            Some(Reason::NoCode) if !fit.went_out_of_step && track.entry.is_none() => {
+                self.no_entry.add(unmatched, track, fit.failure);
+            }
             Some(Reason::NoCode) if !fit.went_out_of_step => {
                 self.no_code.add(unmatched, track, fit.failure);
             }
@@ -79,6 +83,12 @@ impl Tally {
                 Code::NoCode,
                 "there is no code for",
                 &format!("Their times and categories are kept. {NO_CODE_ADVICE}"),
+            ),
+            self.no_entry.report(
+                Code::NoCode,
+                "there is no code for",
+                "Their times and categories are kept. The trace does not settle which program \
+                 they ran, so no code object would help",
             ),
             self.out_of_step.report(
                 Code::OutOfStep,

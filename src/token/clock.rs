@@ -20,8 +20,8 @@ pub struct Clock<'a> {
     origin: Cycle,
     /// gfx9: the position of the token that the last reset used up.
     claimed: Option<usize>,
-    /// gfx9: how far corrections have turned the clock back in all. Timelines count that twice.
-    rewound: Cycle,
+    /// gfx9: the absolute time of the last reset.
+    absolute: Cycle,
 }
 
 impl Format {
@@ -56,7 +56,7 @@ impl Token {
 impl<'a> Clock<'a> {
     /// Starts at time 0.
     pub fn new(reader: Reader<'a>) -> Self {
-        Self { reader, now: 0, origin: 0, claimed: None, rewound: 0 }
+        Self { reader, now: 0, origin: 0, claimed: None, absolute: 0 }
     }
 
     /// The time of the last token.
@@ -93,30 +93,38 @@ impl<'a> Clock<'a> {
             self.now += delta;
         } else if self.claimed == Some(token.position) {
             self.now -= self.reader.format().cycles_of(token);
-        } else if token.is_reset() {
-            let before = self.now;
-            self.reset();
-            self.rewound += (before - self.now).max(0);
-            if self.rewound > LATEST_CYCLE {
-                self.reader.stop_at(token.position, Stop::ImpossibleTime);
+        } else {
+            let earlier = self.absolute;
+            let absolute = match token.is_reset() {
+                true => self.reset(),
+                false => token.get(Field::Value) as Cycle,
+            };
+            if absolute < earlier {
+                self.reader.stop_at(token.position, Stop::TimeRunsBackwards);
                 return None;
             }
         }
         Some(())
     }
 
-    /// The TIMESTAMP that follows a reset gives the time of the reset, not its own.
-    fn reset(&mut self) {
+    /// The TIMESTAMP that follows a reset gives the time of the reset, not its own. Returns the
+    /// latest absolute time.
+    fn reset(&mut self) -> Cycle {
         let found = self.reader.clone().find(|t| t.kind() == Kind::Timestamp || t.is_reset());
         self.claimed = found.map(|token| token.position);
-        let Some(timestamp) = found.filter(|token| !token.is_reset()) else { return };
+        let Some(timestamp) = found.filter(|token| !token.is_reset()) else { return self.absolute };
         let absolute = timestamp.get(Field::Value) as Cycle;
+        if absolute < self.absolute {
+            return absolute;
+        }
+        self.absolute = absolute;
         if self.origin == 0 {
             self.origin = absolute - self.now + GFX9_CYCLES_PER_STEP;
         }
         if absolute > self.origin {
             self.now = (absolute - self.origin) & !(GFX9_CYCLES_PER_STEP - 1);
         }
+        absolute
     }
 }
 

@@ -226,6 +226,14 @@ impl Token {
         self.wide(Field::Address) * 4
     }
 
+    /// The part of the GPU that launched a WAVE_START's wave: a compute pipe, whose number these
+    /// bits begin with, or a graphics stage.
+    pub fn dispatcher(&self) -> u8 {
+        let (pipe, count) = (Field::Pipe as usize, Field::Count as usize);
+        let (low, end) = (self.layout.spans[pipe].low, self.layout.spans[count].low);
+        (self.bits >> low) as u8 & ((1 << (end - low).min(5)) - 1)
+    }
+
     /// The offset of the byte in which it starts.
     pub fn offset(&self) -> usize {
         self.position / 2

@@ -99,6 +99,7 @@ pub(super) enum Stop {
     Cut,
     ImpossibleSlot,
     ImpossibleTime,
+    TimeRunsBackwards,
 }
 
 impl<'a> Reader<'a> {
@@ -180,6 +181,10 @@ impl<'a> Reader<'a> {
                 Stop::Cut => Diagnostic::new(Code::CutToken, "the trace ends inside a token"),
                 Stop::ImpossibleSlot => impossible("names a wave slot that gfx9 does not have"),
                 Stop::ImpossibleTime => impossible("moves the clock by weeks"),
+                Stop::TimeRunsBackwards => impossible(
+                    "gives an earlier time than the one before, as when one trace is appended to \
+                     another",
+                ),
             };
             diagnostic.at(position / 2)
         });

@@ -5,8 +5,10 @@ use std::mem;
 
 use super::address_map::AddressMap;
 use super::location::{Location, TracedUnit};
-use super::records::Records;
+use super::realtime::RealtimeSpan;
+use super::records::{RealtimeSample, Records};
 use super::registers::Registers;
+use super::stages::Stages;
 use super::survey::Survey;
 use super::track::{Ending, Track, TrackPool};
 use super::{gfx9, rdna};
@@ -82,6 +84,11 @@ pub(super) struct Engine<'a> {
     pub losses: Occurrences,
     pub context_saves: Occurrences,
     pub wide_wgp: Occurrences,
+    pub double_launches: Occurrences,
+    impossible_sizes: Occurrences,
+    impossible_samples: Occurrences,
+    realtime: RealtimeSpan,
+    stages: &'a Stages,
     tracks: Vec<Track>,
     batch_records: usize,
     cut_waves: u64,
@@ -89,7 +96,32 @@ pub(super) struct Engine<'a> {
 
 impl Engine<'_> {
     pub fn launch(&mut self, time: Cycle, token: &Token) {
-        self.records.launches.push(self.registers.launch(self.gpu, time, token));
+        let mut launch = self.registers.launch(self.gpu, time, token);
+        if launch.forget_impossible_sizes(self.family) {
+            self.impossible_sizes.add(time, token);
+        }
+        self.records.launches.push(launch);
+    }
+
+    /// Where the wave of a WAVE_START begins.
+    pub fn entry(&self, token: &Token) -> Option<Pc> {
+        match self.stages.wave_of(token) {
+            Some(wave) => wave.entry.map(|pc| self.registers.place_pc(pc)),
+            None => self.registers.entry(token),
+        }
+    }
+
+    /// Whether a GPU can have taken a realtime sample. One that it cannot is reported.
+    pub fn believes(&mut self, sample: RealtimeSample, token: &Token) -> bool {
+        let is_possible = self.realtime.admit(sample, self.realtime_frequency());
+        if !is_possible {
+            self.impossible_samples.add(sample.time, token);
+        }
+        is_possible
+    }
+
+    fn realtime_frequency(&self) -> Option<u64> {
+        Some(self.registers.markers.frequency).filter(|&hertz| hertz != 0)
     }
 
     pub fn deliver(&mut self, track: Track) {
@@ -129,13 +161,22 @@ impl<'a> Decoder<'a> {
             family,
             gpu: buffer.header.like_gpu,
             unit: TracedUnit::at_start_of(buffer),
-            registers: Registers::new(family, [&[&survey.from_start], load_addresses].concat()),
+            registers: Registers::new(
+                family,
+                survey.high_half,
+                [&[&survey.from_start], load_addresses].concat(),
+            ),
             running: HashMap::new(),
             pool: TrackPool::default(),
             records: Records::default(),
             losses: Occurrences::default(),
             context_saves: Occurrences::default(),
             wide_wgp: Occurrences::default(),
+            double_launches: Occurrences::default(),
+            impossible_sizes: Occurrences::default(),
+            impossible_samples: Occurrences::default(),
+            realtime: RealtimeSpan::default(),
+            stages: &survey.stages,
             tracks: Vec::new(),
             batch_records: 0,
             cut_waves: 0,
@@ -222,6 +263,19 @@ impl<'a> Decoder<'a> {
             "the header sets bit 18",
             ", which may name a WGP above 7; waves may be missing. Trace a WGP from 0 to 7",
         );
+        let impossible = [
+            (engine.double_launches, "a wave was launched into a slot that held another"),
+            (engine.impossible_sizes, "a launch had more LDS or threads than a GPU allows"),
+            (
+                engine.impossible_samples,
+                "a realtime sample ran backwards or gave an impossible clock",
+            ),
+        ];
+        let impossible = impossible.map(|(occurrences, what)| {
+            let advice = "; the stream is damaged, so other figures may be wrong too. Copy the \
+                file again, or capture again";
+            occurrences.report(Code::ImpossibleValue, what, advice)
+        });
         let cut = (engine.cut_waves > 0).then(|| {
             let message = format!(
                 "the trace lacks the end of {}; what it holds of them is kept. If the buffer was \
@@ -248,10 +302,12 @@ impl<'a> Decoder<'a> {
 
         let mut diagnostics = self.tokens.clock.reader.diagnostics();
         diagnostics.extend([losses, saves, wide_wgp, cut, early, repaired].into_iter().flatten());
-        EngineTotals {
-            realtime_frequency: Some(markers.frequency).filter(|&hertz| hertz != 0),
-            diagnostics,
-        }
+        diagnostics.extend(impossible.into_iter().flatten());
+        // The frequency may be what is wrong with the samples.
+        let frequency = engine.realtime_frequency();
+        let is_sound =
+            engine.impossible_samples.count == 0 && engine.realtime.is_possible(frequency);
+        EngineTotals { realtime_frequency: frequency.filter(|_| is_sound), diagnostics }
     }
 }
 

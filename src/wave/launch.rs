@@ -68,3 +68,21 @@ impl ComputeRegisters {
         }
     }
 }
+
+impl Launch {
+    /// Makes the sizes that no GPU of the family allows unknown. Returns whether there were any.
+    pub(super) fn forget_impossible_sizes(&mut self, family: Family) -> bool {
+        const MOST_THREADS: u64 = 1024;
+        let most_lds_kib = match family {
+            Family::Gfx9 => 160,
+            Family::Gfx1250 => 320,
+            _ => 64,
+        };
+        let threads: u64 = self.workgroup_size.iter().map(|&size| u64::from(size.max(1))).product();
+        if threads > MOST_THREADS {
+            self.workgroup_size = [0; 3];
+        }
+        let lds = self.lds_bytes.take_if(|bytes| *bytes > most_lds_kib << 10);
+        lds.is_some() || threads > MOST_THREADS
+    }
+}

@@ -31,17 +31,20 @@ pub(super) struct Registers<'a> {
     fallbacks: Vec<&'a AddressMap>,
     /// The program address of each queue, as its low and high half.
     programs: [[u32; 2]; 8],
+    has_program: [bool; 8],
     compute: [ComputeRegisters; 8],
     realtime_words: Option<Vec<u32>>,
 }
 
 impl<'a> Registers<'a> {
-    pub fn new(family: Family, fallbacks: Vec<&'a AddressMap>) -> Self {
+    /// `high_half` stands for that of a program address until the trace gives it.
+    pub fn new(family: Family, high_half: u32, fallbacks: Vec<&'a AddressMap>) -> Self {
         Self {
             family,
             markers: MarkerChannel::default(),
             fallbacks,
-            programs: Default::default(),
+            programs: [[0, high_half]; 8],
+            has_program: [false; 8],
             compute: [ComputeRegisters::UNWRITTEN; 8],
             realtime_words: None,
         }
@@ -56,6 +59,7 @@ impl<'a> Registers<'a> {
         if token.kind() == Kind::RegCs || token.is(Field::Compute) {
             if let PROGRAM_LOW | PROGRAM_HIGH = register {
                 self.programs[queue][(register - PROGRAM_LOW) as usize] = value;
+                self.has_program[queue] |= register == PROGRAM_LOW;
             }
             self.compute[queue].write(register, value);
             if self.family != Family::Gfx10 {
@@ -85,7 +89,8 @@ impl<'a> Registers<'a> {
 
     /// Where a wave or dispatch of the token's queue starts.
     pub fn entry(&self, token: &Token) -> Option<Pc> {
-        self.place(join(self.programs[self.queue_of(token)]) << 8 & ((1 << 48) - 1))
+        let queue = self.queue_of(token);
+        self.place(program_address(self.programs[queue])).filter(|_| self.has_program[queue])
     }
 
     /// The launch that a token starts, if [`Token::starts_dispatch`].
@@ -110,9 +115,17 @@ impl<'a> Registers<'a> {
 
     /// An address as a PC. Address 0 means that there is none.
     pub fn place(&self, address: u64) -> Option<Pc> {
-        let pc = self.markers.live.place(Pc { code_object: 0, address });
-        (address != 0).then(|| AddressMap::place_by_first(&self.fallbacks, pc))
+        (address != 0).then(|| self.place_pc(Pc { code_object: 0, address }))
     }
+
+    pub fn place_pc(&self, pc: Pc) -> Pc {
+        AddressMap::place_by_first(&self.fallbacks, self.markers.live.place(pc))
+    }
+}
+
+/// The address that a low and a high program register give.
+pub(super) fn program_address(halves: [u32; 2]) -> u64 {
+    join(halves) << 8 & ((1 << 48) - 1)
 }
 
 impl Token {

@@ -6,6 +6,7 @@ use super::address_map::AddressMap;
 use super::location::{Location, Start, TracedUnit};
 use super::markers::Marker;
 use super::registers::{Registers, Written};
+use super::stages::{StagedWave, Stages};
 use crate::target::Family;
 use crate::token::{Buffer, Kind, Sieve, Token, Visitor, Wanted};
 use crate::units::{Cycle, Pc};
@@ -35,6 +36,10 @@ pub struct Survey {
     pub traced_cu: u8,
     /// How many waves each CU launched.
     pub launches_by_cu: BTreeMap<u8, u64>,
+    /// The waves whose entry depends on their graphics stage. Until [`Self::settle`] they have none.
+    pub stages: Stages,
+    /// Taken for the high half of a program address that the trace gives only the low half of.
+    pub(super) high_half: u32,
     /// The position of the last marker that gives the counters' interval.
     pub(super) last_interval: Option<usize>,
 }
@@ -42,19 +47,43 @@ pub struct Survey {
 impl Survey {
     /// As [`Self::in_parallel`], but on this thread alone.
     pub fn of(buffer: &Buffer<'_>) -> Self {
-        Self::by(buffer, |sieve, surveyor| while sieve.visit_block(surveyor) {})
+        Self::with_high_half(buffer, 0)
+    }
+
+    /// As [`Self::of`], for a trace whose program addresses may lack this high half.
+    pub fn with_high_half(buffer: &Buffer<'_>, high_half: u32) -> Self {
+        Self::by(buffer, high_half, |sieve, surveyor| while sieve.visit_block(surveyor) {})
     }
 
     /// Looks only at registers, launches and jumps, on rayon's threads.
     pub fn in_parallel(buffer: &Buffer<'_>) -> Self {
-        Self::by(buffer, |sieve, surveyor| sieve.visit_all_in_parallel(surveyor))
+        Self::by(buffer, 0, |sieve, surveyor| sieve.visit_all_in_parallel(surveyor))
     }
 
-    fn by(buffer: &Buffer<'_>, visit: impl FnOnce(&mut Sieve<'_>, &mut Surveyor)) -> Self {
+    /// Gives each of the staged waves its entry, if it has one.
+    pub fn settle(&mut self, entries: &[Option<Pc>]) {
+        let mut indices: HashMap<_, _> = self.entries.iter().map(|e| e.pc).zip(0..).collect();
+        for (wave, &pc) in self.stages.waves.iter_mut().zip(entries) {
+            let before = entry_at(&mut self.entries, &mut indices, wave.entry);
+            before.launched -= 1;
+            before.traced -= u64::from(wave.traced);
+            let after = entry_at(&mut self.entries, &mut indices, pc);
+            after.launched += 1;
+            after.traced += u64::from(wave.traced);
+            wave.entry = pc;
+        }
+        self.entries.retain(|entry| entry.pc.is_some() || entry.launched > 0);
+    }
+
+    fn by(
+        buffer: &Buffer<'_>,
+        high_half: u32,
+        visit: impl FnOnce(&mut Sieve<'_>, &mut Surveyor),
+    ) -> Self {
         let mut surveyor = Surveyor {
-            survey: Self::default(),
+            survey: Self { stages: Stages::new(high_half), high_half, ..Self::default() },
             family: buffer.header.family,
-            registers: Registers::new(buffer.header.family, Vec::new()),
+            registers: Registers::new(buffer.header.family, high_half, Vec::new()),
             unit: TracedUnit::at_start_of(buffer),
             entry_indices: HashMap::new(),
         };
@@ -72,24 +101,53 @@ struct Surveyor {
     entry_indices: HashMap<Option<Pc>, usize>,
 }
 
+fn entry_at<'e>(
+    entries: &'e mut Vec<Entry>,
+    indices: &mut HashMap<Option<Pc>, usize>,
+    pc: Option<Pc>,
+) -> &'e mut Entry {
+    let index = *indices.entry(pc).or_insert_with(|| {
+        entries.push(Entry { pc, launched: 0, traced: 0 });
+        entries.len() - 1
+    });
+    &mut entries[index]
+}
+
 impl Surveyor {
-    fn entry_of(&mut self, token: &Token) -> &mut Entry {
-        let (pc, entries) = (self.registers.entry(token), &mut self.survey.entries);
-        let index = *self.entry_indices.entry(pc).or_insert_with(|| {
-            entries.push(Entry { pc, launched: 0, traced: 0 });
-            entries.len() - 1
-        });
-        &mut entries[index]
+    fn entry(&mut self, pc: Option<Pc>) -> &mut Entry {
+        entry_at(&mut self.survey.entries, &mut self.entry_indices, pc)
+    }
+
+    fn launch_wave(&mut self, time: Cycle, token: &Token, traced: bool) {
+        let (location, mut pc) = (Location::of(self.family, token), self.registers.entry(token));
+        let stages = &mut self.survey.stages;
+        if stages.has_graphics() {
+            stages.waves.push(StagedWave {
+                time,
+                location,
+                traced,
+                dispatcher: token.dispatcher(),
+                compute_entry: pc.take(),
+                programs_set: stages.programs_set(),
+                entry: None,
+                position: token.position,
+            });
+        }
+        let entry = self.entry(pc);
+        entry.launched += 1;
+        entry.traced += u64::from(traced);
+        *self.survey.launches_by_cu.entry(location.cu).or_default() += 1;
     }
 }
 
 impl Visitor for Surveyor {
     fn instruction(&mut self, _: Cycle, _: Token) {}
 
-    fn other(&mut self, _: Cycle, token: &Token) {
+    fn other(&mut self, time: Cycle, token: &Token) {
         match token.kind() {
-            _ if token.starts_dispatch() => _ = self.entry_of(token),
+            _ if token.starts_dispatch() => _ = self.entry(self.registers.entry(token)),
             Kind::Reg | Kind::RegCs => {
+                self.survey.stages.write(self.family, token);
                 if let Some(Written::Marker(Marker::CounterInterval(_))) =
                     self.registers.write(token)
                 {
@@ -99,11 +157,7 @@ impl Visitor for Surveyor {
             Kind::WaveStart | Kind::WaveStartExt => {
                 let traced = self.unit.holds(token);
                 if Start::of(self.family, token, traced) == Start::Launch {
-                    let entry = self.entry_of(token);
-                    entry.launched += 1;
-                    entry.traced += u64::from(traced);
-                    let cu = Location::of(self.family, token).cu;
-                    *self.survey.launches_by_cu.entry(cu).or_default() += 1;
+                    self.launch_wave(time, token, traced);
                 }
             }
             Kind::NewPc => self.survey.destinations.extend(self.registers.place(token.address())),

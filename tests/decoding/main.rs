@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod damage;
+mod earlier_listing;
 mod launches;
 
 use std::path::Path;
@@ -13,4 +15,14 @@ use serde_json::Value;
 #[track_caller]
 fn summary(capture: &Path) -> Value {
     common::sqtt(&[&"summary", &"--json", &capture]).exits(0).json()["dispatches"][0].take()
+}
+
+/// The codes of the diagnostics of a capture's first dispatch.
+#[track_caller]
+fn codes(capture: &Path) -> Vec<String> {
+    let out = tempfile::tempdir().unwrap();
+    common::sqtt(&[&"export", &capture, &"-o", &out.path()]).exits(0);
+    let manifest = common::read_json(out.path().join("manifest.json"));
+    let diagnostics = manifest["dispatches"][0]["diagnostics"].as_array().unwrap();
+    diagnostics.iter().map(|diagnostic| diagnostic["code"].as_str().unwrap().into()).collect()
 }

@@ -1,5 +1,7 @@
 //! `.rgp` files in both layouts.
 
+mod graphics;
+
 use serde_json::json;
 use sqtt::Family;
 

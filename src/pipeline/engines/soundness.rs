@@ -79,6 +79,26 @@ pub(crate) fn find_damage(buffer: &Buffer<'_>) -> Option<Damage> {
     Some(Damage { sound_bytes, diagnostic: Diagnostic::new(code, message).at(offset) })
 }
 
+/// Finds a second trace behind the first. RDNA's clock counts on from the first trace, so only
+/// the header shows the seam. On gfx9 the clock itself runs backwards there.
+pub(super) fn find_restart(buffer: &Buffer<'_>) -> Option<Diagnostic> {
+    const LINE_BYTES: usize = 32;
+    let header = buffer.bytes.first_chunk::<HEADER_BYTES>();
+    let header = header.filter(|_| buffer.header.family != Family::Gfx9)?;
+    let (lines, _) = buffer.bytes.get(LINE_BYTES..)?.as_chunks::<LINE_BYTES>();
+    let has_header = |line: &[u8; LINE_BYTES]| line.first_chunk() == Some(header);
+    let piece_lines = PIECE_BYTES / LINE_BYTES;
+    let line = lines.par_chunks(piece_lines).enumerate().find_map_first(|(piece, lines)| {
+        Some(piece * piece_lines + lines.iter().position(has_header)?)
+    })?;
+    let offset = (line + 1) * LINE_BYTES;
+    let message = format!(
+        "another trace begins here, so waves may be counted more than once and times across the \
+         seam mean nothing. Copy the file again, or keep only its first {offset} bytes"
+    );
+    Some(Diagnostic::new(Code::TraceRestarts, message).at(offset))
+}
+
 fn first_fill(bytes: &[u8]) -> Option<usize> {
     let body = bytes.get(HEADER_BYTES..)?;
     // Every long enough run holds the start of one of these blocks.

@@ -87,7 +87,10 @@ impl Gfx9 {
             Kind::RegCs if token.starts_dispatch() => engine.launch(time, token),
             Kind::Reg | Kind::RegCs => match engine.registers.write(token) {
                 Some(Written::Realtime(ticks)) => {
-                    engine.records.realtime.push(RealtimeSample { time, ticks });
+                    let sample = RealtimeSample { time, ticks };
+                    if engine.believes(sample, token) {
+                        engine.records.realtime.push(sample);
+                    }
                 }
                 Some(Written::Marker(Marker::CounterInterval(cycles))) => {
                     // Revising at the last announcement alone keeps the work linear.
@@ -120,7 +123,7 @@ impl Gfx9 {
         if Start::of(engine.family, token, traced) == Start::Switch {
             return slot.iter_mut().for_each(|wave| wave.switch_context(time));
         }
-        let entry = engine.registers.entry(token);
+        let entry = engine.entry(token);
         let launcher = Launcher {
             me: token.byte(Field::Me),
             pipe: token.byte(Field::Pipe),

@@ -77,9 +77,13 @@ impl Waves {
                 if std::mem::take(&mut self.cluster_ends) {
                     self.cluster = 0;
                 }
-                let entry = engine.registers.entry(token);
-                // The end of the slot's earlier wave must have been among the lost packets.
-                if engine.running.insert(location, entry).is_some() && engine.losses.count > 0 {
+                let entry = engine.entry(token);
+                // The end of the slot's earlier wave was lost, unless that wave was saved.
+                let is_taken = engine.running.insert(location, entry).is_some();
+                if is_taken && (engine.losses.count > 0 || !self.saved.contains_key(&location)) {
+                    if engine.losses.count == 0 {
+                        engine.double_launches.add(time, token);
+                    }
                     engine.records.push_occupancy(
                         time - 1,
                         location,

@@ -154,10 +154,10 @@ impl Rdna {
     fn other(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
         match token.kind() {
             Kind::Timestamp if token.samples_realtime() => {
-                self.sample_realtime(
-                    engine,
-                    RealtimeSample { time, ticks: token.get(Field::Value) },
-                );
+                let sample = RealtimeSample { time, ticks: token.get(Field::Value) };
+                if sample.ticks != 0 && engine.believes(sample, token) {
+                    self.sample_realtime(engine, sample);
+                }
             }
             Kind::Timestamp if !token.is_long_delta() => {}
             Kind::Timestamp | Kind::Misc => {
@@ -216,7 +216,6 @@ impl Rdna {
     /// A sample in which either clock has not advanced is averaged into the one before.
     fn sample_realtime(&mut self, engine: &mut Engine<'_>, sample: RealtimeSample) {
         match &mut self.realtime {
-            _ if sample.ticks == 0 => {}
             Some(last) if sample.time <= last.time || sample.ticks <= last.ticks => {
                 last.time = last.time.midpoint(sample.time);
                 last.ticks = last.ticks.midpoint(sample.ticks);
