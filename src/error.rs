@@ -61,6 +61,28 @@ pub enum Error {
         /// What is in the way.
         path: PathBuf,
     },
+    /// Writing would replace a file that this crate wrote, but that has changed since.
+    #[error(
+        "{} was edited since sqtt wrote it and is left as it is; move or delete it, or write \
+         elsewhere",
+        path.display()
+    )]
+    #[non_exhaustive]
+    EditedOutput {
+        /// What is in the way.
+        path: PathBuf,
+    },
+    /// The output folder holds the export of other traces.
+    #[error(
+        "{} holds the export of another capture; pass --replace to replace it, or choose another \
+         output folder",
+        path.display()
+    )]
+    #[non_exhaustive]
+    OtherCapture {
+        /// The folder.
+        path: PathBuf,
+    },
 }
 
 impl Error {

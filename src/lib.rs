@@ -34,6 +34,7 @@
 mod diagnostic;
 mod error;
 mod limits;
+mod manifest;
 mod stall_reason;
 mod target;
 mod units;
@@ -70,7 +71,7 @@ pub use analysis::{WaitLink, WaitLinker};
 pub use code::{Instruction, InstructionId, Program, SourceFrame};
 pub use diagnostic::{Diagnostic, Severity};
 pub use error::{Error, Result};
-pub use export::{ExportOptions, ExportedDispatch, Format, Manifest, export};
+pub use export::{ExportOptions, ExportedDispatch, ExportedFormat, Format, Manifest, export};
 pub use input::RawBuffer;
 pub use isa::{Counter, Disassembler};
 pub use model::{Execution, Wave};

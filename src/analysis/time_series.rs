@@ -64,6 +64,10 @@ pub struct EngineSeries {
     occupancy: Option<TimeBins>,
     /// By CU and bank.
     last_samples: BTreeMap<(u8, u8), Cycle>,
+    /// The shortest time between two samples of a CU and bank.
+    period: Option<Cycle>,
+    /// Samples that follow none, and whose period is not known yet.
+    unplaced: Vec<CounterSample>,
     /// By position among the configured counters. Each is the sum over the CUs.
     counters: BTreeMap<usize, TimeBins>,
 }
@@ -87,6 +91,9 @@ impl EngineSeries {
             [wave.begin(), wave.end()].into_iter().for_each(|time| self.include(time));
         }
         batch.records.counters.iter().for_each(|sample| self.add_sample(sample));
+        if self.period.is_some() {
+            self.place_first_samples();
+        }
     }
 
     fn include(&mut self, time: Cycle) {
@@ -100,14 +107,40 @@ impl EngineSeries {
         self.occupancy.get_or_insert_with(|| TimeBins::new(origin, OCCUPANCY_BINS)).add(time, 1.0);
     }
 
-    /// A sample counts the period since the one before it. The first has none, and stands alone.
-    fn add_sample(&mut self, &CounterSample { time, counts, cu, bank }: &CounterSample) {
-        let earlier = self.last_samples.insert((cu, bank), time).filter(|&earlier| earlier < time);
-        let (Some(earlier), Some(extent)) = (earlier, &self.extent) else { return };
-        for (number, count) in (4 * usize::from(bank)..).zip(counts).filter(|pair| pair.1 > 0) {
+    /// A sample counts the period since the one before it. The first has none before it, and nor
+    /// has the first after a quiet time.
+    fn add_sample(&mut self, sample: &CounterSample) {
+        let (source, time) = ((sample.cu, sample.bank), sample.time);
+        match self.last_samples.insert(source, time).filter(|&earlier| earlier < time) {
+            Some(earlier) => {
+                self.period = Some(self.period.unwrap_or(Cycle::MAX).min(time - earlier));
+                self.add_counts(sample, earlier);
+            }
+            None => self.unplaced.push(*sample),
+        }
+    }
+
+    fn place_first_samples(&mut self) {
+        for sample in std::mem::take(&mut self.unplaced) {
+            self.add_counts(&sample, self.period.map_or(0, |period| sample.time - period));
+        }
+    }
+
+    /// Spreads the counts over the part of their period that is drawn, so that none is cut off.
+    fn add_counts(
+        &mut self,
+        &CounterSample { time, counts, bank, .. }: &CounterSample,
+        since: Cycle,
+    ) {
+        let Some(extent) = &self.extent else { return };
+        let from = since.max(extent.start);
+        let has_ended = from < extent.end && self.resident.values().all(Option::is_none);
+        let to = if has_ended { time.min(extent.end) } else { time };
+        let counted = (4 * usize::from(bank)..).zip(counts);
+        for (number, count) in counted.filter(|&(_, count)| count > 0 && from < to) {
             let new = || TimeBins::new(extent.start, COUNTER_BINS);
-            let rate = f64::from(count) / (time - earlier) as f64;
-            self.counters.entry(number).or_insert_with(new).add(earlier..time, rate);
+            let rate = f64::from(count) / (to - from) as f64;
+            self.counters.entry(number).or_insert_with(new).add(from..to, rate);
         }
     }
 
@@ -122,6 +155,7 @@ impl EngineSeries {
         for since in std::mem::take(&mut self.resident).into_values().flatten() {
             self.add_residence(since..end);
         }
+        self.place_first_samples();
         (self.occupancy, self.counters)
     }
 }

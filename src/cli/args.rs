@@ -114,6 +114,11 @@ impl SelectionArgs {
 /// Says where source files are, for output that holds copies of them.
 #[derive(Debug, clap::Args)]
 pub(super) struct SourceArgs {
+    /// Also copy source files from this folder (repeatable) [default: only those that are inside
+    /// the capture, or whose checksum the code object has]
+    #[arg(long, value_name = "DIR", value_parser = existing_folder)]
+    pub sources: Vec<PathBuf>,
+
     /// Look for sources that were compiled in the folder OLD in NEW instead (repeatable)
     #[arg(long, value_name = "OLD=NEW", value_parser = moved_folder)]
     pub source_map: Vec<(String, PathBuf)>,
@@ -121,6 +126,10 @@ pub(super) struct SourceArgs {
     /// Copy no source files into the output
     #[arg(long)]
     pub no_sources: bool,
+}
+
+fn existing_folder(text: &str) -> Result<PathBuf, &'static str> {
+    Path::new(text).is_dir().then(|| text.into()).ok_or("there is no such folder")
 }
 
 fn moved_folder(text: &str) -> Result<(String, PathBuf), String> {

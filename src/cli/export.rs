@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::args::{CaptureArgs, SelectionArgs, SourceArgs};
-use super::{CHECK_FAILED, terminal};
+use super::{CHECK_FAILED, interruption, terminal};
 use crate::code::short_name;
 use crate::diagnostic::{Severity, counted};
-use crate::export::{ExportOptions, ExportedDispatch, Format, Manifest, export_with_progress};
+use crate::export::{
+    Changes, ExportOptions, ExportedDispatch, Format, Manifest, export_with_progress,
+};
 
 /// More dispatches than this are only counted in the closing lines.
 const SHOWN_DISPATCHES: usize = 10;
@@ -17,13 +19,17 @@ const SHOWN_DISPATCHES: usize = 10;
 /// Write what `rocprofv3 --att` writes, or files for Perfetto, Parquet readers or RGP
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
-    /// The folder to write to. Only earlier output of sqtt is replaced there
+    /// The folder to write to. Other formats and dispatches of the same capture stay there
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 
     /// What to write, besides manifest.json
     #[arg(short, long, value_enum, default_value_t = FormatName::Viewer)]
     format: FormatName,
+
+    /// Replace the export of another capture in OUT. Files that you added or edited stay
+    #[arg(long)]
+    replace: bool,
 
     /// Compress every file but the manifest
     #[arg(long)]
@@ -77,21 +83,41 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         format: args.format.into(),
         selection: args.selection.selection(),
         gzip: args.gzip,
+        replace: args.replace,
+        sources: args.sources.sources,
         no_sources: args.sources.no_sources,
         source_map: args.sources.source_map,
     };
-    let replaces = args.output.join("manifest.json").exists();
-    let manifest =
+    interruption::discard_unfinished_output()?;
+    let (manifest, changes) =
         export_with_progress(&capture, &args.output, &options, &terminal::progress_bar())?;
 
     // Healthy traces end within a token, so only the manifest mentions it.
     terminal::print_diagnostics(manifest.all_diagnostics().filter(|d| d.code != "cut-token"));
+    print_spared(&changes);
     // The export is whole even if nobody reads this, and the status must still say how it went.
-    _ = print_closing_lines(&manifest, &args.output, replaces);
+    _ = print_closing_lines(&manifest, &args.output, &changes);
     Ok(if args.strict && manifest.has_losses() { CHECK_FAILED.into() } else { ExitCode::SUCCESS })
 }
 
-fn print_closing_lines(manifest: &Manifest, out: &Path, replaces: bool) -> io::Result<()> {
+/// Says which files of the earlier export were not deleted.
+fn print_spared(changes: &Changes) {
+    if let Some(first) = changes.edited.first() {
+        let files = counted(changes.edited.len() as u64, "edited file");
+        let text = format!("left {files} of the earlier export in place, such as {first}");
+        terminal::print_message("note", &text);
+    }
+    if let Some(folder) = &changes.set_aside {
+        let text = format!(
+            "files of the earlier export that may have been edited were moved to {}; delete that \
+             folder if you do not need them",
+            folder.display()
+        );
+        terminal::print_message("note", &text);
+    }
+}
+
+fn print_closing_lines(manifest: &Manifest, out: &Path, changes: &Changes) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     let dispatches = &manifest.dispatches;
     for dispatch in dispatches.iter().take(SHOWN_DISPATCHES) {
@@ -108,11 +134,20 @@ fn print_closing_lines(manifest: &Manifest, out: &Path, replaces: bool) -> io::R
         0 => String::new(),
         copies => format!(", {copies} of them copied source code"),
     };
-    let replaced = if replaces { ", in place of the whole earlier export" } else { "" };
+    let replaced = match changes.kept_files as u64 {
+        _ if changes.replaced_other_capture => ", in place of another capture's export".into(),
+        0 => String::new(),
+        kept => format!(", beside {} of this capture", counted(kept, "earlier file")),
+    };
     write!(stdout, "Wrote {dispatches} ({files}{sources}) to {}{replaced}. ", out.display())?;
 
     let losses = manifest.all_diagnostics().filter(|d| d.severity == Severity::Loss);
     match Vec::from_iter(losses.map(|d| d.code).collect::<BTreeSet<_>>()).join(", ") {
+        none if none.is_empty()
+            && manifest.diagnostics.iter().any(|d| d.code == "not-exported") =>
+        {
+            writeln!(stdout, "No trace was lost, but this format leaves out other measurements.")
+        }
         none if none.is_empty() => writeln!(stdout, "Nothing was lost."),
         codes => {
             writeln!(stdout, "Data was lost or unmatched ({codes}); manifest.json has the details.")

@@ -12,6 +12,7 @@ mod disasm;
 mod doctor;
 mod export;
 mod hotspots;
+mod interruption;
 mod list;
 mod loops;
 mod measured;

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 
 use super::args::{ReadingArgs, SelectionArgs, SourceArgs};
 use super::wording::{class_name, number};
-use super::{cards, terminal};
+use super::{cards, interruption, terminal};
 use crate::diagnostic::counted;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::export::SourceOptions;
 use crate::export::html::{DetailChoice, HtmlOptions, HtmlPage, Written};
 use crate::pipeline::Input;
 
@@ -21,7 +22,7 @@ pub(super) struct Args {
     #[arg(required = true, value_name = "CAPTURE")]
     paths: Vec<PathBuf>,
 
-    /// The file to write, or - for stdout. Only an earlier page of sqtt is replaced
+    /// The file to write, or - for stdout. Only an unedited page of sqtt is replaced
     #[arg(short, long, value_name = "FILE", default_value = "report.html")]
     output: PathBuf,
 
@@ -63,14 +64,18 @@ impl PageArgs {
             most_bytes: self.max_size,
             detail: self.detail.clone(),
             no_sources: self.sources.no_sources,
-            source_map: self.sources.source_map.clone(),
+            sources: SourceOptions {
+                folders: self.sources.sources.clone(),
+                moved: self.sources.source_map.clone(),
+            },
         };
+        interruption::discard_unfinished_output().map_err(Error::writing(path))?;
         HtmlPage::new(path, options)
     }
 
     /// Says on stderr what the page holds and lacks, since stdout may be the page or an answer.
     pub fn announce(&self, written: Written, path: &Path) {
-        let Written { bytes, waves, waves_in_detail, sources, sources_missing } = written;
+        let Written { bytes, waves, waves_in_detail, sources, sources_missing, .. } = written;
         if waves_in_detail < waves {
             let (kept, all) = (number(waves_in_detail), counted(waves, "wave"));
             let text = format!(
@@ -81,7 +86,20 @@ impl PageArgs {
         }
         if sources_missing > 0 && !self.sources.no_sources {
             let files = counted(sources_missing, "source file");
-            let text = format!("the page lacks the text of {files}; see --source-map");
+            let text =
+                format!("the page lacks the text of {files}; name the folder with --sources DIR");
+            terminal::print_message("note", &text);
+        }
+        if written.sources_changed > 0 {
+            let files = counted(written.sources_changed, "source file");
+            let text = format!("the page marks {files} as changed, or newer than the capture");
+            terminal::print_message("warning", &text);
+        }
+        if let Some(earlier) = written.set_aside {
+            let text = format!(
+                "no checksum tells whether the earlier page was edited, so it is kept as {}",
+                earlier.display()
+            );
             terminal::print_message("note", &text);
         }
         if bytes > self.max_size {

@@ -19,6 +19,7 @@ mod program;
 use std::fmt::Debug;
 
 pub use binary::Binary;
+pub use dwarf::source_checksums;
 pub use funcmap::funcmap_rows;
 pub use instruction::{Function, Instruction, Source, SourceFrame};
 pub use library::{CodeFile, Library};

@@ -1,12 +1,12 @@
-//! Writing files into one folder from any thread, gzipped or not.
+//! Writing files into one folder from any thread, gzipped or not, and taking their checksums.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use flate2::Compression;
 use flate2::write::GzEncoder;
+use flate2::{Compression, CrcWriter};
 use serde::Serialize;
 
 use crate::error::{Error, Result};
@@ -14,18 +14,21 @@ use crate::error::{Error, Result};
 /// Most of the gain of the default level, in a fraction of its time.
 const GZIP_LEVEL: Compression = Compression::new(2);
 
+/// The finished files, each with the CRC-32 of what is stored.
+type Finished = Arc<Mutex<Vec<(String, u32)>>>;
+
 #[derive(Debug)]
 pub(super) struct Folder {
     path: PathBuf,
     /// What the manifest puts in front of the names of its files.
     label: String,
     gzip: bool,
-    files: Mutex<Vec<String>>,
+    files: Finished,
 }
 
 impl Folder {
     pub fn new(path: PathBuf, label: String, gzip: bool) -> Self {
-        Self { path, label, gzip, files: Mutex::default() }
+        Self { path, label, gzip, files: Finished::default() }
     }
 
     pub fn path(&self) -> &Path {
@@ -43,16 +46,14 @@ impl Folder {
     /// For a file that is written a piece at a time.
     pub fn create(&self, name: &str) -> Result<OutputFile> {
         let name = self.stored_name(name);
-        let path = self.path.join(&name);
-        let file = File::create_new(&path).map_err(Error::writing(&path))?;
-        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
-        files.push([&self.label, name.as_str()].concat());
-        drop(files);
+        let path = self.path.join(staged_name(&name));
+        let file = CrcWriter::new(File::create_new(&path).map_err(Error::writing(&path))?);
         let stream = match self.gzip {
             true => Stream::Gzip(Box::new(GzEncoder::new(file, GZIP_LEVEL))),
             false => Stream::Plain(file),
         };
-        Ok(OutputFile { path, writer: BufWriter::new(stream) })
+        let (name, finished) = (self.label.clone() + &name, Arc::clone(&self.files));
+        Ok(OutputFile { path, name, finished, writer: BufWriter::new(stream) })
     }
 
     pub fn write(
@@ -74,16 +75,30 @@ impl Folder {
         Error::writing(&self.path)
     }
 
-    /// The files that were created, sorted, each after the label.
-    pub fn into_files(self) -> Vec<String> {
-        let mut files = self.files.into_inner().unwrap_or_else(PoisonError::into_inner);
+    /// The files that were finished, sorted, each after the label and with its checksum.
+    pub fn into_files(self) -> Vec<(String, u32)> {
+        let mut files =
+            std::mem::take(&mut *self.files.lock().unwrap_or_else(PoisonError::into_inner));
         files.sort_unstable();
         files
     }
 }
 
+/// Whether readers find a dispatch by this file.
+pub(super) fn is_index(name: &str) -> bool {
+    let file = name.rsplit('/').next().unwrap_or(name);
+    file.strip_suffix(".gz").unwrap_or(file) == "filenames.json"
+}
+
+/// An index gets its name only when all else is in place, so no reader finds half a dispatch.
+pub(super) fn staged_name(name: &str) -> String {
+    format!("{name}{}", if is_index(name) { ".partial" } else { "" })
+}
+
 pub(super) struct OutputFile {
     path: PathBuf,
+    name: String,
+    finished: Finished,
     writer: BufWriter<Stream>,
 }
 
@@ -95,10 +110,12 @@ impl OutputFile {
 
     pub fn finish(self) -> Result<()> {
         let finish = |writer: BufWriter<Stream>| match writer.into_inner()? {
-            Stream::Gzip(encoder) => encoder.finish().map(drop),
-            Stream::Plain(_) => Ok(()),
+            Stream::Gzip(encoder) => encoder.finish(),
+            Stream::Plain(file) => Ok(file),
         };
-        finish(self.writer).map_err(Error::writing(&self.path))
+        let checksum = finish(self.writer).map_err(Error::writing(&self.path))?.crc().sum();
+        self.finished.lock().unwrap_or_else(PoisonError::into_inner).push((self.name, checksum));
+        Ok(())
     }
 }
 
@@ -113,8 +130,8 @@ impl Write for OutputFile {
 }
 
 enum Stream {
-    Plain(File),
-    Gzip(Box<GzEncoder<File>>),
+    Plain(CrcWriter<File>),
+    Gzip(Box<GzEncoder<CrcWriter<File>>>),
 }
 
 impl Write for Stream {

@@ -1,6 +1,4 @@
-//! The formats of an export, and where each puts a dispatch.
-
-use serde::Serialize;
+//! Where each format puts a dispatch.
 
 use crate::pipeline::Dispatch;
 
@@ -8,26 +6,9 @@ use crate::pipeline::Dispatch;
 pub(super) const TABLES: [&str; 6] =
     ["instructions", "waves", "waits", "occupancy", "counters", "code"];
 
-/// What an export writes. `docs/export.md` and `docs/formats.md` describe the files.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Format {
-    /// What `rocprofv3 --att` writes: a `ui_output_*` directory and statistics for each dispatch.
-    #[default]
-    Viewer,
-    /// A Perfetto trace for each dispatch.
-    Perfetto,
-    /// Parquet tables, partitioned by dispatch. This needs the `parquet` feature.
-    Parquet,
-    /// A Radeon GPU Profiler file for each dispatch.
-    Rgp,
-}
-
 /// The name of a format's only file for a dispatch.
 pub(super) fn file_of(dispatch: Dispatch<'_>, extension: &str) -> String {
-    let folder = dispatch.process_folder().map(|name| format!("{name}/")).unwrap_or_default();
+    let folder = process_prefix(dispatch);
     format!("{folder}agent_{}_dispatch_{}.{extension}", dispatch.agent(), dispatch.id())
 }
 
@@ -38,17 +19,32 @@ pub(super) fn partition_of(dispatch: Dispatch<'_>, table: &str) -> String {
     format!("{table}/process={process}/agent={agent}/dispatch={id}/data.parquet")
 }
 
-/// Whether a name from a manifest is one of those, and so stays inside the export.
-pub(super) fn is_loose_file(name: &str) -> bool {
-    let plain = |part: &str| {
-        !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "-_=".contains(c))
+/// The viewer's directory of a dispatch.
+pub(super) fn directory_of(dispatch: Dispatch<'_>) -> String {
+    process_prefix(dispatch) + &dispatch.input.directory_name()
+}
+
+/// The statistics that lie beside that directory.
+pub(super) fn statistics_of(dispatch: Dispatch<'_>) -> String {
+    format!("{}stats_{}.csv", process_prefix(dispatch), dispatch.input.directory_name())
+}
+
+fn process_prefix(dispatch: Dispatch<'_>) -> String {
+    dispatch.process_folder().map(|name| format!("{name}/")).unwrap_or_default()
+}
+
+/// Whether a name from a manifest is one that an export gives. Such a name stays inside the export.
+pub(super) fn is_exported_name(name: &str) -> bool {
+    let is_plain = |part: &&str| {
+        !part.starts_with('.') && part.chars().all(|c| c.is_alphanumeric() || "+-._=".contains(c))
     };
-    let Some((stem, extension)) = name.split_once('.') else { return false };
-    let parts: Vec<&str> = stem.split('/').collect();
-    let fits = match (extension.trim_end_matches(".gz"), &parts[..]) {
-        ("pftrace" | "rgp", [file] | [_, file]) => file.starts_with("agent_"),
-        ("parquet", [table, _, _, _, "data"]) => TABLES.contains(table),
+    let parts: Vec<&str> = name.split('/').collect();
+    let is_loose = |file: &str| file.starts_with("agent_") || file.starts_with("stats_ui_output_");
+    let fits = match parts[..] {
+        [.., folder, _] if folder.starts_with("ui_output_") => parts.len() <= 3,
+        [file] | [_, file] => is_loose(file),
+        [table, _, _, _, "data.parquet"] => TABLES.contains(&table),
         _ => false,
     };
-    fits && parts.into_iter().all(plain)
+    fits && parts.iter().all(|part| !part.is_empty() && is_plain(part))
 }

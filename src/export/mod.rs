@@ -1,29 +1,32 @@
 //! Writing results to files. Exporters format what the model and the analyses give them.
 
+mod checksum;
 mod destination;
 mod folder;
 mod format;
 #[cfg(feature = "cli")]
 pub(crate) mod html;
 mod json_text;
-mod manifest;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod perfetto;
 mod rgp;
 mod sources;
+pub(crate) mod temporary;
 mod viewer;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use destination::Destination;
+pub use destination::Changes;
+use destination::{Destination, Staged};
 use folder::Folder;
-pub use format::Format;
-pub use manifest::{ExportedDispatch, Manifest};
+pub use sources::SourceOptions;
 use viewer::Snapshots;
 
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
+pub use crate::manifest::{ExportedDispatch, ExportedFormat, Format, Manifest};
 use crate::pipeline::{Capture, Dispatch, Outcome, Selection, Trace, Untraced};
 
 /// What to export, and how. Start from [`Default`] and set what differs.
@@ -36,11 +39,22 @@ pub struct ExportOptions {
     pub selection: Selection,
     /// Compress every file but the manifest, and add `.gz` to its name. Parquet refuses this.
     pub gzip: bool,
+    /// Replace the export of another capture, where there is one.
+    pub replace: bool,
     /// Copy no source files into the export. Only [`Format::Viewer`] has any.
     pub no_sources: bool,
+    /// Folders whose source files may be copied. By default only those are copied that are inside
+    /// the capture, or whose checksum the code object has.
+    pub sources: Vec<PathBuf>,
     /// Folders or files that have moved: each as the compiler recorded it, and where it is now.
     /// The longest that fits applies, and `.` fits every relative path.
     pub source_map: Vec<(String, PathBuf)>,
+}
+
+impl ExportOptions {
+    fn source_options(&self) -> SourceOptions {
+        SourceOptions { folders: self.sources.clone(), moved: self.source_map.clone() }
+    }
 }
 
 /// Told how far an export has come, from any thread.
@@ -57,28 +71,29 @@ impl Progress for () {}
 /// Writes into `out` the files of a [`Format`], by default what `rocprofv3 --att` would, and then
 /// `manifest.json`.
 ///
-/// The same input gives the same bytes. Each directory or file appears whole or not at all, and
-/// only the output of earlier exports by this crate is replaced, whatever their format.
+/// The same input gives the same bytes. Nothing in `out` changes until all is written. Other formats
+/// and dispatches of the same capture stay, and the file lists them too; the result lists only what
+/// this call wrote. No file is deleted that this crate did not write, or that was edited since.
 pub fn export(
     capture: &Capture,
     out: impl AsRef<Path>,
     options: &ExportOptions,
 ) -> Result<Manifest> {
-    export_with_progress(capture, out.as_ref(), options, &())
+    export_with_progress(capture, out.as_ref(), options, &()).map(|(manifest, _)| manifest)
 }
 
-/// As [`export`], with reports on the way.
+/// As [`export`], with reports on the way, and of what became of the earlier export.
 pub fn export_with_progress(
     capture: &Capture,
     out: &Path,
     options: &ExportOptions,
     progress: &dyn Progress,
-) -> Result<Manifest> {
+) -> Result<(Manifest, Changes)> {
     if options.format == Format::Parquet && options.gzip {
         let reason = "Parquet files are compressed already, and no reader takes them gzipped";
         return Err(Error::InvalidOption(reason.into()));
     }
-    let mut destination = Destination::new(out, options.gzip)?;
+    let mut destination = Destination::new(out, capture, options)?;
     let mut dispatches = Vec::new();
     let untraced =
         if options.format == Format::Viewer { Untraced::Sampled } else { Untraced::Skip };
@@ -91,9 +106,9 @@ pub fn export_with_progress(
             Ok::<_, Error>(())
         })?;
     diagnostics.extend(left_out(capture, options));
-    let manifest = Manifest::new(options.format, dispatches, diagnostics);
-    destination.finish(&manifest)?;
-    Ok(manifest)
+    let written = ExportedFormat { format: options.format, dispatches, diagnostics };
+    let changes = destination.publish(written.clone())?;
+    Ok((Manifest::new(written, Vec::new()), changes))
 }
 
 /// Says so if the selected dispatches have measurements that the format has no place for.
@@ -116,7 +131,7 @@ type Writer = fn(&Trace<'_>, &Folder, &dyn Progress) -> Result<Outcome>;
 
 fn write_dispatch(
     trace: &Trace<'_>,
-    destination: &mut Destination,
+    destination: &mut Destination<'_>,
     options: &ExportOptions,
     progress: &dyn Progress,
 ) -> Result<ExportedDispatch> {
@@ -124,8 +139,15 @@ fn write_dispatch(
         Format::Viewer => {
             let staged = destination.stage(trace.dispatch)?;
             let (outcome, snapshots) = viewer::write(trace, &staged, options, progress)?;
-            let (directory, files) = staged.publish()?;
-            return Ok(ExportedDispatch::new(trace, outcome, snapshots, directory, files));
+            let Staged { inside, beside, .. } = staged;
+            let files = [beside.into_files(), inside.into_files()].concat();
+            return Ok(entry(
+                trace,
+                outcome,
+                snapshots,
+                format::directory_of(trace.dispatch),
+                files,
+            ));
         }
         Format::Perfetto => (|dispatch| vec![perfetto::name(dispatch)], perfetto::write),
         Format::Rgp => (|dispatch| vec![rgp::name(dispatch)], rgp::write),
@@ -138,8 +160,50 @@ fn write_dispatch(
             ));
         }
     };
-    let (outcome, files) =
-        destination.write_loose(trace.dispatch, names, |folder| write(trace, folder, progress))?;
-    let entry = ExportedDispatch::new(trace, outcome, Snapshots::default(), ".".into(), files);
+    let folder = destination.stage_loose(&names(trace.dispatch))?;
+    let outcome = write(trace, &folder, progress)?;
+    let entry = entry(trace, outcome, Snapshots::default(), ".".into(), folder.into_files());
     Ok(ExportedDispatch { samples: 0, ..entry })
+}
+
+/// What the manifest says of a dispatch.
+fn entry(
+    trace: &Trace<'_>,
+    outcome: Outcome,
+    snapshots: Snapshots,
+    directory: String,
+    files: Vec<(String, u32)>,
+) -> ExportedDispatch {
+    let (files, checksums) = files.into_iter().unzip();
+    ExportedDispatch {
+        directory,
+        process: trace.dispatch.process().into(),
+        agent: trace.dispatch.agent(),
+        dispatch: trace.dispatch.id(),
+        gpu: trace.gpu_name(),
+        kernels: trace.kernel_names().into_iter().map(String::from).collect(),
+        disassemblers: disassemblers(trace),
+        waves_launched: waves_launched(trace),
+        waves: outcome.waves,
+        instructions: outcome.instructions,
+        stitched: outcome.stitched,
+        samples: trace.samples().overall.count,
+        inputs: trace.inputs(),
+        trace_checksum: Some(checksum::of_trace(trace)),
+        files,
+        checksums,
+        sources: snapshots.copies,
+        diagnostics: [outcome.diagnostics, snapshots.diagnostics].concat(),
+    }
+}
+
+fn waves_launched(trace: &Trace<'_>) -> u64 {
+    trace.kernels.iter().map(|kernel| kernel.launched).sum()
+}
+
+fn disassemblers(trace: &Trace<'_>) -> Vec<String> {
+    let functions = trace.program().functions().iter();
+    let objects = functions.filter_map(|f| trace.library.object_at(trace.family(), f.start));
+    let names: BTreeSet<&str> = objects.filter_map(|object| object.disassembler().ok()).collect();
+    names.into_iter().map(String::from).collect()
 }

@@ -1,12 +1,18 @@
 //! Reading the source files that a capture names.
 //!
-//! The paths come from the capture, which may be a stranger's, and an export gets passed on. So
-//! only what is named like source code, and is plain text of a modest size, is ever read.
+//! The paths come from the capture, which may be a stranger's, and an export gets passed on. And a
+//! file may have been edited since it was compiled. So a file is taken only if the capture holds it,
+//! if the code object has its checksum, or if the user has named its folder.
+
+mod evidence;
 
 use std::fmt;
-use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+
+pub(super) use evidence::{CHANGED_COPY, Evidence};
+
+use crate::input::Blob;
 
 /// The largest source file that is copied.
 const LARGEST_FILE: u64 = 4 << 20;
@@ -25,11 +31,31 @@ const EXTENSIONS: &str = "asm c c++ cc cl clcpp comp cpp cu cuh cxx def f f03 f0
 const SECRET_FOLDERS: [&str; 7] =
     [".aws", ".azure", ".config", ".docker", ".gnupg", ".kube", ".ssh"];
 
-/// Why a source file is not copied.
+/// Where the user allows source files to come from.
+#[derive(Clone, Debug, Default)]
+pub struct SourceOptions {
+    /// As [`ExportOptions::sources`](super::ExportOptions::sources).
+    pub folders: Vec<PathBuf>,
+    /// As [`ExportOptions::source_map`](super::ExportOptions::source_map).
+    pub moved: Vec<(String, PathBuf)>,
+}
+
+/// A source file that may be copied.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct SourceText {
+    pub text: Vec<u8>,
+    /// It is newer than the capture, or lacks the checksum of the file that was compiled.
+    pub may_have_changed: bool,
+}
+
+/// Why a source file is not copied. Of several reasons, the later tells more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Refusal {
+    /// The same whether or not the file exists, since the output must not tell that either.
+    NotInCapture,
     Missing,
     Unreadable,
+    LeadsOutside,
     NotSource,
     TooLarge,
     TooMany,
@@ -38,7 +64,9 @@ pub(super) enum Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::NotInCapture => f.write_str("neither in the capture nor known by its checksum"),
             Self::Missing => f.write_str("not found"),
+            Self::LeadsOutside => f.write_str("outside the folder that was given"),
             Self::Unreadable => f.write_str("not readable"),
             Self::NotSource => f.write_str("not taken for source code"),
             Self::TooLarge => write!(f, "larger than {} MiB", LARGEST_FILE >> 20),
@@ -56,55 +84,127 @@ impl From<io::Error> for Refusal {
     }
 }
 
+impl Refusal {
+    /// Whether naming the file's folder would help.
+    pub fn needs_folder(self) -> bool {
+        matches!(self, Self::NotInCapture | Self::Missing | Self::LeadsOutside)
+    }
+}
+
 /// Reads the sources of one dispatch.
 pub(super) struct SourceReader<'a> {
-    moved: &'a [(String, PathBuf)],
+    options: &'a SourceOptions,
+    evidence: Evidence<'a>,
     files: usize,
     bytes: usize,
 }
 
 impl<'a> SourceReader<'a> {
-    /// `moved` is as [`super::ExportOptions::source_map`].
-    pub fn new(moved: &'a [(String, PathBuf)]) -> Self {
-        Self { moved, files: 0, bytes: 0 }
+    pub fn new(options: &'a SourceOptions, evidence: Evidence<'a>) -> Self {
+        Self { options, evidence, files: 0, bytes: 0 }
     }
 
-    /// The contents of the file that the compiler knew as `recorded`.
-    pub fn read(&mut self, recorded: &str) -> Result<Vec<u8>, Refusal> {
-        let path = self.locate(recorded).ok_or(Refusal::Missing)?;
-        if !is_named_like_source(&path) || recorded.split('/').count() > MOST_COMPONENTS {
-            return Err(Refusal::NotSource);
-        }
-        // A capture can bring a link with a harmless name. Opening a pipe would wait forever.
-        let path = path.canonicalize()?;
-        if !is_named_like_source(&path) || !path.metadata()?.is_file() {
+    /// The file that the compiler knew as `recorded`.
+    pub fn read(&mut self, recorded: &str) -> Result<SourceText, Refusal> {
+        if recorded.split(SEPARATORS).count() > MOST_COMPONENTS {
             return Err(Refusal::NotSource);
         }
         if self.files == MOST_FILES {
             return Err(Refusal::TooMany);
         }
-        let mut text = Vec::new();
-        File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut text)?;
-        match text.len() {
-            length if length as u64 > LARGEST_FILE => Err(Refusal::TooLarge),
-            length if self.bytes + length > MOST_BYTES => Err(Refusal::TooMany),
-            _ if text.contains(&0) => Err(Refusal::NotSource),
-            length => {
-                (self.files, self.bytes) = (self.files + 1, self.bytes + length);
-                Ok(text)
-            }
+        let found = self.find(recorded)?;
+        if self.bytes + found.text.len() > MOST_BYTES {
+            return Err(Refusal::TooMany);
         }
+        (self.files, self.bytes) = (self.files + 1, self.bytes + found.text.len());
+        Ok(found)
     }
 
-    fn locate(&self, recorded: &str) -> Option<PathBuf> {
-        let fitting = self.moved.iter().filter_map(|(old, new)| Some((below(recorded, old)?, new)));
-        match fitting.min_by_key(|(rest, _)| rest.len()) {
-            Some(("", new)) => Some(new.clone()),
-            Some((rest, new)) => Some(new.join(rest.replace('\\', "/"))),
-            // Merely looking at such a path would contact the host that it names.
-            None if cfg!(windows) && recorded.replace('\\', "/").starts_with("//") => None,
-            None => Some(recorded.into()),
+    /// The first file that is as it was compiled, or else the first that is allowed.
+    fn find(&self, recorded: &str) -> Result<SourceText, Refusal> {
+        let evidence = &self.evidence;
+        let judge = |text: Vec<u8>, is_newer: bool| {
+            let may_have_changed =
+                evidence.was_compiled(recorded, &text).map_or(is_newer, |is| !is);
+            SourceText { text, may_have_changed }
+        };
+        let snapshot = evidence.snapshot(recorded).into_iter().map(|(path, is_marked)| {
+            let blob = Blob::given(path).open().map_err(|_| Refusal::Unreadable)?;
+            Ok(judge(plain_text(&blob[..])?, is_marked))
+        });
+        let read = |(path, folder): (PathBuf, &Path)| {
+            let path = confined(&path, folder)?;
+            Ok(judge(read_source(&path)?, evidence.is_older_than(&path)))
+        };
+        let in_capture = evidence.folder().into_iter().flat_map(|folder| within(folder, recorded));
+        let in_capture = in_capture.map(read).filter(|found: &Result<SourceText, Refusal>| {
+            found.as_ref().is_ok_and(|found| !found.may_have_changed)
+        });
+        let folders = self.options.folders.iter().flat_map(|folder| within(folder, recorded));
+        let allowed = moved(&self.options.moved, recorded).into_iter().chain(folders).map(read);
+        let verified = as_recorded(recorded).into_iter().filter_map(|path| {
+            let text = read_source(&path).ok()?;
+            evidence.was_compiled(recorded, &text)?.then(|| Ok(judge(text, false)))
+        });
+
+        let (mut changed, mut refusal) = (None, Refusal::NotInCapture);
+        for found in snapshot.chain(allowed).chain(in_capture).chain(verified) {
+            match found {
+                Ok(found) if !found.may_have_changed => return Ok(found),
+                Ok(found) => changed = changed.or(Some(found)),
+                Err(reason) => refusal = refusal.max(reason),
+            }
         }
+        changed.ok_or(refusal)
+    }
+}
+
+/// `None` for a path that merely looking at would contact the host that it names.
+fn as_recorded(recorded: &str) -> Option<PathBuf> {
+    (!cfg!(windows) || !recorded.replace('\\', "/").starts_with("//")).then(|| recorded.into())
+}
+
+/// Where the map puts `recorded`, and the folder or file that it must stay within.
+fn moved<'m>(map: &'m [(String, PathBuf)], recorded: &str) -> Option<(PathBuf, &'m Path)> {
+    let fitting = map.iter().filter_map(|(old, new)| Some((below(recorded, old)?, new)));
+    Some(match fitting.min_by_key(|(rest, _)| rest.len())? {
+        ("", new) => (new.clone(), new),
+        (rest, new) => (new.join(rest.replace('\\', "/")), new),
+    })
+}
+
+/// Where `recorded` may lie in `folder`: at its own path, or under an ever shorter end of that.
+fn within<'f>(folder: &'f Path, recorded: &str) -> Vec<(PathBuf, &'f Path)> {
+    let own = as_recorded(recorded).filter(|path| confined(path, folder).is_ok());
+    let path = PathBuf::from(recorded.replace('\\', "/"));
+    let is_name = |part: &Component<'_>| matches!(part, Component::Normal(_));
+    let mut names = Vec::from_iter(path.components().rev().take_while(is_name));
+    names.reverse();
+    let ends = (0..names.len()).map(|start| folder.join(PathBuf::from_iter(&names[start..])));
+    own.into_iter().chain(ends).map(|path| (path, folder)).collect()
+}
+
+/// `path`, unless a link or `..` leads it out of `folder`.
+fn confined(path: &Path, folder: &Path) -> Result<PathBuf, Refusal> {
+    let is_inside = path.canonicalize()?.starts_with(folder.canonicalize()?);
+    is_inside.then(|| path.to_owned()).ok_or(Refusal::LeadsOutside)
+}
+
+fn read_source(path: &Path) -> Result<Vec<u8>, Refusal> {
+    // A capture can bring a link with a harmless name. Opening a pipe would wait forever.
+    let real = path.canonicalize()?;
+    if !is_named_like_source(path) || !is_named_like_source(&real) || !real.metadata()?.is_file() {
+        return Err(Refusal::NotSource);
+    }
+    plain_text(std::fs::File::open(real)?)
+}
+
+fn plain_text(file: impl Read) -> Result<Vec<u8>, Refusal> {
+    let mut text = Vec::new();
+    match file.take(LARGEST_FILE + 1).read_to_end(&mut text)? {
+        length if length as u64 > LARGEST_FILE => Err(Refusal::TooLarge),
+        _ if text.contains(&0) => Err(Refusal::NotSource),
+        _ => Ok(text),
     }
 }
 
@@ -137,20 +237,20 @@ mod tests {
 
     #[test]
     fn the_longest_whole_folder_of_the_map_applies() {
-        let moved =
+        let map =
             [("/ci/", "/a"), ("/ci/lib", "/b"), ("C:\\src", "/c"), (".", "/d"), ("/k.cl", "/e.cl")]
                 .map(|(old, new)| (old.to_owned(), PathBuf::from(new)));
         for (recorded, found) in [
             ("/ci/k.hip", "/a/k.hip"),
             ("/ci/lib/x.h", "/b/x.h"),
             ("/ci/library/x.h", "/a/library/x.h"),
-            ("/circle/x.h", "/circle/x.h"),
             ("C:\\src\\gpu\\k.hip", "/c/gpu/k.hip"),
             ("gpu/k.hip", "/d/gpu/k.hip"),
             ("/k.cl", "/e.cl"),
         ] {
-            assert_eq!(SourceReader::new(&moved).locate(recorded), Some(found.into()));
+            assert_eq!(moved(&map, recorded).unwrap().0, Path::new(found));
         }
+        assert_eq!(moved(&map, "/circle/x.h"), None);
     }
 
     #[test]
@@ -169,8 +269,10 @@ mod tests {
         let file = tempfile::Builder::new().prefix("k").suffix(".cl").tempfile().unwrap();
         std::fs::write(&file, "four").unwrap();
         for (files, bytes) in [(MOST_FILES - 1, 0), (0, MOST_BYTES - 7)] {
-            let mut reader = SourceReader { moved: &[], files, bytes };
-            let mut read = || reader.read(file.path().to_str().unwrap());
+            let options = SourceOptions { folders: vec![std::env::temp_dir()], moved: Vec::new() };
+            let mut reader =
+                SourceReader { options: &options, evidence: Evidence::default(), files, bytes };
+            let mut read = || reader.read(file.path().to_str().unwrap()).map(|found| found.text);
             assert_eq!((read(), read()), (Ok(b"four".into()), Err(Refusal::TooMany)));
         }
     }

@@ -4,59 +4,65 @@
 use serde::Deserialize;
 
 use super::Blob;
-use crate::diagnostic::{Diagnostic, Severity, StoredDiagnostic};
-
-/// The name of its file.
-pub const MANIFEST: &str = "manifest.json";
-/// The value of the `writer` key, by which our own output is told from rocprofv3's.
-pub const WRITER: &str = "sqtt";
-
-/// What every release's manifest has.
-#[derive(Debug, Deserialize)]
-pub struct OwnManifest {
-    writer: String,
-    /// The dispatches that were written.
-    pub dispatches: Vec<OwnDispatch>,
-    diagnostics: Vec<StoredDiagnostic>,
-}
-
-/// One dispatch of it.
-#[derive(Debug, Deserialize)]
-pub struct OwnDispatch {
-    /// Relative to the manifest.
-    pub directory: String,
-    /// The name of its process.
-    pub process: String,
-    /// What it was made from, relative to the capture.
-    pub inputs: Vec<String>,
-    /// What was written, relative to the manifest.
-    pub files: Vec<String>,
-    diagnostics: Vec<StoredDiagnostic>,
-}
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::manifest::{ExportedDispatch, ExportedFormat, Format};
+pub use crate::manifest::{MANIFEST, Manifest as OwnManifest, WRITER};
 
 impl OwnManifest {
-    /// `None` if the file is some other program's.
-    pub fn read(blob: &Blob) -> Option<Self> {
+    /// `None` if the file is damaged, or some other program's.
+    pub(crate) fn read(blob: &Blob) -> Option<Self> {
         let manifest: Self = serde_json::from_slice(&blob.open().ok()?.text()).ok()?;
         (manifest.writer == WRITER).then_some(manifest)
     }
 
+    pub(crate) fn into_format(self, format: Format) -> Option<ExportedFormat> {
+        self.into_formats().into_iter().find(|part| part.format == format)
+    }
+}
+
+impl Blob {
+    /// Whether this `filenames.json` says that sqtt wrote it.
+    pub(crate) fn is_own_index(&self) -> bool {
+        #[derive(Deserialize)]
+        struct Signed {
+            writer: String,
+        }
+        let signed = self.open().ok().and_then(|bytes| serde_json::from_slice(&bytes.text()).ok());
+        signed.is_some_and(|signed: Signed| signed.writer == WRITER)
+    }
+}
+
+impl ExportedFormat {
     /// The losses of files and dispatches that are not in the export.
-    pub fn losses(&self) -> impl Iterator<Item = Diagnostic> {
+    pub(crate) fn losses(&self) -> impl Iterator<Item = Diagnostic> {
         losses(&self.diagnostics)
     }
 }
 
-impl OwnDispatch {
+impl ExportedDispatch {
     /// Its own losses.
-    pub fn losses(&self) -> impl Iterator<Item = Diagnostic> {
+    pub(crate) fn losses(&self) -> impl Iterator<Item = Diagnostic> {
         losses(&self.diagnostics)
+    }
+
+    /// Says that it is left out. The file is a trace's, so that a selection can tell whose loss it is.
+    pub(crate) fn left_out(&self, message: String) -> Diagnostic {
+        let file = self.inputs.iter().find(|name| super::dispatch_of(name).is_some()).cloned();
+        Diagnostic { file, ..Diagnostic::new(Code::ExportIncomplete, message) }
+    }
+
+    /// Says that its directory or file `name` is gone.
+    pub(crate) fn missing(&self, name: &str) -> Diagnostic {
+        self.left_out(format!(
+            "{MANIFEST} lists {name}, which is missing; copy the whole export, or export again"
+        ))
     }
 }
 
 /// With the two warnings that also mean that waves or their time are missing.
-fn losses(stored: &[StoredDiagnostic]) -> impl Iterator<Item = Diagnostic> {
-    stored.iter().filter_map(StoredDiagnostic::restore).filter(|found| {
+fn losses(stored: &[Diagnostic]) -> impl Iterator<Item = Diagnostic> {
+    let is_loss = |found: &&Diagnostic| {
         found.severity == Severity::Loss || ["context-save", "empty-trace"].contains(&found.code)
-    })
+    };
+    stored.iter().filter(is_loss).cloned()
 }

@@ -24,6 +24,8 @@ pub struct Capture {
     pub(super) options: OpenOptions,
     /// The files that are whole captures by themselves.
     containers: Vec<PathBuf>,
+    /// The files and folders that were given.
+    paths: Vec<PathBuf>,
     given_code: Vec<Arc<CodeFile>>,
     processes: Vec<Process>,
     /// Each with the load addresses that hold for it alone, once they are needed.
@@ -86,10 +88,14 @@ impl Capture {
             let reason = format!("no thread trace in {}; {advice}", paths.join(", "));
             return Err(Error::NothingToDecode { reason, diagnostics: inventory.diagnostics });
         }
-        Self::from_inventory(inventory, options)
+        Self::from_inventory(inventory, &paths, options)
     }
 
-    fn from_inventory(inventory: Inventory, options: &OpenOptions) -> Result<Self> {
+    fn from_inventory(
+        inventory: Inventory,
+        paths: &[&Path],
+        options: &OpenOptions,
+    ) -> Result<Self> {
         let Inventory { processes, dispatches, containers, diagnostics } = inventory;
         let given = |path| {
             let file = code_file(&input::given_code(path)?, options);
@@ -121,6 +127,7 @@ impl Capture {
         Ok(Self {
             options: options.clone(),
             containers,
+            paths: paths.iter().map(PathBuf::from).collect(),
             given_code,
             processes,
             dispatches,
@@ -250,6 +257,11 @@ impl<'c> Dispatch<'c> {
         let searched = engines.iter().filter(|_| !self.owner().input.pipelines.is_empty());
         let mut markers = searched.map(|engine| Markers::of(&engine.buffer()));
         markers.find(|markers| !markers.pipelines.is_empty()).unwrap_or_default()
+    }
+
+    /// The files and folders that were given as its capture.
+    pub(crate) fn paths_of_capture(&self) -> impl Iterator<Item = &'c Path> + use<'c> {
+        self.capture.paths.iter().map(PathBuf::as_path)
     }
 
     /// The files of its capture that are whole captures by themselves.

@@ -11,6 +11,7 @@ use super::selection::Identity;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::input::{self, Blob, MANIFEST, OwnManifest};
+use crate::manifest::{ExportedFormat, Format};
 
 pub(super) const INDEX: &str = "filenames.json";
 
@@ -57,23 +58,37 @@ pub(super) fn find(paths: &[impl AsRef<Path>]) -> Exports {
         let files: Box<dyn Iterator<Item = PathBuf>> = match &members {
             Some(members) => Box::new(members.keys().cloned()),
             None => {
-                let entries = WalkDir::new(root).follow_links(true).into_iter().flatten();
+                // An export keeps there what is not yet, or no longer, a part of it.
+                let is_set_aside = |entry: &walkdir::DirEntry| {
+                    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".sqtt-")
+                };
+                let entries = WalkDir::new(root).follow_links(true).into_iter();
+                let entries = entries.filter_entry(move |entry| !is_set_aside(entry)).flatten();
                 Box::new(entries.map(|entry| entry.into_path()))
             }
         };
-        let is_index = |name: &str| name.strip_suffix(".gz").unwrap_or(name) == INDEX;
-        let indices =
-            files.filter(|file| file.file_name().and_then(|n| n.to_str()).is_some_and(is_index));
-        for folder in indices.filter_map(|index| index.parent().map(Path::to_owned)) {
+        let resolve = |folder: PathBuf| match members {
+            Some(_) => folder,
+            None => Path::new(".").join(&folder).canonicalize().unwrap_or(folder),
+        };
+        for file in files {
+            let Some(folder) = file.parent().map(Path::to_owned) else { continue };
+            let name = file.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+            if name == MANIFEST {
+                let read = || Recorded::read(file_at(members.as_deref(), file.clone()));
+                if let Some(recorded) = manifests.entry(resolve(folder)).or_insert_with(read) {
+                    recorded.is_taken_in = true;
+                }
+                continue;
+            } else if name.strip_suffix(".gz").unwrap_or(name) != INDEX {
+                continue;
+            }
             let below_root = folder.strip_prefix(root).unwrap_or(&folder).to_owned();
             // With several paths, each one's own name tells its directories apart.
             let of_root = root.file_name().filter(|_| paths.len() > 1).unwrap_or_default();
             let within = Path::new(of_root).join(&below_root);
             let process = within.parent().unwrap_or(&within).display().to_string();
-            let path = match members {
-                Some(_) => folder,
-                None => Path::new(".").join(&folder).canonicalize().unwrap_or(folder),
-            };
+            let path = resolve(folder);
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let number_after = |word| {
                 let mut words = name.split('_').skip_while(|&other| other != word);
@@ -91,7 +106,7 @@ pub(super) fn find(paths: &[impl AsRef<Path>]) -> Exports {
                 recorded_process: None,
                 losses: Vec::new(),
             };
-            found.consult(&mut manifests, below_root.iter().count());
+            found.consult(&mut manifests);
             folders.push(found);
         }
     }
@@ -99,48 +114,68 @@ pub(super) fn find(paths: &[impl AsRef<Path>]) -> Exports {
     folders.dedup_by(|a, b| a.path == b.path);
     folders.sort_by_key(|folder| (folder.process.clone(), folder.agent, folder.dispatch));
     let taken_in = manifests.into_values().flatten().filter(|recorded| recorded.is_taken_in);
-    Exports { folders, losses: taken_in.flat_map(|recorded| recorded.other_losses).collect() }
+    Exports { folders, losses: taken_in.flat_map(Recorded::other_losses).collect() }
 }
 
-/// What is kept of a manifest of ours.
+fn file_at(archive: Option<&Members>, path: PathBuf) -> Option<Blob> {
+    match archive {
+        Some(members) => members.get(&path).cloned(),
+        None => path.exists().then(|| Blob::given(&path)),
+    }
+}
+
+/// What a manifest of ours says of the viewer's directories.
 struct Recorded {
-    /// Each one's process and losses.
-    directories: HashMap<String, (String, Vec<Diagnostic>)>,
-    other_losses: Vec<Diagnostic>,
+    viewer: ExportedFormat,
+    /// Each directory's position among the dispatches, and whether it was found.
+    directories: HashMap<String, (usize, bool)>,
     /// Whether it lies within a path that the user gave.
     is_taken_in: bool,
 }
 
 impl Recorded {
-    fn new(manifest: OwnManifest) -> Self {
-        /// Reading a directory finds these again.
-        const SHOWN: [&str; 2] = ["no-code", "unfinished-waves"];
-        let other_losses = manifest.losses().collect();
-        let directories = manifest.dispatches.into_iter().map(|dispatch| {
-            let losses = dispatch.losses().filter(|found| !SHOWN.contains(&found.code)).collect();
-            (dispatch.directory, (dispatch.process, losses))
-        });
-        Self { directories: directories.collect(), other_losses, is_taken_in: false }
+    fn read(manifest: Option<Blob>) -> Option<Self> {
+        let viewer = OwnManifest::read(&manifest?)?.into_format(Format::Viewer)?;
+        let listed = viewer.dispatches.iter().enumerate();
+        let directories = listed.map(|(at, d)| (d.directory.clone(), (at, false))).collect();
+        Some(Self { viewer, directories, is_taken_in: false })
+    }
+
+    /// What was lost outside the directories that were found.
+    fn other_losses(self) -> Vec<Diagnostic> {
+        let missing = self.viewer.dispatches.iter().filter(|d| !self.directories[&d.directory].1);
+        self.viewer.losses().chain(missing.map(|d| d.missing(&d.directory))).collect()
     }
 }
 
 impl ExportFolder {
-    /// Takes over what a manifest says of it. It lies `depth` folders below the user's path.
-    fn consult(&mut self, manifests: &mut BTreeMap<PathBuf, Option<Recorded>>, depth: usize) {
+    /// Takes over what a manifest says of it.
+    fn consult(&mut self, manifests: &mut BTreeMap<PathBuf, Option<Recorded>>) {
+        /// Reading a directory finds these again.
+        const SHOWN: [&str; 2] = ["no-code", "unfinished-waves"];
         // Our directories lie beside their manifest, or in a folder of their process there.
-        for (height, out) in self.path.ancestors().enumerate().skip(1).take(2) {
-            let read = || OwnManifest::read(&self.file_at(out.join(MANIFEST))?).map(Recorded::new);
+        for out in self.path.ancestors().skip(1).take(2) {
+            let read = || Recorded::read(self.file_at(out.join(MANIFEST)));
             let directory = self.path.strip_prefix(out).ok().and_then(Path::to_str);
             if let Some(recorded) = manifests.entry(out.to_owned()).or_insert_with(read)
-                && let Some((process, losses)) = directory.and_then(|d| recorded.directories.get(d))
+                && let Some(listed) = directory.and_then(|d| recorded.directories.get_mut(d))
             {
+                listed.1 = true;
+                let dispatch = &recorded.viewer.dispatches[listed.0];
                 if self.process.is_empty() {
-                    self.process.clone_from(process);
+                    self.process.clone_from(&dispatch.process);
                 }
-                (self.recorded_process, self.losses) = (Some(process.clone()), losses.clone());
-                recorded.is_taken_in |= height <= depth;
+                self.recorded_process = Some(dispatch.process.clone());
+                self.losses = dispatch.losses().filter(|d| !SHOWN.contains(&d.code)).collect();
                 return;
             }
+        }
+        if self.blob(INDEX).is_own_index() {
+            let message = format!(
+                "sqtt wrote this directory, but no readable {MANIFEST} lists it, so what its \
+                 export lost is unknown; copy the whole export, or export again"
+            );
+            self.losses.push(Diagnostic::new(Code::ExportIncomplete, message).in_file(&self.name));
         }
     }
 
@@ -150,10 +185,7 @@ impl ExportFolder {
 
     /// The file at `path`, which may lie outside the directory.
     fn file_at(&self, path: PathBuf) -> Option<Blob> {
-        match &self.archive {
-            Some(members) => members.get(&path).cloned(),
-            None => path.exists().then(|| Blob::given(&path)),
-        }
+        file_at(self.archive.as_deref(), path)
     }
 
     fn stored(&self, name: &str) -> Option<Blob> {

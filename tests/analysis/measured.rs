@@ -263,7 +263,8 @@ fn the_counters_of_two_gpus_stay_apart() {
 #[test]
 fn a_format_without_samples_says_so() {
     let (capture, out) = (sampled(&[TRACE, CODE_OBJECT]), tempdir().unwrap());
-    sqtt(&[&"export", &capture.path(), &"-f", &"perfetto", &"-o", &out.path()]).exits(0);
+    let run = sqtt(&[&"export", &capture.path(), &"-f", &"perfetto", &"-o", &out.path()]).exits(0);
+    assert!(run.stdout.ends_with("leaves out other measurements.\n"), "{}", run.stdout);
     let manifest = read_json(out.path().join("manifest.json"));
     assert_eq!(columns(&manifest["dispatches"], "dispatch samples"), json!([[1, 0]]));
     assert_eq!(columns(&manifest["diagnostics"], "code"), json!([["not-exported"]]));

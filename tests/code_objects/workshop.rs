@@ -125,7 +125,7 @@ impl Workshop {
     /// Exports the capture into `out`, and returns its dispatch in the manifest.
     #[track_caller]
     pub fn export(&self, flags: &str) -> Value {
-        self.sqtt(&format!("export capture -o out {flags}")).exits(0);
+        self.sqtt(&format!("export capture -o out --replace {flags}")).exits(0);
         let manifest = read_json(self.path("out/manifest.json"));
         schema::assert_valid("manifest", &manifest);
         manifest["dispatches"][0].clone()

@@ -192,3 +192,65 @@ fn tokens_have_rising_offsets_and_the_times_of_the_export() {
 fn the_manifests_schema_is_current() {
     schema::assert_generated_from::<sqtt::Manifest>("manifest");
 }
+
+#[test]
+fn counters_without_names_get_some_for_the_viewer() {
+    let Some(capture) = common::real_capture("gfx950-counters") else { return };
+    let out = export(&capture.join("input/3785403_32617_shader_engine_0_3.att"), &[]);
+    let index = read_json(out.path().join("ui_output_agent_32617_dispatch_3/filenames.json"));
+    assert_eq!(index["counter_names"], Value::from_iter((0..8).map(|n| format!("counter_{n}"))));
+}
+
+fn three_dispatches() -> TempDir {
+    edited("gfx1030", |name, bytes| {
+        let copies = ["_1.att", "_2.att", "_3.att"].map(|end| name.replace("_1.att", end));
+        copies.map(|name| (name, bytes.clone())).into()
+    })
+}
+
+/// The check of `out` against the capture that it was made from, with one more flag.
+fn check(capture: &TempDir, out: &TempDir, flag: &str) -> Run {
+    sqtt(&[&"diff", &capture.path(), &out.path(), &"--max-regression=5", &flag])
+}
+
+#[track_caller]
+fn assert_incomplete(capture: &TempDir, out: &TempDir) {
+    let run = check(capture, out, "--jobs=1");
+    assert!(run.status != Some(0) && run.stderr.contains("export-incomplete"), "{run:?}");
+}
+
+#[test]
+fn an_export_without_its_manifest_fails_the_check() {
+    let capture = three_dispatches();
+    let out = export(capture.path(), &[]);
+    check(&capture, &out, "--jobs=1").exits(0);
+    let path = out.path().join("manifest.json");
+    let text = fs::read(&path).unwrap();
+    fs::write(&path, &text[..text.len() / 2]).unwrap();
+    assert_incomplete(&capture, &out);
+    fs::remove_file(path).unwrap();
+    assert_incomplete(&capture, &out);
+}
+
+#[test]
+fn an_export_without_a_dispatch_that_it_lists_fails_the_check() {
+    let capture = three_dispatches();
+    for (format, name) in [("viewer", DIRECTORY), ("rgp", "agent_1_dispatch_1.rgp")] {
+        let (out, elsewhere) = (export(capture.path(), &["-f", format]), tempdir().unwrap());
+        check(&capture, &out, "--jobs=1").exits(0);
+        fs::rename(out.path().join(name), elsewhere.path().join(name)).unwrap();
+        assert_incomplete(&capture, &out);
+        check(&capture, &out, "--dispatch=2").exits(0);
+    }
+}
+
+#[test]
+fn rgp_files_of_some_dispatches_do_not_hide_the_others_silently() {
+    let capture = three_dispatches();
+    let out = export(capture.path(), &[]);
+    let add = |flag: &str| sqtt(&[&"export", &capture.path(), &"-o", &out.path(), &"-frgp", &flag]);
+    add("--dispatch=2").exits(0);
+    assert_incomplete(&capture, &out);
+    add("--jobs=1").exits(0);
+    check(&capture, &out, "--jobs=1").exits(0);
+}

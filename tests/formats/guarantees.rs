@@ -36,7 +36,8 @@ fn the_manifest_lists_every_file_and_counts_as_the_viewer_does() {
     let viewer = read_json(bench.export(&capture, "viewer", "").join("manifest.json"));
     assert_eq!(viewer["format"], "viewer");
     for format in FORMATS {
-        let manifest = read_json(bench.export(&capture, "out", format).join("manifest.json"));
+        let out = format.trim_start_matches("--format ");
+        let manifest = read_json(bench.export(&capture, out, format).join("manifest.json"));
         schema::assert_valid("manifest", &manifest);
         assert_eq!(format!("--format {}", manifest["format"].as_str().unwrap()), format);
         let mut listed = vec!["manifest.json"];
@@ -49,12 +50,39 @@ fn the_manifest_lists_every_file_and_counts_as_the_viewer_does() {
             }
         }
         listed.sort_unstable();
-        assert_eq!(Vec::from_iter(bench.files("out").keys()), listed);
+        assert_eq!(Vec::from_iter(bench.files(out).keys()), listed);
     }
 }
 
 #[test]
-fn an_export_replaces_an_earlier_one_of_any_format_and_nothing_else() {
+fn formats_and_dispatches_of_one_capture_share_a_folder_and_its_manifest() {
+    let bench = Bench::new();
+    let capture = two_dispatches(&bench);
+    let mut expected = std::collections::BTreeMap::new();
+    for format in FORMATS.into_iter().chain(["--format viewer"]) {
+        let name = format.trim_start_matches("--format ");
+        bench.export(&capture, name, format);
+        expected.extend(bench.files(name));
+        for dispatch in [2, 1] {
+            bench.export(&capture, "out", &format!("{format} --dispatch {dispatch}"));
+        }
+    }
+    let mut files = bench.files("out");
+    assert!(files.remove("manifest.json").and(expected.remove("manifest.json")).is_some());
+    assert!(files == expected);
+
+    let manifest = read_json(bench.path("out/manifest.json"));
+    schema::assert_valid("manifest", &manifest);
+    let others = manifest["other_formats"].as_array().unwrap();
+    assert_eq!((manifest["format"].as_str(), others.len()), (Some("viewer"), 3));
+    for part in others.iter().chain([&manifest]) {
+        let alone = read_json(bench.path(part["format"].as_str().unwrap()).join("manifest.json"));
+        assert_eq!(part["dispatches"], alone["dispatches"]);
+    }
+}
+
+#[test]
+fn another_capture_replaces_every_format_and_nothing_else() {
     let bench = Bench::new();
     let capture = two_dispatches(&bench);
     let others = ["notes.txt", "agent_9_dispatch_9.pftrace", "waves/mine.parquet"];
@@ -63,9 +91,12 @@ fn an_export_replaces_an_earlier_one_of_any_format_and_nothing_else() {
     }
     for earlier in ["--format viewer"].into_iter().chain(FORMATS).chain(["--format rgp --gzip"]) {
         for later in ["--format viewer --dispatch 2", "--format parquet --dispatch 2"] {
-            bench.export(&capture, "out", earlier);
-            bench.export(&capture, "out", later);
-            bench.export(&capture, "fresh", later);
+            bench.export(&fixture("gfx1030"), "out", &format!("{earlier} --replace"));
+            let refused = bench.try_export(&capture, "out", later).exits(1);
+            assert!(refused.stderr.contains("another capture"), "{}", refused.stderr);
+            bench.export(&capture, "out", &format!("{later} --replace"));
+            bench.export(&fixture("gfx1030"), "fresh", "--replace");
+            bench.export(&capture, "fresh", &format!("{later} --replace"));
             let files = bench.files("out");
             assert!(files == bench.files("fresh"), "{earlier}, then {later}");
             assert!(others.iter().all(|&name| files[name] == b"mine"));
@@ -92,28 +123,24 @@ fn a_file_of_someone_elses_stops_the_export_before_it_writes_anything() {
 }
 
 #[test]
-fn an_export_that_failed_half_way_has_no_manifest_and_can_be_replaced() {
+fn an_obstacle_to_the_last_dispatch_keeps_the_first_out_too() {
     let bench = Bench::new();
     let capture = two_dispatches(&bench);
     let obstacle = "out/waves/process=demo/agent=1/dispatch=2";
     bench.write(obstacle, "a file where a folder must go");
     bench.try_export(&capture, "out", "--format parquet").exits(1);
-    let files = bench.files("out");
-    assert_eq!(files.keys().filter(|name| name.contains("dispatch=1/")).count(), 6);
-    assert!(!files.keys().any(|name| name.contains("dispatch=2/") || name == "manifest.json"));
-
-    fs::remove_file(bench.path(obstacle)).unwrap();
-    bench.export(&capture, "out", "--format perfetto");
-    bench.export(&capture, "fresh", "--format perfetto");
-    assert!(bench.files("out") == bench.files("fresh"));
+    assert_eq!(Vec::from_iter(bench.files("out").into_keys()), [&obstacle[4..]]);
 }
 
 #[test]
 fn a_manifest_cannot_have_other_files_removed() {
     let bench = Bench::new();
     let names = ["../agent_1_dispatch_5.rgp", "a/b/agent_1_dispatch_5.rgp", "thesis.rgp"];
-    let dispatches = serde_json::json!([{"directory": ".", "files": names}]);
-    bench.write("out/manifest.json", format!(r#"{{"writer":"sqtt","dispatches":{dispatches}}}"#));
+    let path = bench.export(&fixture("gfx1100"), "out", "--format rgp").join("manifest.json");
+    let mut manifest = read_json(&path);
+    manifest["dispatches"][0]["files"] = serde_json::json!(names);
+    manifest["dispatches"][0]["checksums"] = serde_json::json!([]);
+    fs::write(path, manifest.to_string()).unwrap();
     let paths = names.map(|name| bench.write(&format!("out/{name}"), "mine"));
     bench.export(&fixture("gfx1100"), "out", "--format rgp");
     assert!(paths.iter().all(|path| path.exists()));
@@ -125,7 +152,7 @@ fn an_exported_capture_is_not_replaced_while_it_is_read() {
     let out = bench.export(&fixture("gfx1100"), "out", "--format rgp");
     let before = bench.files("out");
     for capture in [out.join("agent_1_dispatch_1.rgp"), out] {
-        let run = bench.try_export(&capture, "out", "--format perfetto").exits(2);
+        let run = bench.try_export(&capture, "out", "--format rgp --replace").exits(2);
         assert!(run.stderr.contains("is part of the capture"), "{}", run.stderr);
         assert!(bench.files("out") == before);
     }

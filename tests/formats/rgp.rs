@@ -12,9 +12,9 @@ const SUPPLEMENT: u8 = 4;
 /// Checks that the viewer's files are the same from `capture` and from its `.rgp` files.
 #[track_caller]
 fn assert_reads_back(bench: &Bench, capture: &Path, flags: &str) {
-    let rgp = bench.export(capture, "rgp", &format!("--format rgp {flags}"));
-    bench.export(capture, "direct", "--no-sources");
-    bench.export(&rgp, "back", "--no-sources");
+    let rgp = bench.export(capture, "rgp", &format!("--format rgp --replace {flags}"));
+    bench.export(capture, "direct", "--no-sources --replace");
+    bench.export(&rgp, "back", "--no-sources --replace");
     let [mut direct, mut back] = ["direct", "back"].map(|folder| bench.files(folder));
     for files in [&mut direct, &mut back] {
         files.remove("manifest.json");
@@ -39,7 +39,7 @@ fn offset_of(file: &[u8], kind: u8) -> usize {
 }
 
 fn exported(bench: &Bench, name: &str) -> Vec<u8> {
-    fs::read(bench.export(&fixture(name), "rgp", "--format rgp").join(FILE)).unwrap()
+    fs::read(bench.export(&fixture(name), "rgp", "--format rgp --replace").join(FILE)).unwrap()
 }
 
 #[test]

@@ -73,10 +73,17 @@ impl Scratch {
         Run::of(Command::new("sh").current_dir(self.0.path()).args(arguments))
     }
 
-    /// Exports into `out`, and returns the manifest.
+    /// Exports into a new folder `out`, and returns the manifest.
     #[track_caller]
     pub fn export(&self, arguments: &str) -> Value {
-        self.run(&format!("export {arguments} -o out --no-sources")).exits(0);
+        _ = fs::remove_dir_all(self.path("out"));
+        self.export_over(arguments)
+    }
+
+    /// As [`Self::export`], but into `out` as it is, in place of any other capture.
+    #[track_caller]
+    pub fn export_over(&self, arguments: &str) -> Value {
+        self.run(&format!("export {arguments} -o out --no-sources --replace")).exits(0);
         read_json(self.path("out/manifest.json"))
     }
 

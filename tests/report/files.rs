@@ -112,3 +112,70 @@ fn a_failed_check_still_writes_its_page_and_prints_the_same() {
     assert!(statuses.contains(&Some(3)), "{statuses:?}");
     sqtt(&[&"diff", &a, &b, &"--max-size=1"]).exits(2);
 }
+
+#[test]
+fn an_edited_page_is_not_replaced_and_one_without_a_checksum_is_kept() {
+    let (folder, capture) = (TempDir::new().unwrap(), fixture("gfx1030"));
+    let page = folder.path().join("report.html");
+    report(&capture, &page, "--jobs=1").exits(0);
+    let written = fs::read_to_string(&page).unwrap();
+    for edited in [written.replace("<title>sqtt", "<title>mine"), format!("{written}<p>Mine")] {
+        fs::write(&page, &edited).unwrap();
+        assert!(report(&capture, &page, "--jobs=1").exits(1).stderr.contains("was edited"));
+        assert!(fs::read_to_string(&page).unwrap() == edited);
+    }
+    // Release 0.1.0 ended a page so.
+    let unsealed = &written[..written.rfind("<!-- sqtt").unwrap()];
+    fs::write(&page, unsealed).unwrap();
+    assert!(report(&capture, &page, "--jobs=1").exits(0).stderr.contains("report.earlier-1.html"));
+    assert!(fs::read_to_string(page.with_extension("earlier-1.html")).unwrap() == unsealed);
+}
+
+/// The JSON that a page stores under `name`.
+fn blob(page: &str, name: &str) -> serde_json::Value {
+    let text = page.split_once(&format!("id=\"blob-{name}\">")).unwrap().1.split('<').next();
+    let packed = base64::Engine::decode(&base64::prelude::BASE64_STANDARD, text.unwrap()).unwrap();
+    serde_json::from_reader(flate2::read::ZlibDecoder::new(&packed[..])).unwrap()
+}
+
+#[test]
+fn counter_tracks_add_up_to_what_rocprofv3_exported() {
+    let Some(capture) = real_capture("gfx950-counters") else { return };
+    let page = report(&capture.join("input"), "-".as_ref(), "--no-sources").exits(0).stdout;
+    let (dispatch, mut tracks) = (blob(&page, "d0"), 0);
+    let number = |value: &serde_json::Value| value.as_f64().unwrap();
+    for engine in dispatch["engines"].as_array().unwrap() {
+        let name =
+            format!("ui_output_agent_32617_dispatch_3/se{}_perfcounter.json", engine["engine"]);
+        let path = capture.join("expected").join(name);
+        let Some(file) = path.exists().then(|| crate::common::read_json(path)) else { continue };
+        let sum = |counter: usize| -> f64 {
+            let rows = file["data"].as_array().unwrap().iter().filter(|row| row[6] == counter / 4);
+            rows.map(|row| number(&row[1 + counter % 4])).sum()
+        };
+        let expected = Vec::from_iter((0..8).map(sum).filter(|&sum| sum > 0.0));
+        let series = engine["series"].as_array().unwrap().iter();
+        let series = Vec::from_iter(series.filter(|series| series["unit"] == "per cycle"));
+        assert_eq!(series.len(), expected.len(), "engine {}", engine["engine"]);
+        for (series, expected) in series.into_iter().zip(expected) {
+            let levels: f64 = series["values"].as_array().unwrap().iter().map(number).sum();
+            let drawn = levels * number(&series["step"]);
+            // Levels are rounded to a thousandth.
+            let rounding = number(&engine["end"]) * 0.0005;
+            assert!(
+                (drawn - expected).abs() <= rounding,
+                "{drawn} for {expected}: {}",
+                engine["engine"]
+            );
+            tracks += 1;
+        }
+    }
+    assert!(tracks >= 8);
+}
+
+#[test]
+fn rocprofv3s_snapshots_give_the_sources() {
+    let Some(capture) = crate::common::complete_capture("old-export") else { return };
+    let run = report(&capture, "-".as_ref(), "--jobs=1").exits(0);
+    assert!(run.stderr.contains("with the text of 3 source files"), "{}", run.stderr);
+}

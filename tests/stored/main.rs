@@ -79,3 +79,30 @@ fn an_export_of_each_format_fits_the_schemas_and_can_be_renewed() {
         }
     }
 }
+
+#[test]
+fn without_checksums_nothing_that_may_have_been_edited_is_deleted() {
+    let edited =
+        ["stats_ui_output_agent_1_dispatch_1.csv", "ui_output_agent_1_dispatch_1/code.json"];
+    for later in ["capture", "recording --replace"] {
+        let folder = unpacked();
+        let out = folder.path().join("viewer");
+        edited.iter().for_each(|name| fs::write(out.join(name), "mine").unwrap());
+        let refused = run(&folder, "export recording -o viewer").exits(1);
+        assert!(refused.stderr.contains("another capture"), "{}", refused.stderr);
+        let said = run(&folder, &format!("export {later} -o viewer")).exits(0).stderr;
+        assert!(said.contains(".sqtt-earlier-1"), "{said}");
+        for name in edited {
+            assert_eq!(fs::read(out.join(".sqtt-earlier-1").join(name)).unwrap(), b"mine");
+        }
+        let summary = run(&folder, "summary --json viewer").exits(0).json();
+        assert_eq!(summary["dispatches"].as_array().unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn a_stored_export_stays_whole_beside_another_format() {
+    let folder = unpacked();
+    run(&folder, "export capture -o viewer -f perfetto").exits(0);
+    run(&folder, "diff baseline.json viewer --max-regression 0").exits(0);
+}

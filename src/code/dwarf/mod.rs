@@ -1,5 +1,6 @@
 //! Source lines and inline chains from DWARF.
 
+mod checksums;
 mod sections;
 
 use std::collections::{HashMap, HashSet};
@@ -7,6 +8,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use addr2line::Context;
+pub use checksums::source_checksums;
 use sections::Section;
 
 use super::{Instruction, Source, SourceFrame, demangle, elf};

@@ -32,6 +32,8 @@ pub(super) struct ClassName {
 pub(super) struct SourceFile {
     pub path: String,
     pub refusal: Option<String>,
+    /// Its text may not be what was compiled.
+    pub changed: bool,
 }
 
 #[derive(Debug, Serialize)]

@@ -24,6 +24,7 @@ use document::Document;
 use engine::{Recorder, Shared};
 use files::SourceFiles;
 
+use super::sources::{Evidence, SourceOptions};
 use crate::analysis::{CycleClass, Hotspot, LoopProfile, Phaser, WaitLinker, WaitRow};
 use crate::code::short_name;
 use crate::error::{Error, Result};
@@ -38,8 +39,7 @@ pub struct HtmlOptions {
     pub detail: Vec<DetailChoice>,
     /// Leave out the text of source files.
     pub no_sources: bool,
-    /// As [`ExportOptions::source_map`](super::ExportOptions::source_map).
-    pub source_map: Vec<(String, PathBuf)>,
+    pub sources: SourceOptions,
 }
 
 /// What the analyses found in one dispatch.
@@ -60,7 +60,7 @@ pub struct Findings {
 }
 
 /// What a page came to.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Written {
     pub bytes: u64,
     /// The traced waves, and those among them whose single instructions it holds.
@@ -69,6 +69,10 @@ pub struct Written {
     /// The source files whose text it holds, and those that it names without.
     pub sources: u64,
     pub sources_missing: u64,
+    /// Those whose text may not be what was compiled.
+    pub sources_changed: u64,
+    /// Where the earlier page went, if no checksum tells whether it was edited.
+    pub set_aside: Option<PathBuf>,
 }
 
 /// A page that is being put together.
@@ -96,7 +100,7 @@ fn engine_blob(dispatch: usize, engine: u32, part: &str) -> String {
 }
 
 impl HtmlPage {
-    /// Fails if `path` cannot be written, or holds something other than an earlier page.
+    /// Fails if `path` cannot be written, or holds something other than an unedited page.
     pub fn new(path: &Path, options: HtmlOptions) -> Result<Self> {
         let document = Document::new(path)?;
         Ok(Self {
@@ -165,7 +169,9 @@ impl HtmlPage {
             engines.push(recorded.engine);
         }
         let paths = listing::source_paths(program, &findings);
-        let files = self.files.add(paths, subject.library(), &self.options, &self.store);
+        let evidence =
+            Evidence::new(subject.trace().map(|t| t.dispatch), subject.library(), program);
+        let files = self.files.add(paths, evidence, &self.options, &self.store);
         let name = |symbol: Option<&str>| symbol.map_or("an unnamed kernel".into(), short_name);
         let dispatch = content::Dispatch {
             cards: &findings.cards,
@@ -205,13 +211,15 @@ impl HtmlPage {
         let blobs = essential.iter().chain(kept.iter().map(|part| &part.blob));
         let path = document.path().to_owned();
         let failure = Error::writing(&path);
-        store.finish().and_then(|store| document.write(&store, blobs)).map_err(failure)?;
+        let set_aside = document.write(&store.finish().map_err(failure)?, blobs)?;
         Ok(Written {
             bytes: least + kept.iter().map(|part| part.blob.page_bytes()).sum::<u64>(),
             waves: self.waves,
             waves_in_detail: kept.iter().map(|part| part.waves).sum(),
             sources: files.stored.len() as u64,
             sources_missing: (files.listed.len() - files.stored.len()) as u64,
+            sources_changed: files.listed.iter().filter(|file| file.changed).count() as u64,
+            set_aside,
         })
     }
 

@@ -16,7 +16,7 @@ use crate::target::Family;
 
 #[derive(Serialize)]
 struct Filenames<'a> {
-    counter_names: &'a [String],
+    counter_names: Vec<String>,
     gfxip: u8,
     gfxv: &'static str,
     global_begin_time: u8,
@@ -59,8 +59,14 @@ pub(super) fn write(trace: &Trace<'_>, engines: &[Written], folder: &Folder) -> 
         all.filter(|(_, parts)| !parts.is_empty()).collect()
     };
     let samples = &trace.samples().overall;
+    // The viewer shows only counters that have a name.
+    let input = trace.dispatch.input;
+    let counters = match input.counter_names.len() {
+        0 => engines.iter().map(|written| written.series.counters).max().unwrap_or(0),
+        named => named,
+    };
     let mut file = Filenames {
-        counter_names: &trace.dispatch.input.counter_names,
+        counter_names: (0..counters).map(|index| input.counter_name(index)).collect(),
         gfxip: trace.family().gfxip(),
         gfxv: if trace.family() == Family::Gfx9 { "vega" } else { "navi" },
         global_begin_time: 0,

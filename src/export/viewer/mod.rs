@@ -18,6 +18,7 @@ pub(super) use snapshots::Snapshots;
 use wave_states::WaveStates;
 
 use super::destination::Staged;
+use super::sources::{Evidence, SourceReader};
 use super::{ExportOptions, Progress};
 use crate::analysis::{Costs, WaitLinker};
 use crate::error::Result;
@@ -56,7 +57,10 @@ pub(super) fn write(
         if options.no_sources {
             return Ok(Snapshots::default());
         }
-        snapshots::write(&code::source_paths(trace, &costs), &options.source_map, folder)
+        let allowed = options.source_options();
+        let evidence = Evidence::new(Some(trace.dispatch), &trace.library, program);
+        let reader = SourceReader::new(&allowed, evidence);
+        snapshots::write(&code::source_paths(trace, &costs), reader, folder)
     };
     let (states, rest) = rayon::join(|| wave_states.write(folder), the_rest);
     states.and(rest).map(|snapshots| (outcome, snapshots))

@@ -32,6 +32,8 @@ pub(super) struct Series {
 pub(super) struct SeriesFiles {
     pub shader_data: Vec<Part>,
     pub other_simd: Vec<Part>,
+    /// How many counters the banks that were sampled have.
+    pub counters: usize,
     realtime: Vec<(Cycle, u64)>,
 }
 
@@ -45,6 +47,8 @@ impl Series {
         self.files
             .realtime
             .extend(records.realtime.iter().map(|sample| (sample.time, sample.ticks)));
+        let counters = records.counters.iter().map(|s| s.counts.len() * (usize::from(s.bank) + 1));
+        self.files.counters = counters.fold(self.files.counters, usize::max);
         self.add_counters(&records.counters, folder)?;
         self.shader_data.extend(&records.shader_data);
         self.other_simd.extend(&records.other_simd);

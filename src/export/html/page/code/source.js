@@ -81,7 +81,7 @@ export class SourceView {
   /** @param {number} position In the picker. */
   async #open(position) {
     const { file, costs } = this.#files[position];
-    const { path, refusal } = this.#run.index.files[file];
+    const { path, refusal, changed } = this.#run.index.files[file];
     this.#picker.selectedIndex = position;
     this.#picker.title = path;
     const text = refusal === null ? (await inflateText(`f${file}`)).split(/\r?\n/) : [];
@@ -91,8 +91,11 @@ export class SourceView {
     this.#costs = new Map(costs.map((cost) => [cost.line[1], cost]));
     const beyond = [...this.#costs.keys()].filter((line) => line > text.length);
     this.#numbers = [...text.map((_, at) => at + 1), ...beyond.sort((a, b) => a - b)];
-    this.#notice.hidden = refusal === null && beyond.length === 0;
-    this.#notice.textContent = refusal ?? "This file is shorter than the one that was compiled.";
+    this.#notice.hidden = refusal === null && !changed && beyond.length === 0;
+    const doubt = changed
+      ? "This file has changed or is newer than the capture, so its lines may not fit the costs."
+      : "This file is shorter than the one that was compiled.";
+    this.#notice.textContent = refusal ?? doubt;
     this.#list.resize(this.#numbers.length);
   }
 

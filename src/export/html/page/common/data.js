@@ -22,6 +22,7 @@
  * @typedef {object} SourceFile
  * @property {string} path
  * @property {string | null} refusal Why its text is missing. That of the n-th is the blob `f{n}`.
+ * @property {boolean} changed Its text may not be what was compiled.
  */
 
 /**
