@@ -5,36 +5,10 @@ use serde::Serialize;
 use super::alignment::{Pair, align_instructions, align_loops};
 use super::cycle_classes::{CycleClass, Cycles, ratio};
 use super::loops::{LoopProfile, main_loop};
-use super::pairing::Pairing;
+use super::noise::{Change, Noise};
 use super::profile::{InstructionProfile, Profile};
 use super::site::Site;
 use super::spread::Spread;
-use crate::code::short_name;
-
-/// A mean number of cycles before and after.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
-pub struct Change {
-    /// The cycles before.
-    pub before: f64,
-    /// The cycles after.
-    pub after: f64,
-    /// The difference in percent of `before`. Positive is slower.
-    pub percent: f64,
-    /// The larger of the two standard deviations between waves, in cycles.
-    pub noise: f64,
-    /// Whether the difference is larger than `noise`.
-    pub is_significant: bool,
-}
-
-impl Change {
-    fn new([before, after]: [f64; 2], spreads: [Option<Spread>; 2]) -> Option<Self> {
-        let noise = spreads.iter().flatten().map(|spread| spread.deviation).fold(0.0, f64::max);
-        let (percent, is_significant) =
-            (100.0 * (after - before) / before, (after - before).abs() > noise);
-        (before > 0.0).then_some(Self { before, after, percent, noise, is_significant })
-    }
-}
 
 /// The cycles of one class, per wave or per iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -92,8 +66,25 @@ pub struct LoopDiff {
     pub unchanged: Vec<InstructionChange>,
 }
 
+/// What a run shows of how its workgroups vary.
+#[derive(Clone, Copy, Debug)]
+pub struct WorkgroupNoise {
+    /// The noise of a workgroup's time, from the waves on all units.
+    pub of_all: Option<Noise>,
+    /// Whether the traced waves are of several workgroups. One workgroup's waves move together.
+    pub traced_several: bool,
+}
+
+impl WorkgroupNoise {
+    /// The noise of a figure that has this spread over the traced waves.
+    pub fn with(self, traced: Option<Spread>) -> Option<Noise> {
+        let traced = traced.filter(|_| self.traced_several);
+        Noise::larger(self.of_all, traced.as_ref().and_then(Noise::between_workgroups))
+    }
+}
+
 /// What changed in one kernel.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Comparison {
     /// The mean lifetime of the waves that finished. Null unless both sides have some.
@@ -109,35 +100,17 @@ pub struct Comparison {
     pub unchanged: Vec<InstructionChange>,
 }
 
-/// Pairs kernels by symbol, then by name without template arguments, each in order of launch. If
-/// that leaves one on each side, it was renamed.
-pub fn pair_kernels<'a, T>(
-    sides: [&'a [T]; 2],
-    symbol: impl Fn(&'a T) -> Option<&'a str>,
-) -> Vec<[Option<&'a T>; 2]> {
-    let mut pairing = Pairing::new(sides);
-    pairing.in_order(true, |kernel| Some(symbol(kernel)));
-    let is_on_both = |name| sides.iter().all(|side| side.iter().any(|k| symbol(k) == name));
-    pairing.in_order(true, |k| symbol(k).filter(|_| !is_on_both(symbol(k))).map(short_name));
-    let mut pairs = pairing.finish();
-    let unpaired: Vec<_> =
-        (0..pairs.len()).filter(|&i| pairs[i].iter().any(Option::is_none)).collect();
-    if let [old, new] = unpaired[..]
-        && let ([Some(before), None], [None, Some(after)]) = (pairs[old], pairs[new])
-        && !is_on_both(symbol(before))
-        && !is_on_both(symbol(after))
-    {
-        pairs[old][1] = Some(after);
-        pairs.remove(new);
-    }
-    pairs
-}
-
 impl Comparison {
-    /// Compares a kernel's profiles from before and after.
-    pub fn new(kernels: [&Profile; 2]) -> Self {
-        let mut loops: Vec<_> =
-            align_loops(kernels).into_iter().map(|pair| LoopDiff::new(kernels, pair)).collect();
+    /// Compares a kernel's profiles from before and after. Without traced waves on both sides
+    /// there is nothing to compare.
+    pub fn new(kernels: [&Profile; 2], noises: [WorkgroupNoise; 2]) -> Self {
+        if kernels.iter().any(|kernel| kernel.waves == 0) {
+            return Self::default();
+        }
+        let mut loops: Vec<_> = align_loops(kernels)
+            .into_iter()
+            .map(|pair| LoopDiff::new(kernels, pair, noises))
+            .collect();
         let share = |l: &LoopDiff| l.sides().iter().flatten().map(|side| side.share).sum::<f64>();
         loops.sort_by(|a, b| b.is_main.cmp(&a.is_main).then(share(b).total_cmp(&share(a))));
 
@@ -154,9 +127,9 @@ impl Comparison {
         let (instructions, unchanged) =
             instructions(kernels, rest, kernels.map(|k| k.addresses), waves);
         Self {
-            wave_time: times[0]
-                .zip(times[1])
-                .and_then(|(b, a)| Change::new([b.mean, a.mean], times)),
+            wave_time: times[0].zip(times[1]).and_then(|(b, a)| {
+                Change::new([b.mean, a.mean], [0, 1].map(|s| noises[s].with(times[s])))
+            }),
             classes: classes(kernels.map(|kernel| &kernel.cycles), waves),
             instructions,
             unchanged,
@@ -171,7 +144,11 @@ impl Comparison {
 }
 
 impl LoopDiff {
-    fn new(kernels: [&Profile; 2], pair: Pair<'_, LoopProfile>) -> Self {
+    fn new(
+        kernels: [&Profile; 2],
+        pair: Pair<'_, LoopProfile>,
+        noises: [WorkgroupNoise; 2],
+    ) -> Self {
         let is_main =
             |side: usize| pair[side].is_some() && pair[side] == main_loop(&kernels[side].loops);
         let mut diff = Self {
@@ -190,8 +167,10 @@ impl LoopDiff {
             rows.filter(|row| row.in_loop == Some(loops[side].header)).collect()
         });
         let iterations = loops.map(|l| l.iterations);
-        diff.cycles_per_iteration =
-            Change::new(loops.map(|l| l.cycles_per_iteration), loops.map(|l| l.spread));
+        diff.cycles_per_iteration = Change::new(
+            loops.map(|l| l.cycles_per_iteration),
+            [0, 1].map(|s| noises[s].with(loops[s].spread)),
+        );
         diff.classes = classes(loops.map(|l| &l.cycles), iterations);
         (diff.instructions, diff.unchanged) =
             instructions(kernels, bodies, loops.map(|l| l.addresses), iterations);

@@ -1,11 +1,13 @@
-//! How many of an instruction's cycles overlap useful work on the same SIMD.
+//! How many of an instruction's cycles overlap useful work on the same SIMD, and how many of the
+//! SIMD's cycles it takes.
 //!
 //! A wave can be measured only when all waves beside it have ended, so it is kept until a batch's
 //! horizon has passed its end.
 
 use rayon::prelude::*;
 
-use super::busy_time::{Cursor, Pipe, union};
+use super::busy_time::{Cursor, Pipe, Span, union};
+use super::exposed::{Issues, PARTS, Rests};
 use super::matrix::{is_matrix, nominal_cycles};
 use crate::code::{Instruction, InstructionId, Program};
 use crate::limits::KEPT_EXECUTIONS;
@@ -75,17 +77,25 @@ struct KeptWave {
 #[derive(Debug, Default)]
 struct Simd {
     pipes: [Pipe; 4],
+    issues: [Issues; 4],
     waves: Vec<KeptWave>,
+    /// The lifetimes of the waves that ran beside the kept ones, measured or not.
+    lifetimes: Vec<Span>,
     /// By instruction index. Empty until a wave is measured.
     hidden: Vec<u64>,
+    /// Likewise, in [`PARTS`] of a cycle.
+    exposed: Vec<u64>,
     gave_up: bool,
 }
 
 impl Simd {
-    fn add_work(&mut self, wave: &Wave, matrix: &MatrixWork) {
+    fn add_work(&mut self, wave: &Wave, is_measured: bool, matrix: &MatrixWork) {
         for (record, &id) in wave.track.records.iter().zip(&wave.ids) {
             let Some(pipe) = matrix.pipe(record, id) else { continue };
             let (start, cycles) = (record.time + record.stall(), record.duration - record.stall());
+            if let Some(id) = id.filter(|_| is_measured && cycles > 0) {
+                self.issues[pipe].add((start, start + cycles), id.index());
+            }
             if pipe == MATRIX {
                 let least = matrix.cycles[InstructionId::slot(id)].unwrap_or(0);
                 self.pipes[MATRIX].add(start, cycles.max(least.into()));
@@ -117,9 +127,20 @@ impl Simd {
             let any = union(&vector, d);
             let mut busy = [a, b, c, d, &arithmetic, &vector, &any].map(Cursor::new);
             self.hidden.resize(matrix.cycles.len() - 1, 0);
-            due.iter().for_each(|wave| measure(wave, matrix, &mut busy, &mut self.hidden));
+            self.exposed.resize(self.hidden.len(), 0);
+            let rests = Rests::new(&self.lifetimes, &any);
+            for wave in &due {
+                measure(wave, matrix, &mut busy, &mut self.hidden);
+                share_rests(wave, &rests, &mut self.exposed);
+            }
+            for (issues, higher) in self.issues.iter_mut().zip([&[], a, &arithmetic, &vector]) {
+                issues.measure(horizon, higher, &mut self.exposed);
+            }
         }
-        let needed_from = self.waves.iter().map(|wave| wave.begin).fold(horizon, Cycle::min);
+        let begins = self.waves.iter().map(|wave| wave.begin);
+        let issues = self.issues.iter().filter_map(Issues::earliest);
+        let needed_from = begins.chain(issues).fold(horizon, Cycle::min);
+        self.lifetimes.retain(|lifetime| lifetime.1 > needed_from);
         self.pipes.iter_mut().for_each(|pipe| pipe.forget_before(needed_from));
     }
 }
@@ -140,10 +161,22 @@ fn measure(wave: &KeptWave, matrix: &MatrixWork, busy: &mut [Cursor<'_>; 7], hid
     }
 }
 
-/// The hidden cycles of each instruction of a program.
+fn share_rests(wave: &KeptWave, rests: &Rests, exposed: &mut [u64]) {
+    let (mut from, mut position) = (wave.begin, rests.position(wave.begin));
+    for (record, id) in wave.records.iter().zip(&wave.ids) {
+        let Some(index) = id.map(InstructionId::index) else { continue };
+        let until = from.max(record.end());
+        exposed[index] = exposed[index].saturating_add(rests.share(&mut position, (from, until)));
+        from = until;
+    }
+}
+
+/// The hidden and the exposed cycles of each instruction of a program.
 #[derive(Clone, Debug, Default)]
 pub struct HiddenCycles {
-    by_index: Vec<u64>,
+    hidden: Vec<u64>,
+    /// In [`PARTS`] of a cycle.
+    exposed: Vec<u64>,
     /// A wave outlasted so many others that it could not be measured together with them.
     pub is_partial: bool,
 }
@@ -151,15 +184,18 @@ pub struct HiddenCycles {
 impl HiddenCycles {
     /// Adds those of other waves.
     pub fn merge(&mut self, other: Self) {
-        self.by_index.resize(self.by_index.len().max(other.by_index.len()), 0);
-        let sums = self.by_index.iter_mut().zip(other.by_index);
-        sums.for_each(|(sum, cycles)| *sum = sum.saturating_add(cycles));
+        for (sums, other) in [(&mut self.hidden, other.hidden), (&mut self.exposed, other.exposed)]
+        {
+            sums.resize(sums.len().max(other.len()), 0);
+            sums.iter_mut().zip(other).for_each(|(sum, cycles)| *sum = sum.saturating_add(cycles));
+        }
         self.is_partial |= other.is_partial;
     }
 
-    /// Those of one instruction.
-    pub fn of(&self, id: InstructionId) -> u64 {
-        self.by_index.get(id.index()).copied().unwrap_or(0)
+    /// The hidden and the exposed cycles of one instruction.
+    pub fn of(&self, id: InstructionId) -> (u64, u64) {
+        let of = |sums: &[u64]| sums.get(id.index()).copied().unwrap_or(0);
+        (of(&self.hidden), of(&self.exposed) / PARTS)
     }
 }
 
@@ -181,10 +217,11 @@ impl<'m> Hiding<'m> {
         self.simds.par_iter_mut().enumerate().for_each(|(number, simd)| {
             for wave in batch.waves.iter().filter(|w| usize::from(w.location().simd % 4) == number)
             {
-                simd.add_work(wave, self.matrix);
+                simd.add_work(wave, counts(wave), self.matrix);
+                let end = wave.track.records.iter().map(Record::end).fold(wave.end(), Cycle::max);
+                simd.lifetimes.push((wave.begin(), end));
                 if counts(wave) {
                     let (records, ids) = (wave.track.records.clone(), wave.ids.clone());
-                    let end = records.iter().map(Record::end).fold(wave.end(), Cycle::max);
                     simd.waves.push(KeptWave { begin: wave.begin(), end, records, ids });
                 }
             }
@@ -200,7 +237,11 @@ impl<'m> Hiding<'m> {
         self.simds.par_iter_mut().for_each(|simd| simd.settle(Cycle::MAX, self.matrix));
         let mut all = HiddenCycles::default();
         for simd in self.simds {
-            all.merge(HiddenCycles { by_index: simd.hidden, is_partial: simd.gave_up });
+            all.merge(HiddenCycles {
+                hidden: simd.hidden,
+                exposed: simd.exposed,
+                is_partial: simd.gave_up,
+            });
         }
         all
     }

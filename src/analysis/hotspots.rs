@@ -39,7 +39,7 @@ pub enum Grouping {
 pub enum Ranking {
     /// Latency and idle cycles.
     Total,
-    /// The part of the total that no other work on the SIMD hides.
+    /// The part of the SIMDs' time that it takes.
     Exposed,
     /// The total, with that of the code that was inlined there.
     Inclusive,
@@ -84,7 +84,7 @@ pub struct Figures {
     pub idle: u64,
     /// The part of `total` that overlaps useful work on the same SIMD.
     pub hidden: u64,
-    /// The rest of `total`.
+    /// Its part of the SIMDs' time. A cycle in which several waves wait is shared among them.
     pub exposed: u64,
     /// The PC samples, from all CUs. Absent if there are none.
     #[serde(skip_serializing_if = "SampleCounts::is_empty")]
@@ -231,8 +231,9 @@ impl Hotspots {
         let figures = |id| {
             let super::Cost { hits, latency, stall, idle } = costs[id];
             let total = latency.saturating_add(idle);
-            let hidden = hidden.of(id).min(total);
-            let (exposed, samples) = (total - hidden, samples.of(id));
+            let (hidden, exposed) = hidden.of(id);
+            let hidden = hidden.min(total);
+            let (exposed, samples) = (exposed.min(total - hidden), samples.of(id));
             Figures { hits, total, latency, stall, idle, hidden, exposed, samples }
         };
         let is_only_sampled =

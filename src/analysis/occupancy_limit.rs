@@ -2,12 +2,12 @@
 
 use std::ops::RangeInclusive;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::target::{Family, Gpu};
 
 /// What a kernel needs, as far as its code object or its trace says.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Resources {
     /// Vector registers of each wave, accumulation registers included.
@@ -16,8 +16,10 @@ pub struct Resources {
     pub agprs: Option<u32>,
     /// Scalar registers of each wave.
     pub sgprs: Option<u32>,
-    /// LDS of each workgroup. A code object does not know what a launch adds to it.
+    /// LDS of each workgroup. Null unless the trace has the launch, which may add to the code's.
     pub lds_bytes: Option<u32>,
+    /// The LDS that the code itself declares, if the code object is known.
+    pub static_lds_bytes: Option<u32>,
     /// Scratch memory of each thread.
     pub scratch_bytes: Option<u32>,
     /// Threads of each workgroup.
@@ -39,6 +41,8 @@ pub enum Limiter {
     Lds,
     /// Scalar registers.
     Sgprs,
+    /// The barriers of a CU or WGP: each workgroup of several waves takes one.
+    Workgroups,
     /// The launch has no more waves: all were resident at once.
     Grid,
 }
@@ -51,7 +55,7 @@ struct Capacity {
     lds_bytes: u32,
 }
 
-const SIMDS_PER_UNIT: u32 = 4;
+pub(super) const SIMDS_PER_UNIT: u32 = 4;
 const GFX9_SGPRS: u32 = 800;
 
 fn capacity(gpu: Gpu, wave_size: u32) -> Option<Capacity> {
@@ -80,30 +84,49 @@ pub fn wave_slots(family: Family, gpu: Option<Gpu>) -> RangeInclusive<u32> {
     }
 }
 
+/// How many waves of a kernel fit on a CU or WGP, in whole workgroups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OccupancyLimit {
+    /// The most waves.
+    pub waves_per_unit: u32,
+    /// Why no more fit.
+    pub by: Limiter,
+    /// The waves of one workgroup, or 1 if that is unknown.
+    pub workgroup_waves: u32,
+    /// If not, a resource that is unknown may allow fewer.
+    pub counts_every_resource: bool,
+}
+
 impl Resources {
-    /// The most waves that fit on a SIMD of `gpu`, and why no more do.
-    pub fn limit(&self, gpu: Gpu) -> Option<(u32, Limiter)> {
+    /// How many waves fit on a unit of `gpu`.
+    pub fn limit(&self, gpu: Gpu) -> Option<OccupancyLimit> {
         let is_gfx9 = gpu.family() == Some(Family::Gfx9);
         let wave_size = self.wave_size.unwrap_or(if is_gfx9 { 64 } else { 32 }).max(1);
         let capacity = capacity(gpu, wave_size)?;
+        let workgroup_waves = self.workgroup_threads.map_or(1, |n| n.div_ceil(wave_size).max(1));
         let fit = |available: u32, needed: u32, granule: u32| {
             (available / granule).checked_div(needed.div_ceil(granule))
         };
-        let by_lds = || {
-            let groups = fit(capacity.lds_bytes, self.lds_bytes?, 1)?;
-            let waves = groups.saturating_mul(self.workgroup_threads?.div_ceil(wave_size));
-            Some(waves.div_ceil(SIMDS_PER_UNIT))
-        };
-        let limits = [
-            (Some(capacity.slots), Limiter::Slots),
-            (fit(capacity.vgprs, self.vgprs?, capacity.vgpr_granule), Limiter::Vgprs),
-            (by_lds(), Limiter::Lds),
-            (self.sgprs.filter(|_| is_gfx9).and_then(|n| fit(GFX9_SGPRS, n, 16)), Limiter::Sgprs),
+        let in_simds = |waves: Option<u32>| Some(waves? * SIMDS_PER_UNIT / workgroup_waves);
+        let lds_bytes = self.workgroup_threads.and(self.lds_bytes.or(self.static_lds_bytes));
+        let sgprs = self.sgprs.filter(|_| is_gfx9);
+        let workgroups = [
+            (in_simds(Some(capacity.slots)), Limiter::Slots),
+            (lds_bytes.and_then(|bytes| fit(capacity.lds_bytes, bytes, 1)), Limiter::Lds),
+            (in_simds(fit(capacity.vgprs, self.vgprs?, capacity.vgpr_granule)), Limiter::Vgprs),
+            (in_simds(sgprs.and_then(|count| fit(GFX9_SGPRS, count, 16))), Limiter::Sgprs),
+            ((workgroup_waves > 1).then_some(if is_gfx9 { 16 } else { 32 }), Limiter::Workgroups),
         ];
-        limits
-            .into_iter()
-            .filter_map(|(waves, why)| Some((waves?, why)))
-            .min_by_key(|limit| limit.0)
+        let known = workgroups.into_iter().filter_map(|(count, by)| Some((count?, by)));
+        let (count, by) = known.min_by_key(|limit| limit.0).filter(|limit| limit.0 > 0)?;
+        Some(OccupancyLimit {
+            waves_per_unit: count * workgroup_waves,
+            by,
+            workgroup_waves,
+            counts_every_resource: self.lds_bytes.is_some()
+                && self.workgroup_threads.is_some()
+                && (is_gfx9 || self.wave_size.is_some()),
+        })
     }
 }
 
@@ -120,7 +143,8 @@ mod tests {
             wave_size: Some(wave_size),
             ..Resources::default()
         };
-        resources.limit(gpu.parse().unwrap())
+        let limit = resources.limit(gpu.parse().unwrap())?;
+        Some((limit.waves_per_unit / SIMDS_PER_UNIT, limit.by))
     }
 
     #[test]

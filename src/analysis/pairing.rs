@@ -21,11 +21,37 @@ impl<'a, T> Pairing<'a, T> {
     /// Among unpaired items of the same `key`, pairs the first with the first and so on, if both
     /// sides have equally many or `uneven` allows it.
     pub fn in_order<K: Ord>(&mut self, uneven: bool, key: impl Fn(&'a T) -> Option<K>) {
+        self.in_order_by_side(uneven, |_, item| key(item));
+    }
+
+    /// As [`Self::in_order`], with a `key` that also takes the item's side.
+    pub fn in_order_by_side<K: Ord>(
+        &mut self,
+        uneven: bool,
+        key: impl Fn(usize, &'a T) -> Option<K>,
+    ) {
         for [before, after] in self.groups(key) {
             if uneven || before.len() == after.len() {
                 before.into_iter().zip(after).for_each(|(b, a)| self.join([b, a]));
             }
         }
+    }
+
+    /// Among unpaired items, pairs each from before with the first from after that `fits`.
+    pub fn first_fit(&mut self, fits: impl Fn([&'a T; 2]) -> bool) {
+        let Some([before, mut after]) = self.groups(|_, _| Some(())).pop() else { return };
+        for b in before {
+            let found = after.iter().position(|&a| fits([&self.sides[0][b], &self.sides[1][a]]));
+            if let Some(position) = found {
+                self.join([b, after.remove(position)]);
+            }
+        }
+    }
+
+    /// The items of one side that have no partner yet.
+    pub fn unpaired(&self, side: usize) -> impl Iterator<Item = &'a T> {
+        let items = self.sides[side].iter().zip(&self.partners[side]);
+        items.filter(|item| item.1.is_none()).map(|item| item.0)
     }
 
     /// Among unpaired items of the same `key`, pairs those whose positions are nearest.
@@ -34,7 +60,7 @@ impl<'a, T> Pairing<'a, T> {
         position: impl Fn(&T) -> f64,
         key: impl Fn(&'a T) -> Option<K>,
     ) {
-        for group in self.groups(key) {
+        for group in self.groups(|_, item| key(item)) {
             let items = (0..2).flat_map(|side| group[side].iter().map(move |&index| (side, index)));
             let mut left: Vec<_> =
                 items.map(|(s, i)| (position(&self.sides[s][i]), s, i)).collect();
@@ -61,11 +87,11 @@ impl<'a, T> Pairing<'a, T> {
         old.chain(new.map(|(item, _)| [None, Some(item)])).collect()
     }
 
-    fn groups<K: Ord>(&self, key: impl Fn(&'a T) -> Option<K>) -> Vec<[Vec<usize>; 2]> {
+    fn groups<K: Ord>(&self, key: impl Fn(usize, &'a T) -> Option<K>) -> Vec<[Vec<usize>; 2]> {
         let mut groups: BTreeMap<K, [Vec<usize>; 2]> = BTreeMap::new();
         for (side, items) in self.sides.into_iter().enumerate() {
             for (index, item) in items.iter().enumerate() {
-                if let (None, Some(key)) = (self.partners[side][index], key(item)) {
+                if let (None, Some(key)) = (self.partners[side][index], key(side, item)) {
                     groups.entry(key).or_default()[side].push(index);
                 }
             }

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::breakdown::{Breakdown, Executed, Steps, address_range, lifetime};
 use super::cycle_classes::{CycleClass, Cycles, ratio};
 use super::iterations::LoopWalker;
+use super::largest_costs::LargestCost;
 use super::loops::{LoopProfile, LoopSums, Scratch};
+use super::matrix::{is_matrix, nominal_cycles};
 use super::site::Site;
 use super::spread::{Samples, Spread};
 use crate::code::Program;
@@ -44,6 +46,9 @@ pub struct Profile {
     pub loops: Vec<LoopProfile>,
     /// Its instructions that ran, in program order. A summary keeps only the costliest.
     pub instructions: Vec<InstructionProfile>,
+    /// How often its waves executed each opcode, without `_e32` or `_e64`.
+    #[serde(default)]
+    pub opcodes: BTreeMap<String, u64>,
     /// How many loops were left out.
     pub loops_omitted: u64,
     /// How many instructions were left out.
@@ -64,20 +69,6 @@ pub struct InstructionProfile {
     pub hits: u64,
     /// The cycles from each of them to the next instruction.
     pub cycles: u64,
-}
-
-/// One of the classes in which a kernel loses the most time.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
-pub struct Finding {
-    /// The class.
-    pub class: CycleClass,
-    /// Its part of the kernel's `wave_cycles`, from 0 to 1.
-    pub share: f64,
-    /// How many instructions have cycles in it.
-    pub instructions: u64,
-    /// The one that has the most, with its cycles in this class alone.
-    pub costliest: Option<InstructionProfile>,
 }
 
 /// The wave with the longest lifetime.
@@ -101,8 +92,10 @@ pub struct SlowestWave {
 pub struct Profiled {
     /// The profile.
     pub profile: Profile,
-    /// The three largest costs.
-    pub findings: Vec<Finding>,
+    /// Every class that has cycles, as if each wave ran alone.
+    pub costs: Vec<LargestCost>,
+    /// The nominal cycles of its matrix instructions, unless those of an opcode are unknown.
+    pub matrix_cycles: Option<u64>,
     /// The slowest wave that finished.
     pub slowest: Option<SlowestWave>,
     /// Waves whose end is not in the trace.
@@ -191,20 +184,37 @@ impl<'p> Profiler<'p> {
             let in_loop = number.map(|number| program[flow.loops[number].header].address());
             InstructionProfile { site: Site::new(program, row.id), in_loop, hits: row.hits, cycles }
         };
-        let finding = |(class, in_class): (CycleClass, u64)| {
+        let cost = |(class, in_class): (CycleClass, u64)| {
             let rows = || executed.iter().filter(|row| row.cycles[class] > 0);
             let costliest = rows().min_by_key(|row| Reverse(row.cycles[class]));
-            Finding {
+            LargestCost {
                 class,
                 share: ratio(in_class, wave_cycles),
+                simd_share: ratio(in_class, wave_cycles),
                 instructions: rows().count() as u64,
                 costliest: costliest.map(|row| describe(row, row.cycles[class])),
             }
         };
         let has_source =
             |row: &&Executed| program[row.id].source().iter().any(|f| f.line.is_some());
+        let mut opcodes: BTreeMap<String, u64> = BTreeMap::new();
+        for row in &executed {
+            let opcode =
+                program[row.id].mnemonic().trim_end_matches("_e32").trim_end_matches("_e64");
+            *opcodes.entry(opcode.into()).or_default() += row.hits;
+        }
+        let matrix = executed.iter().filter(|row| is_matrix(program[row.id].mnemonic()));
+        let nominal = |row: &Executed| {
+            Some(
+                row.hits * u64::from(nominal_cycles(program.family(), self.gpu, &program[row.id])?),
+            )
+        };
         Profiled {
-            findings: cycles.ranked().into_iter().take(3).map(finding).collect(),
+            costs: cycles.ranked().into_iter().map(cost).collect(),
+            matrix_cycles: matrix
+                .map(nominal)
+                .sum::<Option<u64>>()
+                .filter(|_| !executed.is_empty()),
             slowest: sums.slowest,
             waves_cut: sums.waves - sums.finished.count,
             with_source: executed.iter().filter(has_source).map(|row| row.hits).sum(),
@@ -220,6 +230,7 @@ impl<'p> Profiler<'p> {
                     .iter()
                     .map(|row| describe(row, row.cycles.total()))
                     .collect(),
+                opcodes,
                 loops_omitted: 0,
                 instructions_omitted: 0,
             },

@@ -49,8 +49,10 @@ fn captioned(profile: LoopProfile) -> (LoopProfile, String) {
     let (cycles, share) = (mean(profile.cycles_per_iteration), percent(profile.share));
     let mut caption = format!("Loop: {iterations} × {cycles} cycles, {share} of wave time");
     if profile.matrix_instructions > 0 {
-        caption +=
-            &format!(", matrix efficiency {}", wording::efficiency(profile.matrix_efficiency));
+        caption += &format!(
+            ", matrix efficiency {} per wave",
+            wording::efficiency(profile.matrix_efficiency)
+        );
     }
     (profile, caption)
 }

@@ -11,10 +11,12 @@ use super::question::OutputArgs;
 use super::report::PageArgs;
 use super::wording::{self, class_name, efficiency, kernel_name, mean, per, percent};
 use super::{CHECK_FAILED, diff_page};
-use crate::analysis::{Change, ClassChange, InstructionChange, LoopDiff, LoopProfile};
+use crate::analysis::{Change, ClassChange, InstructionChange, LoopDiff, LoopProfile, NoiseSource};
 use crate::diagnostic::counted;
 use crate::error::Error;
-use crate::pipeline::{self, Checked, Diff, KernelDiff, Run};
+use crate::pipeline::{
+    self, Condition, Diff, DiffOptions, Difference, KernelDiff, Run, Unchecked, UncheckedReason,
+};
 
 const SHOWN_KERNELS: usize = 2;
 pub(super) const SHOWN_LOOPS: usize = 2;
@@ -37,9 +39,13 @@ pub(super) struct Args {
     /// The same, after the change
     after: PathBuf,
 
-    /// Exit with 3 if a kernel's mean wave time or main-loop iteration got slower by more than this
+    /// Exit with 3 if a kernel's elapsed time grew by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     max_regression: Option<f64>,
+
+    /// Compare these two kernels although their names and their code differ (repeatable)
+    #[arg(long, value_name = "OLD=NEW", value_parser = rename)]
+    renamed: Vec<[String; 2]>,
 
     /// Also write a page that shows the two side by side. Only an earlier page of sqtt is replaced
     #[arg(long, value_name = "FILE")]
@@ -71,6 +77,11 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
     number.filter(|n| n.is_finite() && *n >= 0.0).ok_or("expected a number of 0 or more, such as 5")
 }
 
+fn rename(text: &str) -> Result<[String; 2], &'static str> {
+    let (old, new) = text.split_once('=').ok_or("write it as old_kernel=new_kernel")?;
+    Ok([old.into(), new.into()])
+}
+
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.html.as_deref() == Some(Path::new("-")) {
         let reason = "--html needs a file, since the comparison itself goes to stdout";
@@ -83,7 +94,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     });
     let sides = [(args.before.as_path(), &options[0]), (args.after.as_path(), &options[1])];
     let page = args.html.as_ref().map(|path| args.page.start(path)).transpose()?;
-    let diff = pipeline::diff(sides, &args.selection.selection(), args.max_regression)?;
+    let how = DiffOptions { max_regression: args.max_regression, renames: args.renamed.clone() };
+    let diff = pipeline::diff(sides, &args.selection.selection(), &how)?;
     let printed =
         args.output.print(&diff, &diff.diagnostics, |page| write(page, &diff, &args.output));
     if let Some((page, path)) = page.zip(args.html.as_ref()) {
@@ -99,12 +111,13 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn write(page: &mut Page, diff: &Diff, output: &OutputArgs) {
     let shown = if output.all { usize::MAX } else { SHOWN_KERNELS };
-    if diff.kernels.len() > 1 {
-        overview(page, &diff.kernels, output.most(12));
+    let kernels: Vec<_> = diff.kernels.iter().filter(|k| output.all || !k.is_repeat).collect();
+    if kernels.len() > 1 {
+        overview(page, &kernels, output.most(12));
     }
-    diff.kernels.iter().take(shown).for_each(|kernel| write_kernel(page, kernel, output));
-    if let more @ 1.. = diff.kernels.len().saturating_sub(shown) {
-        let more = counted(more as u64, "cheaper kernel");
+    kernels.iter().take(shown).for_each(|kernel| write_kernel(page, kernel, output));
+    if let more @ 1.. = kernels.len().saturating_sub(shown) {
+        let more = counted(more as u64, "shorter kernel");
         page.gap().note(&format!("Left out: the details of {more} (--kernel REGEX, --all)."));
     }
     outcome(page, diff);
@@ -121,35 +134,49 @@ pub(super) fn outcome(page: &mut Page, diff: &Diff) {
         }
     }
     let Some(most) = diff.max_regression else { return };
-    for run in &diff.unchecked {
-        let (name, id) = (kernel_name(run.name.as_deref()), &run.dispatch_name);
-        let text = format!(
-            "Not checked: a capture lacks waves of {name} (dispatch {id} of the first). Capture \
-             again, or leave it out with --kernel."
+    for Unchecked { run, reason } in &diff.unchecked {
+        let kernel = format!(
+            "{} (dispatch {} of the first)",
+            kernel_name(run.name.as_deref()),
+            run.dispatch_name
         );
+        let text = match reason {
+            UncheckedReason::WavesLost => format!(
+                "Not checked: a capture lacks waves of {kernel}. Capture again, or leave it out \
+                 with --kernel."
+            ),
+            UncheckedReason::NoElapsedTime => format!(
+                "Not checked: a side has no elapsed time for {kernel}. That needs the raw traces, \
+                 or an export with its occupancy.json."
+            ),
+            UncheckedReason::MayBeRenamed => format!(
+                "Not checked: {kernel} is gone, and a kernel with other code is new. Pair them \
+                 with --renamed OLD=NEW, or leave it out with --kernel."
+            ),
+        };
         page.gap().paragraph("", BAD, &text);
     }
     if diff.regressions.is_empty() && diff.unchecked.is_empty() {
-        page.gap().styled(GOOD, &format!("Passed: nothing got slower by more than {most}%."));
+        page.gap()
+            .styled(GOOD, &format!("Passed: no kernel's elapsed time grew by more than {most}%."));
     } else if !diff.regressions.is_empty() {
-        page.gap().styled(BAD, &format!("Failed: slower by more than {most}%"));
+        page.gap().styled(BAD, &format!("Failed: elapsed time grew by more than {most}%"));
     }
     for regression in &diff.regressions {
-        let figure = if regression.figure == Checked::WaveTime { "wave time" } else { "main loop" };
         let name = kernel_name(diff.kernels[regression.kernel_index].after.name.as_deref());
-        page.paragraph("  ", PLAIN, &format!("{name}, {figure}: {}", describe(&regression.change)));
+        page.paragraph("  ", PLAIN, &format!("{name}: {}", describe(&regression.change, SPEED)));
     }
 }
 
-fn overview(page: &mut Page, kernels: &[KernelDiff], most: usize) {
-    page.styled(BOLD, &format!("{}, costliest first", counted(kernels.len() as u64, "kernel")));
-    let mut table = Table::new(">dispatch|<kernel|>wave time|>main loop");
+fn overview(page: &mut Page, kernels: &[&KernelDiff], most: usize) {
+    page.styled(BOLD, &format!("{}, longest first", counted(kernels.len() as u64, "kernel")));
+    let mut table = Table::new(">dispatch|<kernel|>elapsed|>wave time|>main loop");
     let cell = |change: Option<Change>| {
         change.map_or("".into(), |c| Cell::new(style_of(&c), format!("{:+.1}%", c.percent)))
     };
-    for KernelDiff { after, comparison, .. } in kernels.iter().take(most) {
+    for KernelDiff { after, elapsed, comparison, .. } in kernels.iter().take(most) {
         let name = kernel_name(after.name.as_deref());
-        let changes = [comparison.wave_time, comparison.main_loops().next()].map(cell);
+        let changes = [*elapsed, comparison.wave_time, comparison.main_loops().next()].map(cell);
         table.push([&row![&after.dispatch_name, name][..], &changes].concat());
     }
     page.table(table);
@@ -170,18 +197,33 @@ fn style_of(change: &Change) -> Style {
     }
 }
 
-fn describe(change: &Change) -> String {
-    let Change { before, after, percent, noise, is_significant } = *change;
+/// Wave time only explains elapsed time, so it is neither good nor bad where the two disagree.
+fn explaining(change: &Change, kernel: &KernelDiff) -> Style {
+    let style = style_of(change);
+    if kernel.elapsed.is_none_or(|elapsed| style_of(&elapsed) == style) { style } else { PLAIN }
+}
+
+/// The words for a fall and a rise of elapsed time, and of the figures that only explain it.
+const SPEED: [&str; 2] = ["faster", "slower"];
+const LENGTH: [&str; 2] = ["shorter", "longer"];
+
+fn describe(change: &Change, words: [&str; 2]) -> String {
+    let Change { before, after, percent, noise, noise_source, is_significant } = *change;
     if before == after {
         return format!("{} cycles, unchanged", mean(before));
     }
-    let verdict = match is_significant {
-        false => "within",
-        true if percent < 0.0 => "faster, beyond",
-        true => "slower, beyond",
+    let change = format!("{} → {} cycles ({percent:+.1}%)", mean(before), mean(after));
+    let source = match noise_source {
+        None => return format!("{change}; the noise is unknown, so capture several launches"),
+        Some(NoiseSource::Launches) => "launches",
+        Some(NoiseSource::Engines) => "engines",
+        Some(NoiseSource::Workgroups) => "workgroups",
     };
-    let (from, to, noise) = (mean(before), mean(after), 100.0 * noise / before);
-    format!("{from} → {to} cycles ({percent:+.1}%): {verdict} the ±{noise:.1}% between waves")
+    let verdict = match is_significant {
+        false => "within".into(),
+        true => format!("{}, beyond", words[usize::from(percent > 0.0)]),
+    };
+    format!("{change}: {verdict} the ±{:.1}% between {source}", (100.0 * noise / before).max(0.1))
 }
 
 /// The least change that is worth showing of a wave's or an iteration's cycles.
@@ -204,9 +246,36 @@ pub(super) fn kernel_facts(page: &mut Page, kernel: &KernelDiff, all: bool) {
             page.fact(label, CAUTION, &format!("incomplete ({}){skew}", losses.join(", ")));
         }
     }
+    match &kernel.elapsed {
+        Some(change) => {
+            let launches = format!(", as the mean of {} launches", kernel.launches);
+            let launches = if kernel.launches > 1 { &launches } else { "" };
+            page.fact(
+                "Elapsed",
+                style_of(change),
+                &format!("{}{launches}", describe(change, SPEED)),
+            );
+        }
+        None => page.fact("Elapsed", CAUTION, "unknown, since a side does not record its launches"),
+    }
+    for Difference { what, before, after } in &kernel.differences {
+        let (label, effect) = match what {
+            Condition::Gpu => ("GPU", "the change is not that of the code alone"),
+            Condition::Engines => ("Engines", "the sides show different parts of the GPU"),
+            Condition::Grid => ("Grid", "a wave does other work, or the problem has another size"),
+            Condition::Clock => {
+                ("Clock", "cycles are compared, and memory takes more of the faster ones")
+            }
+        };
+        page.fact(label, CAUTION, &format!("{before} → {after}: {effect}"));
+    }
     match &comparison.wave_time {
-        Some(change) => page.fact("Wave time", style_of(change), &describe(change)),
-        None => page.fact("Wave time", CAUTION, "unknown, since no wave finished on one side"),
+        Some(change) => {
+            page.fact("Wave time", explaining(change, kernel), &describe(change, LENGTH))
+        }
+        None => {
+            page.fact("Wave time", CAUTION, "unknown, since no traced wave finished on one side")
+        }
     }
     classes(page, "Per wave", &comparison.classes, least(comparison.wave_time, all));
 }
@@ -216,7 +285,7 @@ fn write_kernel(page: &mut Page, kernel: &KernelDiff, output: &OutputArgs) {
     let comparison = &kernel.comparison;
     let shown = if output.all { usize::MAX } else { SHOWN_LOOPS };
     for diff in comparison.loops.iter().take(shown) {
-        loop_facts(page, diff, output.all);
+        loop_facts(page, kernel, diff, output.all);
         let least = least(diff.cycles_per_iteration, output.all);
         instructions(page, "per iteration", &diff.instructions, least, output);
     }
@@ -232,7 +301,7 @@ fn write_kernel(page: &mut Page, kernel: &KernelDiff, output: &OutputArgs) {
     }
 }
 
-pub(super) fn loop_facts(page: &mut Page, diff: &LoopDiff, all: bool) {
+pub(super) fn loop_facts(page: &mut Page, kernel: &KernelDiff, diff: &LoopDiff, all: bool) {
     let kind = if diff.is_main { "Main loop" } else { "Loop" };
     let ([Some(before), Some(after)], Some(change)) = (diff.sides(), diff.cycles_per_iteration)
     else {
@@ -248,15 +317,17 @@ pub(super) fn loop_facts(page: &mut Page, diff: &LoopDiff, all: bool) {
     let line = after.source.as_deref().map(|line| format!(" ({})", wording::source(Some(line))));
     let headers = both(loops, |l| wording::address(l.header));
     page.gap().styled(BOLD, &format!("{kind} at {headers}{}", line.unwrap_or_default()));
-    page.fact("Iteration", style_of(&change), &describe(&change));
+    page.fact("Iteration", explaining(&change, kernel), &describe(&change, LENGTH));
     let mut text = format!(
         "{} iterations per wave, of {} instructions",
         both(loops, |l| per(l.iterations, l.waves)),
         both(loops, |l| per(l.instructions, l.iterations)),
     );
     if loops.iter().any(|l| l.matrix_instructions > 0) {
-        text +=
-            &format!("; matrix efficiency {}", both(loops, |l| efficiency(l.matrix_efficiency)));
+        text += &format!(
+            "; matrix efficiency {} per wave",
+            both(loops, |l| efficiency(l.matrix_efficiency))
+        );
     }
     page.fact("Work", PLAIN, &text);
     classes(page, "Spent on", &diff.classes, least(Some(change), all));

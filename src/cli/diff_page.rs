@@ -45,10 +45,10 @@ pub(super) fn write(mut page: HtmlPage, diff: &Diff, paths: [&Path; 2]) -> Resul
     page.write(&titles.join(" → "), class_name)
 }
 
-fn label(KernelDiff { before, after, comparison }: &KernelDiff) -> String {
+fn label(KernelDiff { before, after, elapsed, .. }: &KernelDiff) -> String {
     let name = both([before, after], |run| kernel_name(run.name.as_deref()));
     let dispatch = both([before, after], |run| run.dispatch_name.clone());
-    let change = comparison.wave_time.map(|change| format!(", wave time {:+.1}%", change.percent));
+    let change = elapsed.map(|change| format!(", elapsed {:+.1}%", change.percent));
     format!("Dispatch {dispatch}: {name}{}", change.unwrap_or_default())
 }
 
@@ -62,7 +62,7 @@ fn kernel_cards(diff: &Diff, kernel: &KernelDiff) -> Vec<Card> {
     cards.extend((!outcome.parts.is_empty()).then_some(outcome));
     cards.extend(kernel.comparison.loops.iter().enumerate().map(|(rank, of_loop)| Card {
         folded: rank >= diff::SHOWN_LOOPS,
-        ..card(|page: &mut Page| diff::loop_facts(page, of_loop, false))
+        ..card(|page: &mut Page| diff::loop_facts(page, kernel, of_loop, false))
     }));
     cards.extend(cards::diagnostics_card(diff.diagnostics.iter().collect()));
     cards

@@ -59,7 +59,8 @@ impl OutputArgs {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// Prints a report as one section for each of the dispatches that have the most `weight`.
+    /// Prints a report as one section for each of the dispatches that took longest. `weight` ranks those
+    /// without an elapsed time.
     pub fn print_sections<T: Serialize, W: Ord>(
         &self,
         report: &Report<T>,
@@ -68,14 +69,16 @@ impl OutputArgs {
     ) -> io::Result<ExitCode> {
         self.print(report, report.all_diagnostics(), |page| {
             let mut shown: Vec<_> = report.dispatches.iter().collect();
-            shown.sort_by_key(|answer| std::cmp::Reverse(weight(&answer.found)));
+            shown.sort_by_key(|answer| {
+                std::cmp::Reverse((answer.coverage.elapsed_cycles, weight(&answer.found)))
+            });
             shown.truncate(if self.all { usize::MAX } else { SHOWN_DISPATCHES });
             for answer in &shown {
                 page.dispatch_heading(&answer.coverage);
                 section(page, answer);
             }
             if let more @ 1.. = report.dispatches.len() - shown.len() {
-                let more = counted(more as u64, "cheaper dispatch");
+                let more = counted(more as u64, "shorter dispatch");
                 page.gap().styled(DIM, &format!("Left out: {more} (--dispatch N, --all)."));
             }
         })

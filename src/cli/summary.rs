@@ -7,7 +7,7 @@ use super::page::{ACCENT, BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Page, Tabl
 use super::question::QuestionArgs;
 use super::wording::{self, class_name, kernel_name, mean, number, per, percent, percent_of};
 use crate::analysis::{
-    CycleClass, Finding, Limiter, Profile, Resources, SlowestWave, main_loop, ratio,
+    CycleClass, LargestCost, Limiter, PipeUse, Profile, Resources, SlowestWave, main_loop, ratio,
 };
 use crate::diagnostic::counted;
 use crate::pipeline::{self, Answer, Coverage, KernelSummary, Report, Summary, Untraced};
@@ -37,7 +37,7 @@ fn write(page: &mut Page, report: &Report<Summary>, question: &QuestionArgs) {
     let dispatches = report.dispatches.iter();
     let mut kernels: Vec<(&Answer<Summary>, &KernelSummary)> =
         dispatches.flat_map(|d| d.found.kernels.iter().map(move |kernel| (d, kernel))).collect();
-    kernels.sort_by_key(|(_, kernel)| std::cmp::Reverse(kernel.profile.wave_cycles));
+    kernels.sort_by_key(|(_, kernel)| std::cmp::Reverse(kernel.cost()));
     let detailed = &kernels[..question.output.most(DETAILED_KERNELS).min(kernels.len())];
     if kernels.len() > 1 {
         let listed = if question.output.all { usize::MAX } else { LISTED_KERNELS };
@@ -64,7 +64,7 @@ fn write(page: &mut Page, report: &Report<Summary>, question: &QuestionArgs) {
         }
     }
     if let more @ 1.. = kernels.len() - detailed.len() {
-        let more = counted(more as u64, "cheaper kernel");
+        let more = counted(more as u64, "shorter kernel");
         page.gap().styled(DIM, &format!("Left out: the details of {more} (--dispatch N, --all)."));
     }
 
@@ -78,18 +78,24 @@ fn write(page: &mut Page, report: &Report<Summary>, question: &QuestionArgs) {
 }
 
 fn overview(page: &mut Page, kernels: &[(&Answer<Summary>, &KernelSummary)], most: usize) {
-    page.styled(BOLD, &format!("{}, costliest first", counted(kernels.len() as u64, "kernel")));
-    let mut table = Table::new(">dispatch|<kernel|>waves|>cycles each|<largest cost|<lost");
-    for (Answer { coverage, .. }, KernelSummary { profile, largest_costs, .. }) in
+    page.styled(BOLD, &format!("{}, longest first", counted(kernels.len() as u64, "kernel")));
+    let mut table =
+        Table::new(">dispatch|<kernel|>elapsed|>waves|>cycles each|<largest cost|<lost");
+    for (Answer { coverage, .. }, KernelSummary { profile, occupancy, largest_costs, .. }) in
         kernels.iter().take(most)
     {
         let largest = largest_costs.first();
         table.push(row![
             coverage.name(),
             wording::cut(&kernel_name(profile.name.as_deref()), 44),
+            occupancy.as_ref().map_or("-".into(), |achieved| number(achieved.elapsed_cycles)),
             number(profile.waves),
             if profile.waves > 0 { per(profile.wave_cycles, profile.waves) } else { "-".into() },
-            largest.map_or("".into(), |f| format!("{} {}", class_name(f.class), percent(f.share))),
+            largest.map_or("".into(), |f| format!(
+                "{} {}",
+                class_name(f.class),
+                percent(f.simd_share)
+            )),
             Cell::new(BAD, coverage.losses().join(", ")),
         ]);
     }
@@ -139,10 +145,21 @@ pub(super) fn trust(page: &mut Page, Answer { coverage, found }: &Answer<Summary
         );
         page.fact("Executed", PLAIN, &text);
     }
-    if let Some(cu) = found.better_cu {
-        let text = format!("{unit} {cu} ran more waves; capture with --att-target-cu {cu}");
-        page.fact("Aim", CAUTION, &text);
-    }
+    let missed = Vec::from_iter(found.engines_without_traced_cu.iter().map(u32::to_string));
+    let advice = found.better_cu.map(|cu| format!("capture with --att-target-cu {cu}"));
+    let text = match (&missed[..], found.better_cu.zip(advice)) {
+        ([], None) => return,
+        ([], Some((cu, advice))) => format!("{unit} {cu} ran more waves; {advice}"),
+        (missed, better) => format!(
+            "{} {} ran no wave on {unit} {}, which may be disabled there, and so traced no \
+             instruction{}",
+            if missed.len() == 1 { "engine" } else { "engines" },
+            missed.join(", "),
+            units.join(", "),
+            better.map(|(_, advice)| format!("; {advice}")).unwrap_or_default(),
+        ),
+    };
+    page.fact("Aim", CAUTION, &text);
 }
 
 pub(super) fn facts(page: &mut Page, kernel: &KernelSummary, dispatch: &Answer<Summary>) {
@@ -188,22 +205,44 @@ pub(super) fn facts(page: &mut Page, kernel: &KernelSummary, dispatch: &Answer<S
             mean(main.cycles_per_iteration),
         );
         if main.matrix_instructions > 0 {
-            text += &format!(", matrix efficiency {}", wording::efficiency(main.matrix_efficiency));
+            text += &format!(
+                ", matrix efficiency {} per wave",
+                wording::efficiency(main.matrix_efficiency)
+            );
         }
         page.fact("Main loop", PLAIN, &text);
+    }
+    if let Some(PipeUse { matrix, valu }) = kernel.pipes {
+        let matrix = matrix
+            .filter(|&busy| busy > 0.0)
+            .map(|busy| format!("matrix unit {}, ", percent(busy)));
+        let text = format!("{}VALU {} of a SIMD's time", matrix.unwrap_or_default(), percent(valu));
+        page.fact("Busy", PLAIN, &text);
     }
 }
 
 fn resources(resources: &Resources) -> String {
-    let Resources { vgprs, agprs, sgprs, lds_bytes, scratch_bytes, workgroup_threads, wave_size } =
-        *resources;
+    let Resources {
+        vgprs,
+        agprs,
+        sgprs,
+        lds_bytes,
+        scratch_bytes,
+        workgroup_threads,
+        wave_size,
+        ..
+    } = *resources;
     let some = |count: Option<u32>| count.filter(|&count| count > 0);
     let agprs = some(agprs).map(|n| format!(" ({n} of them AGPRs)")).unwrap_or_default();
     let parts = [
         vgprs.map(|n| format!("{n} VGPRs{agprs}")),
         sgprs.map(|n| format!("{n} SGPRs")),
-        lds_bytes
-            .map(|n| if n == 0 { "no LDS".into() } else { format!("{} B LDS", number(n.into())) }),
+        match (lds_bytes, resources.static_lds_bytes) {
+            (Some(0), _) => Some("no LDS".into()),
+            (Some(bytes), _) => Some(format!("{} B LDS", number(bytes.into()))),
+            (None, Some(0)) => Some("LDS unknown".into()),
+            (None, least) => least.map(|bytes| format!("at least {} B LDS", number(bytes.into()))),
+        },
         some(scratch_bytes).map(|n| format!("{} B scratch", number(n.into()))),
         workgroup_threads.map(|n| format!("workgroups of {n}")),
         wave_size.map(|n| format!("wave{n}")),
@@ -220,10 +259,11 @@ fn limit(kernel: &KernelSummary) -> String {
         (Some(Limiter::Slots), _) => ", which is all that a SIMD holds".into(),
         (Some(Limiter::Vgprs), _) => ", limited by VGPRs".into(),
         (Some(Limiter::Sgprs), _) => ", limited by SGPRs".into(),
-        (Some(Limiter::Lds), _) => ", limited by LDS".into(),
+        (Some(Limiter::Lds), room) => format!(", limited by LDS ({})", room.unwrap_or_default()),
+        (Some(Limiter::Workgroups), _) => ", limited by the workgroups that a unit holds".into(),
         (Some(Limiter::Grid), None) => ", limited by the size of the grid".into(),
         (Some(Limiter::Grid), Some(room)) => format!(", limited by the size of the grid ({room})"),
-        (None, Some(room)) => format!("; {room} by its registers"),
+        (None, Some(room)) => format!("; {room}"),
         (None, None) => String::new(),
     }
 }
@@ -268,8 +308,21 @@ pub(super) fn findings(page: &mut Page, kernel: &KernelSummary, capture: &str) {
     page.gap().styled(BOLD, "Largest costs");
     for (rank, finding) in kernel.largest_costs.iter().enumerate() {
         let (what, command) = explain(finding.class);
-        let evidence = evidence(finding, &kernel.profile);
-        let text = format!("{} of wave time is spent {what}.{evidence}", percent(finding.share));
+        let (share, of_simd) = (percent(finding.share), percent(finding.simd_share));
+        let cost = match (finding.class, kernel.pipes) {
+            (CycleClass::IssueValu, Some(_)) => {
+                format!("The VALU is busy for {of_simd} of a SIMD's time.")
+            }
+            (CycleClass::IssueMatrix, Some(PipeUse { matrix: Some(_), .. })) => {
+                format!("The matrix unit is busy for {of_simd} of a SIMD's time.")
+            }
+            _ if finding.simd_share < finding.share => format!(
+                "{share} of wave time is spent {what}, but that costs only while the busiest pipe \
+                 rests: {of_simd} of a SIMD's time at most."
+            ),
+            _ => format!("{share} of wave time is spent {what}."),
+        };
+        let text = cost + &evidence(finding, &kernel.profile);
         page.paragraph(&format!("  {}. ", rank + 1), PLAIN, &text);
         if let Some((command, flags)) = command.filter(|_| finding.costliest.is_some()) {
             page.styled(ACCENT, format!("     sqtt {command} {capture} {flags}").trim_end());
@@ -277,7 +330,7 @@ pub(super) fn findings(page: &mut Page, kernel: &KernelSummary, capture: &str) {
     }
 }
 
-fn evidence(finding: &Finding, profile: &Profile) -> String {
+fn evidence(finding: &LargestCost, profile: &Profile) -> String {
     let Some(row) = &finding.costliest else { return String::new() };
     let (site, each) = (wording::site(&row.site), per(row.cycles, row.hits));
     let part = percent_of(row.cycles, profile.cycles[finding.class]);

@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::options::OpenOptions;
 use super::owners::Owners;
 use super::report::{Coverage, Report, SCHEMA_VERSION};
-use super::selection::{Identity, Selection, matches};
+use super::selection::{Selection, matches};
 use super::source::Input;
-use super::summary::unabridged;
-use crate::analysis::{Cycles, Profile};
+use super::summary::{KernelSummary, Summary, unabridged};
+use crate::analysis::{Achieved, Cycles, Noise, Profile, Resources, WorkgroupNoise};
 use crate::diagnostic::{Diagnostic, Severity, StoredDiagnostic};
 use crate::error::{Error, Result};
 use crate::input::{Blob, starts_json};
 
 /// One run of one kernel.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Run {
     /// The name of its process. An export may not say, and it is then empty.
@@ -35,6 +35,17 @@ pub struct Run {
     pub name: Option<String>,
     /// Its traced waves.
     pub waves: u64,
+    /// Its waves on all units of the traced engines. Null if no launch was recorded.
+    pub occupancy: Option<Achieved>,
+    /// The shader engines that were traced. A baseline may not say, and this is then empty.
+    pub engines: Vec<u32>,
+    /// Its size in work-items, if a results file gives it.
+    pub grid: Option<[u32; 3]>,
+    /// The mean shader clock, if the trace has clock samples.
+    pub clock_hz: Option<u64>,
+    /// What it needs.
+    #[serde(skip)]
+    pub resources: Resources,
     /// The codes of the dispatch's diagnostics that report lost or unmatched data.
     pub losses: Vec<String>,
     /// Its waves' cycles by class.
@@ -45,7 +56,7 @@ pub struct Run {
     pub position: Option<usize>,
 }
 
-/// The kernels that have traced waves, in order of dispatch.
+/// The kernels that ran, in order of dispatch.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Side {
     pub kernels: Vec<(Run, Profile)>,
@@ -75,8 +86,21 @@ struct StoredDispatch {
     gpu: String,
     #[serde(default)]
     kernel_names: Vec<String>,
+    #[serde(default)]
+    engines: Vec<u32>,
+    grid: Option<[u32; 3]>,
+    clock_hz: Option<u64>,
     diagnostics: Vec<StoredDiagnostic>,
-    kernels: Vec<Profile>,
+    kernels: Vec<StoredKernel>,
+}
+
+#[derive(Deserialize)]
+struct StoredKernel {
+    #[serde(flatten)]
+    profile: Profile,
+    #[serde(default)]
+    resources: Resources,
+    occupancy: Option<Achieved>,
 }
 
 /// Whether a loss costs waves or their time, unlike one that costs only code or samples.
@@ -88,6 +112,30 @@ impl Run {
     /// Whether its dispatch lost trace data.
     pub fn is_incomplete(&self) -> bool {
         self.losses.iter().any(|code| costs_waves(code))
+    }
+
+    /// From its first launch to its last end, on the engine where that took longest.
+    pub fn elapsed_cycles(&self) -> Option<u64> {
+        Some(self.occupancy.as_ref()?.elapsed_cycles).filter(|&cycles| cycles > 0)
+    }
+
+    /// The waves that it launched on each engine that ran any, if the engines are known.
+    pub(super) fn waves_per_engine(&self) -> Option<f64> {
+        let achieved = self.occupancy.as_ref().filter(|a| !a.elapsed_by_engine.is_empty())?;
+        Some(achieved.waves_launched as f64 / achieved.elapsed_by_engine.len() as f64)
+    }
+
+    pub(super) fn workgroup_noise(&self) -> WorkgroupNoise {
+        const MOST_THREADS: u32 = 1024;
+        let Resources { workgroup_threads, wave_size, .. } = self.resources;
+        let waves =
+            workgroup_threads.unwrap_or(MOST_THREADS).div_ceil(wave_size.unwrap_or(32).max(1));
+        let several =
+            self.occupancy.as_ref().filter(|a| a.units > 1 || a.waves_launched > waves.into());
+        WorkgroupNoise {
+            of_all: several.and_then(|achieved| Noise::between_workgroups(&achieved.lifetimes?)),
+            traced_several: self.waves > waves.into(),
+        }
     }
 }
 
@@ -122,9 +170,24 @@ impl Side {
         report.all_diagnostics().for_each(|d| side.heed(d.code, d.severity == Severity::Loss));
         for (position, answer) in report.dispatches.into_iter().enumerate() {
             let losses: Vec<_> = answer.coverage.losses().into_iter().map(Into::into).collect();
-            let profiles = answer.found.kernels.into_iter().map(|kernel| kernel.profile);
-            let Coverage { process, agent, dispatch, gpu, .. } = answer.coverage;
-            side.add((&process, agent, dispatch), Some(position), &gpu, &losses, profiles);
+            let Coverage { process, agent, dispatch, gpu, engines, .. } = answer.coverage;
+            let Summary { grid, clock_hz, kernels, .. } = answer.found;
+            let position = Some(position);
+            let run = Run {
+                process,
+                agent,
+                dispatch,
+                gpu,
+                engines,
+                grid,
+                clock_hz,
+                losses,
+                position,
+                ..Run::default()
+            };
+            for KernelSummary { profile, resources, occupancy, .. } in kernels {
+                side.add(&run, StoredKernel { profile, resources, occupancy });
+            }
         }
         Ok(side)
     }
@@ -139,11 +202,22 @@ impl Side {
             side.diagnostics.extend(found.restore().filter(|_| found.is_loss()));
         }
         for stored in dispatches {
-            let StoredDispatch { dispatch, gpu, diagnostics, kernels, .. } = stored;
+            let StoredDispatch {
+                process,
+                agent,
+                dispatch,
+                gpu,
+                engines,
+                grid,
+                clock_hz,
+                diagnostics,
+                kernels,
+                ..
+            } = stored;
             let names = Vec::from_iter(stored.kernel_names.iter().map(String::as_str));
-            let is_named = |k: &Profile| matches(pattern.as_ref(), k.name.as_deref().as_slice());
-            let identity = (&*stored.process, stored.agent, dispatch);
-            if !selection.admits(identity)
+            let is_named =
+                |k: &StoredKernel| matches(pattern.as_ref(), k.profile.name.as_deref().as_slice());
+            if !selection.admits((&process, agent, dispatch))
                 || !(matches(pattern.as_ref(), &names) || kernels.iter().any(is_named))
             {
                 continue;
@@ -153,7 +227,18 @@ impl Side {
             let mut losses: Vec<_> = losses.map(|found| found.code).collect();
             losses.sort_unstable();
             losses.dedup();
-            side.add(identity, None, &gpu, &losses, kernels.into_iter().filter(is_named));
+            let run = Run {
+                process,
+                agent,
+                dispatch,
+                gpu,
+                engines,
+                grid,
+                clock_hz,
+                losses,
+                ..Run::default()
+            };
+            kernels.into_iter().filter(is_named).for_each(|kernel| side.add(&run, kernel));
         }
         Ok(side)
     }
@@ -165,27 +250,15 @@ impl Side {
         self.without_waves += usize::from(code == "no-traced-waves" || code == "empty-trace");
     }
 
+    /// A kernel without traced waves still has an elapsed time, if it has a name to be paired by.
     fn add(
         &mut self,
-        (process, agent, dispatch): Identity<'_>,
-        position: Option<usize>,
-        gpu: &str,
-        losses: &[String],
-        profiles: impl Iterator<Item = Profile>,
+        dispatch: &Run,
+        StoredKernel { profile, resources, occupancy }: StoredKernel,
     ) {
-        for profile in profiles.filter(|profile| profile.waves > 0) {
-            let run = Run {
-                process: process.into(),
-                agent,
-                dispatch,
-                dispatch_name: String::new(),
-                gpu: gpu.into(),
-                name: profile.name.clone(),
-                waves: profile.waves,
-                losses: losses.to_vec(),
-                cycles: profile.cycles,
-                position,
-            };
+        if profile.waves > 0 || profile.name.is_some() && occupancy.is_some() {
+            let (name, waves, cycles) = (profile.name.clone(), profile.waves, profile.cycles);
+            let run = Run { name, waves, cycles, resources, occupancy, ..dispatch.clone() };
             self.kernels.push((run, profile));
         }
     }

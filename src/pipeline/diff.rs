@@ -1,17 +1,20 @@
 //! Assembles the comparison of two captures or baselines.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::baseline::{Run, Side};
+use super::launches::{self, Condition, Difference};
 use super::options::OpenOptions;
 use super::report::SCHEMA_VERSION;
 use super::selection::Selection;
 use super::source::Input;
-use crate::analysis::{Change, Comparison, pair_kernels};
-use crate::diagnostic::Diagnostic;
+use crate::analysis::{Change, Comparison, is_called, pair_kernels};
+use crate::code::short_name;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 
 /// What changed between two captures.
@@ -20,19 +23,19 @@ use crate::error::{Error, Result};
 pub struct Diff {
     /// The version of this format. Keys may be added without raising it.
     pub schema_version: u32,
-    /// The kernels that both have, costliest first.
+    /// The launches that both have, by elapsed time, longest first.
     pub kernels: Vec<KernelDiff>,
     /// The kernels that only the first has.
     pub only_before: Vec<Run>,
     /// The kernels that only the second has.
     pub only_after: Vec<Run>,
-    /// The percentage by which a figure may get slower, if one was given.
+    /// The percentage by which a kernel may get slower, if one was given.
     pub max_regression: Option<f64>,
-    /// The figures that got slower by more than that.
+    /// The kernels that got slower by more than that.
     pub regressions: Vec<Regression>,
-    /// The kernels of the first that cannot be compared because a side lacks some of their waves,
-    /// if a percentage was given. They may be slower, so the check does not pass.
-    pub unchecked: Vec<Run>,
+    /// The kernels of the first that cannot be checked, if a percentage was given. They may be
+    /// slower, so the check does not pass.
+    pub unchecked: Vec<Unchecked>,
     /// What was lost, repaired or assumed on reading the first and then the second.
     pub diagnostics: Vec<Diagnostic>,
     /// The two, for further questions, unless they are baselines.
@@ -48,7 +51,16 @@ pub struct KernelDiff {
     pub before: Run,
     /// Its run after.
     pub after: Run,
-    /// What changed.
+    /// The kernel's elapsed time, which is what a check judges: the mean over `launches`. Null
+    /// unless both sides record their launches.
+    pub elapsed: Option<Change>,
+    /// How many launches of this kernel, with a like grid, both sides have.
+    pub launches: u64,
+    /// Whether an earlier entry is another of those launches.
+    pub is_repeat: bool,
+    /// How the two runs differ apart from their code.
+    pub differences: Vec<Difference>,
+    /// What changed in the traced waves of this launch.
     #[serde(flatten)]
     pub comparison: Comparison,
 }
@@ -58,10 +70,32 @@ pub struct KernelDiff {
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Checked {
-    /// A kernel's mean wave time.
-    WaveTime,
-    /// The cycles per iteration of its main loop.
-    MainLoop,
+    /// A kernel's elapsed time.
+    Elapsed,
+}
+
+/// A kernel that a check cannot judge.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+pub struct Unchecked {
+    /// Its run before.
+    #[serde(flatten)]
+    pub run: Run,
+    /// Why.
+    pub reason: UncheckedReason,
+}
+
+/// Why a check cannot judge a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum UncheckedReason {
+    /// A side lacks some of its waves.
+    WavesLost,
+    /// A side does not record when its waves started and ended.
+    NoElapsedTime,
+    /// It is gone, and a kernel with other code is new.
+    MayBeRenamed,
 }
 
 /// A figure that got slower by more than was allowed.
@@ -77,75 +111,129 @@ pub struct Regression {
     pub change: Change,
 }
 
+/// How to compare two runs.
+#[derive(Clone, Debug, Default)]
+pub struct DiffOptions {
+    /// The percentage by which a kernel's elapsed time may grow.
+    pub max_regression: Option<f64>,
+    /// The old and the new name of kernels that are to be compared whatever their code.
+    pub renames: Vec<[String; 2]>,
+}
+
 /// Compares two captures, exports or baselines, each read with its own options.
 ///
-/// Fails if they share no kernel, and if `max_regression` is given but nothing can be checked.
+/// Fails if they share no kernel.
 pub fn diff(
     [before, after]: [(&Path, &OpenOptions); 2],
     selection: &Selection,
-    max_regression: Option<f64>,
+    DiffOptions { max_regression, renames }: &DiffOptions,
 ) -> Result<Diff> {
     let before = Side::open(before.0, before.1, selection)?;
     let after = Side::open(after.0, after.1, selection)?;
-    let after_may_hide_kernels = after.is_incomplete || after.without_waves > before.without_waves;
+    let sides = [&before.kernels[..], &after.kernels];
+    for (side, name) in renames.iter().flat_map(|names| names.iter().enumerate()) {
+        if !sides[side].iter().any(|kernel| is_called(kernel.0.name.as_deref(), name)) {
+            let which = ["first", "second"][side];
+            return Err(Error::InvalidOption(format!("the {which} side has no kernel `{name}`")));
+        }
+    }
+    let mut pairs = pair_kernels(sides, |kernel| &kernel.1, renames);
+    pairs.sort_by_key(|pair| {
+        let cost = |side: usize| pair[side].map(|k| (k.0.elapsed_cycles(), k.1.wave_cycles));
+        std::cmp::Reverse(cost(0).max(cost(1)))
+    });
+    let only = |side: usize| -> Vec<Run> {
+        let alone = pairs.iter().filter(|pair| pair[1 - side].is_none());
+        alone.filter_map(|pair| Some(pair[side]?.0.clone())).collect()
+    };
+    let paired: Vec<_> = pairs.iter().filter_map(|pair| Some([pair[0]?, pair[1]?])).collect();
+    let compare = |(pair, elapsed): (&[&(Run, _); 2], launches::Elapsed)| {
+        let runs = pair.map(|kernel| &kernel.0);
+        KernelDiff {
+            before: runs[0].clone(),
+            after: runs[1].clone(),
+            elapsed: elapsed.change,
+            launches: elapsed.launches,
+            is_repeat: elapsed.is_repeat,
+            differences: launches::differences(runs),
+            comparison: Comparison::new(pair.map(|k| &k.1), runs.map(Run::workgroup_noise)),
+        }
+    };
     let mut diff = Diff {
         schema_version: SCHEMA_VERSION,
-        kernels: Vec::new(),
-        only_before: Vec::new(),
-        only_after: Vec::new(),
-        max_regression,
+        kernels: paired.iter().zip(launches::elapsed(&paired, sides)).map(compare).collect(),
+        only_before: only(0),
+        only_after: only(1),
+        max_regression: *max_regression,
         regressions: Vec::new(),
         unchecked: Vec::new(),
-        diagnostics: [before.diagnostics, after.diagnostics].concat(),
-        inputs: [before.input, after.input],
+        diagnostics: [&before.diagnostics[..], &after.diagnostics].concat(),
+        inputs: [before.input.clone(), after.input.clone()],
     };
-    let mut pairs = pair_kernels([&before.kernels, &after.kernels], |k| k.0.name.as_deref());
-    pairs.sort_by_key(|pair| {
-        std::cmp::Reverse(pair.map(|k| Some(k?.1.wave_cycles)).into_iter().max())
-    });
-    let mut checked = Vec::new();
-    for pair in pairs {
-        let is_unchecked = max_regression.is_some()
-            && match pair {
-                // A kernel's first waves are not like its later ones, nor a wave's first iterations.
-                [Some(before), Some(after)] => before.0.is_incomplete() || after.0.is_incomplete(),
-                [Some(_), None] => after_may_hide_kernels,
-                [None, _] => false,
-            };
-        diff.unchecked.extend(pair[0].filter(|_| is_unchecked).map(|kernel| kernel.0.clone()));
-        if pair.iter().all(Option::is_some) && !is_unchecked {
-            checked.push(diff.kernels.len());
+    if diff.kernels.is_empty() {
+        let name = |runs: &[Run]| runs[0].name.as_deref().map_or("unnamed".into(), short_name);
+        let reason = format!(
+            "the two have no kernel in common: none has the same name or similar code. If they \
+             are versions of one kernel, say so with --renamed '{}={}'",
+            name(&diff.only_before),
+            name(&diff.only_after),
+        );
+        return Err(Error::NothingToDecode { reason, diagnostics: diff.diagnostics });
+    }
+    diff.diagnostics.extend(diff.kernels.iter().find_map(KernelDiff::missing_engines));
+    if let Some(most) = *max_regression {
+        diff.check(most, after.is_incomplete || after.without_waves > before.without_waves);
+    }
+    Ok(diff)
+}
+
+impl KernelDiff {
+    fn missing_engines(&self) -> Option<Diagnostic> {
+        let difference = self.differences.iter().find(|found| found.what == Condition::Engines)?;
+        let Difference { before, after, .. } = difference;
+        let message = format!(
+            "the first side traced {before} and the second {after}, so one lacks engines that the \
+             other has; if a file is missing, copy it again"
+        );
+        Some(Diagnostic::new(Code::EnginesMissing, message))
+    }
+}
+
+impl Diff {
+    fn check(&mut self, most: f64, after_may_hide_kernels: bool) {
+        let mut unchecked =
+            |run: &Run, reason| self.unchecked.push(Unchecked { run: run.clone(), reason });
+        for (kernel_index, kernel) in self.kernels.iter().enumerate() {
+            match kernel.elapsed {
+                // A kernel's first waves are not like its later ones.
+                _ if kernel.before.is_incomplete() || kernel.after.is_incomplete() => {
+                    unchecked(&kernel.before, UncheckedReason::WavesLost);
+                }
+                None => unchecked(&kernel.before, UncheckedReason::NoElapsedTime),
+                Some(change) if change.percent > most && !kernel.is_repeat => {
+                    self.regressions.push(Regression {
+                        kernel_index,
+                        figure: Checked::Elapsed,
+                        change,
+                    });
+                }
+                Some(_) => {}
+            }
         }
-        match pair {
-            [Some(before), Some(after)] => diff.kernels.push(KernelDiff {
-                before: before.0.clone(),
-                after: after.0.clone(),
-                comparison: Comparison::new([&before.1, &after.1]),
-            }),
-            [before, after] => {
-                diff.only_before.extend(before.map(|kernel| kernel.0.clone()));
-                diff.only_after.extend(after.map(|kernel| kernel.0.clone()));
+        let paired = |side: fn(&KernelDiff) -> &Run| -> BTreeSet<_> {
+            self.kernels.iter().filter_map(|kernel| side(kernel).name.as_deref()).collect()
+        };
+        let (old, new) = (paired(|kernel| &kernel.before), paired(|kernel| &kernel.after));
+        let is_among = |run: &Run, names: &BTreeSet<&str>| {
+            run.name.as_deref().is_some_and(|n| names.contains(n))
+        };
+        let has_new_kernel = self.only_after.iter().any(|run| !is_among(run, &new));
+        for run in &self.only_before {
+            if after_may_hide_kernels {
+                unchecked(run, UncheckedReason::WavesLost);
+            } else if has_new_kernel && !is_among(run, &old) {
+                unchecked(run, UncheckedReason::MayBeRenamed);
             }
         }
     }
-
-    let figures = checked.into_iter().flat_map(|kernel_index| {
-        let kernel = &diff.kernels[kernel_index];
-        let wave_time = kernel.comparison.wave_time.map(|change| (Checked::WaveTime, change));
-        let loops = kernel.comparison.main_loops().map(|change| (Checked::MainLoop, change));
-        let figures = wave_time.into_iter().chain(loops);
-        figures.map(move |(figure, change)| Regression { kernel_index, figure, change })
-    });
-    let figures: Vec<_> = figures.collect();
-    let reason = if diff.kernels.is_empty() {
-        "the two have no kernel in common; choose one of each with --kernel 'OLD|NEW'"
-    } else if figures.is_empty() && diff.unchecked.is_empty() && max_regression.is_some() {
-        "nothing can be checked, since no kernel has a finished wave or a loop on both sides"
-    } else {
-        let exceeds =
-            |figure: &Regression| max_regression.is_some_and(|m| figure.change.percent > m);
-        diff.regressions = figures.into_iter().filter(exceeds).collect();
-        return Ok(diff);
-    };
-    Err(Error::NothingToDecode { reason: reason.into(), diagnostics: diff.diagnostics })
 }

@@ -15,7 +15,7 @@ pub struct LoopsReport {
     /// What they rest on.
     #[serde(flatten)]
     pub report: Report<Searched>,
-    /// The loops that repeated, costliest first.
+    /// The loops that repeated, by their part of their dispatch's elapsed time, largest first.
     pub loops: Vec<LoopRow>,
 }
 
@@ -25,6 +25,8 @@ pub struct LoopsReport {
 pub struct Searched {
     /// How many it has.
     pub loop_count: u64,
+    /// The sum of the lifetimes of its traced waves.
+    pub wave_cycles: u64,
 }
 
 /// One loop of one kernel in one dispatch.
@@ -57,13 +59,22 @@ pub fn loops(input: &Input) -> Result<LoopsReport> {
             },
             LoopCover::finish,
         )?;
-        let rows = rows(dispatch_index, &pass.profiles(), &engines);
-        let found = Searched { loop_count: rows.len() as u64 };
+        let profiles = pass.profiles();
+        let rows = rows(dispatch_index, &profiles, &engines);
+        let wave_cycles = profiles.iter().map(|kernel| kernel.1.profile.wave_cycles).sum();
+        let found = Searched { loop_count: rows.len() as u64, wave_cycles };
         loops.extend(rows);
         dispatch_index += 1;
         Ok(Answer { coverage: subject.coverage(outcome), found })
     })?;
+    let dispatches = &report.dispatches;
+    let traced = dispatches.iter().map(|dispatch| dispatch.found.wave_cycles).collect::<Vec<_>>();
+    let elapsed = |row: &LoopRow| {
+        let elapsed = dispatches[row.dispatch_index].coverage.elapsed_cycles.unwrap_or(0);
+        elapsed as f64 * ratio(row.profile.wave_cycles, traced[row.dispatch_index])
+    };
     rank(&mut loops);
+    loops.sort_by(|a, b| elapsed(b).total_cmp(&elapsed(a)));
     Ok(LoopsReport { report, loops })
 }
 

@@ -17,6 +17,7 @@ mod exported_records;
 mod exported_stream;
 mod hotspots;
 mod inference;
+mod launches;
 mod loops;
 mod options;
 mod overview;
@@ -37,8 +38,9 @@ mod workers;
 
 pub use baseline::Run;
 pub use capture::{Capture, Dispatch};
-pub use diff::{Checked, Diff, KernelDiff, diff};
+pub use diff::{Diff, DiffOptions, KernelDiff, Unchecked, UncheckedReason, diff};
 pub use hotspots::hotspots;
+pub use launches::{Condition, Difference};
 pub use loops::{LoopRow, LoopsReport, loops};
 pub use options::OpenOptions;
 pub use overview::{Details, overview};

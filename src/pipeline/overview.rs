@@ -9,7 +9,9 @@ use super::source::Input;
 use super::subject::Subject;
 use super::summary::{EngineFigures, Summary};
 use super::waits::WaitPass;
-use crate::analysis::{Grouping, HotspotOptions, Hotspots, LoopCover, Ranking, Waits};
+use crate::analysis::{
+    Grouping, HotspotOptions, Hotspots, LoopCover, MatrixInstructions, Ranking, Waits,
+};
 use crate::error::Result;
 
 /// What the other questions find in a dispatch, beside its summary.
@@ -45,14 +47,15 @@ fn of_dispatch(
 ) -> Result<(Answer<Summary>, Details)> {
     let (profiles, costs) = (ProfilePass::new(subject), CostPass::new(subject));
     let (waits, regions) = (WaitPass::new(subject), RegionPass::new(subject)?);
+    let matrix = MatrixInstructions::new(subject.program());
     let (engines, outcome) = subject.fold(
         |engine| {
             let cover = LoopCover::new(&profiles.profiler);
-            (EngineFigures::default(), cover, costs.start(), regions.start(engine))
+            (EngineFigures::new(engine), cover, costs.start(), regions.start(engine))
         },
         |(figures, cover, hiding, scopes), batch| {
             let follow = || {
-                figures.add(batch);
+                figures.add(batch, &matrix);
                 cover.add(batch);
                 scopes.add(batch);
             };

@@ -54,6 +54,11 @@ pub struct Coverage {
     /// If it has no trace, but samples or counters: how many launches of its kernel are taken
     /// together here. `dispatch` is then the first. Otherwise 0.
     pub untraced_launches: u64,
+    /// The shader engines that were traced.
+    pub engines: Vec<u32>,
+    /// From the first launch of a selected kernel's wave to the last end, on the engine where that
+    /// took longest. Null if no launch was recorded.
+    pub elapsed_cycles: Option<u64>,
     /// Waves that were traced in detail.
     pub waves: u64,
     /// The instructions that those executed.

@@ -47,6 +47,8 @@ pub struct Outcome {
     pub stitched: u64,
     /// The frequency of the realtime counter in Hz, if the trace gives it.
     pub realtime_frequency: Option<u64>,
+    pub(crate) engines: Vec<u32>,
+    pub(crate) elapsed_cycles: Option<u64>,
     /// Everything that was lost, repaired or assumed.
     pub diagnostics: Vec<Diagnostic>,
 }

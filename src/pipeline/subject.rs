@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::limits::LATEST_CYCLE;
 use crate::model::Batch;
 use crate::target::Gpu;
-use crate::units::Pc;
+use crate::units::{Cycle, Pc};
 
 #[derive(Clone, Copy)]
 pub(super) enum Origin<'a> {
@@ -116,11 +116,24 @@ impl<'a> Subject<'a> {
         finish: impl Fn(T) -> O + Sync,
     ) -> Result<(Vec<O>, Outcome)> {
         let (add, finish) = (&add, &finish);
-        let sink_for = |engine| Ok(Fold { engine, state: start(engine), add, finish, cycles: 0 });
-        match self.origin {
+        let sink_for = |engine| {
+            Ok(Fold {
+                subject: self,
+                engine,
+                state: start(engine),
+                add,
+                finish,
+                cycles: 0,
+                running: None,
+            })
+        };
+        let (engines, mut outcome) = match self.origin {
             Origin::Raw(trace) => trace.stream(sink_for),
             Origin::Exported(exported) => exported.stream(sink_for),
-        }
+        }?;
+        outcome.engines = engines.iter().map(|engine| engine.0).collect();
+        outcome.elapsed_cycles = engines.iter().filter_map(|engine| engine.1).max();
+        Ok((engines.into_iter().map(|engine| engine.2).collect(), outcome))
     }
 
     /// Which dispatch this is, and what streaming it came to.
@@ -150,6 +163,8 @@ impl<'a> Subject<'a> {
             gpu: self.gpu().map_or_else(unnamed_gpu, |gpu| gpu.to_string()),
             kernel_names: names.into_iter().collect(),
             untraced_launches: self.trace().map_or(0, Trace::untraced_launches),
+            engines: outcome.engines,
+            elapsed_cycles: outcome.elapsed_cycles,
             waves: outcome.waves,
             instructions: outcome.instructions,
             stitched: outcome.stitched,
@@ -161,6 +176,9 @@ impl<'a> Subject<'a> {
 }
 
 struct Fold<'a, T, O> {
+    subject: &'a Subject<'a>,
+    /// The first start and the latest start or end of a selected kernel's wave.
+    running: Option<[Cycle; 2]>,
     engine: u32,
     state: T,
     add: &'a (dyn Fn(&mut T, &Batch) + Sync),
@@ -170,7 +188,7 @@ struct Fold<'a, T, O> {
 }
 
 impl<T: Send, O: Send> Sink for Fold<'_, T, O> {
-    type Output = O;
+    type Output = (u32, Option<u64>, O);
     const READS_TIMELINES: bool = false;
     const PREFERS_SMALL_BATCHES: bool = true;
 
@@ -180,11 +198,18 @@ impl<T: Send, O: Send> Sink for Fold<'_, T, O> {
             let reason = "its waves ran for months in all, so its clock must be damaged";
             return Err(Error::invalid(&format!("shader engine {}", self.engine), reason));
         }
+        let mut rows = batch.records.occupancy.iter().filter(|row| self.subject.selects(row.entry));
+        let first = || rows.clone().find(|row| row.start).map(|row| [row.time; 2]);
+        self.running = self.running.or_else(first);
+        if let Some((running, last)) = self.running.as_mut().zip(rows.next_back()) {
+            running[1] = running[1].max(last.time);
+        }
         (self.add)(&mut self.state, batch);
         Ok(())
     }
 
-    fn finish(self) -> Result<O> {
-        Ok((self.finish)(self.state))
+    fn finish(self) -> Result<Self::Output> {
+        let elapsed = self.running.map(|[first, last]| last.abs_diff(first));
+        Ok((self.engine, elapsed, (self.finish)(self.state)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::profiles::{ProfilePass, Profiles};
 use super::report::{Answer, Report};
@@ -10,8 +10,9 @@ use super::source::Input;
 use super::stream::Outcome;
 use super::subject::Subject;
 use crate::analysis::{
-    Achieved, CounterFigures, Cycles, Finding, Limiter, Profile, Profiled, Residency, Resources,
-    SampleCounts, SlowestWave, wave_slots,
+    Achieved, CounterFigures, CuLaunches, Cycles, LargestCost, Limiter, MatrixInstructions,
+    PipeUse, Profile, Profiled, Residency, Resources, SampleCounts, SlowestWave, TargetCu,
+    ValuTime, largest_costs, wave_slots,
 };
 use crate::error::Result;
 use crate::model::Batch;
@@ -24,6 +25,8 @@ use crate::wave::CounterSample;
 pub struct Summary {
     /// The mean shader clock, if the trace has clock samples.
     pub clock_hz: Option<u64>,
+    /// Its size in work-items, if a results file gives it.
+    pub grid: Option<[u32; 3]>,
     /// Waves that the selected kernels launched on the traced shader engines.
     pub waves_launched: u64,
     /// Their traced waves whose end is not in the trace.
@@ -32,13 +35,15 @@ pub struct Summary {
     pub with_source: u64,
     /// The CUs (WGPs from gfx10) that were traced in detail, as far as is known.
     pub traced_cus: Vec<u8>,
-    /// A CU that launched clearly more waves than those, if there is one.
+    /// The engines that ran waves but none on the traced CU, and so traced no instruction.
+    pub engines_without_traced_cu: Vec<u32>,
+    /// A CU that ran waves on more engines than the traced CU, or clearly more waves.
     pub better_cu: Option<u8>,
     /// The sum of the lifetimes of their traced waves.
     pub wave_cycles: u64,
     /// `wave_cycles` by class.
     pub cycles: Cycles,
-    /// The selected kernels, costliest first.
+    /// The selected kernels, by elapsed time, longest first.
     pub kernels: Vec<KernelSummary>,
     /// The PC samples, from all CUs. Absent if there are none.
     #[serde(skip_serializing_if = "SampleCounts::is_empty")]
@@ -70,14 +75,32 @@ pub struct KernelSummary {
     pub resources: Resources,
     /// Its waves on all CUs of the traced engines. Null if no launch was recorded.
     pub occupancy: Option<Achieved>,
-    /// How many of its waves fit on a SIMD, if its resources are known.
-    pub most_waves_per_simd: Option<u32>,
+    /// How many of its waves fit on a SIMD, if its resources are known. Whole workgroups fit on a
+    /// CU or WGP, so this may be a fraction.
+    #[serde(serialize_with = "as_integer_if_whole")]
+    pub most_waves_per_simd: Option<f64>,
+    /// How busy the traced SIMDs' pipes were. Null if no launch was recorded.
+    pub pipes: Option<PipeUse>,
     /// What kept occupancy from being higher, if that is known.
     pub limited_by: Option<Limiter>,
     /// Its slowest wave that finished.
     pub slowest_wave: Option<SlowestWave>,
-    /// The three classes that have the most cycles.
-    pub largest_costs: Vec<Finding>,
+    /// The three classes that can cost a SIMD the most time.
+    pub largest_costs: Vec<LargestCost>,
+}
+
+fn as_integer_if_whole<S: Serializer>(number: &Option<f64>, out: S) -> Result<S::Ok, S::Error> {
+    match *number {
+        Some(whole) if whole.fract() == 0.0 => out.serialize_u64(whole as u64),
+        _ => number.serialize(out),
+    }
+}
+
+impl KernelSummary {
+    /// What kernels are ranked by: elapsed time, and without that the traced waves' cycles.
+    pub fn cost(&self) -> (Option<u64>, u64) {
+        (self.occupancy.as_ref().map(|achieved| achieved.elapsed_cycles), self.profile.wave_cycles)
+    }
 }
 
 /// Summarises each dispatch. The result is small enough to keep as a baseline.
@@ -90,12 +113,12 @@ pub fn summary(input: &Input) -> Result<Report<Summary>> {
 }
 
 pub(super) fn unabridged(subject: &Subject<'_>) -> Result<Answer<Summary>> {
-    let pass = ProfilePass::new(subject);
+    let (pass, matrix) = (ProfilePass::new(subject), MatrixInstructions::new(subject.program()));
     let (engines, outcome) = subject.fold(
-        |_| EngineFigures::default(),
+        EngineFigures::new,
         |figures, batch| {
             pass.add(batch);
-            figures.add(batch);
+            figures.add(batch, &matrix);
         },
         EngineFigures::finish,
     )?;
@@ -106,18 +129,28 @@ pub(super) fn unabridged(subject: &Subject<'_>) -> Result<Answer<Summary>> {
 #[derive(Debug, Default)]
 pub(super) struct EngineFigures {
     residency: Residency,
+    cus: CuLaunches,
+    valu: ValuTime,
+
     /// By the counter's position in the trace.
     totals: BTreeMap<usize, u64>,
 }
 
 impl EngineFigures {
-    pub fn add(&mut self, batch: &Batch) {
+    pub fn new(engine: u32) -> Self {
+        Self { cus: CuLaunches::new(engine), ..Self::default() }
+    }
+
+    pub fn add(&mut self, batch: &Batch, matrix: &MatrixInstructions) {
+        self.valu.add(batch, matrix);
         self.residency.add(batch);
+        self.cus.add(batch);
         let counts = batch.records.counters.iter().flat_map(CounterSample::indexed_counts);
         self.count(counts.map(|(index, count)| (index, count.into())));
     }
 
-    pub fn finish(self) -> Self {
+    pub fn finish(mut self) -> Self {
+        self.valu.finish();
         Self { residency: self.residency.finish(), ..self }
     }
 
@@ -136,25 +169,32 @@ impl Summary {
     pub(super) fn answer(
         subject: &Subject<'_>,
         profiles: Profiles,
-        engines: Vec<EngineFigures>,
+        mut engines: Vec<EngineFigures>,
         outcome: Outcome,
     ) -> Answer<Self> {
         let gpu = subject.gpu();
-        let EngineFigures { mut residency, totals } =
+        let mut cus: Vec<_> = engines.iter().map(|engine| engine.cus.clone()).collect();
+        for (cus, engine) in
+            cus.iter_mut().zip(subject.trace().iter().flat_map(|trace| &trace.engines))
+        {
+            cus.traced_cu.get_or_insert(engine.survey.traced_cu);
+        }
+        let valu: Vec<_> =
+            engines.iter_mut().map(|engine| std::mem::take(&mut engine.valu)).collect();
+        let target_cu = TargetCu::new(&cus);
+        let EngineFigures { residency, totals, .. } =
             engines.into_iter().fold(EngineFigures::default(), EngineFigures::merged);
         let launches = subject.trace().into_iter().flat_map(|trace| &trace.launches);
         let counts = launches.flat_map(|launch| &launch.input.measured.counters);
-        if let Some(trace) = subject.trace().filter(|_| residency.traced_cus.is_empty()) {
-            residency.traced_cus.extend(trace.engines.iter().map(|engine| engine.survey.traced_cu));
-        }
-
         let mut summary = Self {
             clock_hz: residency.clock_hz(outcome.realtime_frequency),
+            grid: subject.trace().and_then(|trace| trace.dispatch.input.grid),
             waves_launched: 0,
             waves_cut: 0,
             with_source: 0,
-            traced_cus: residency.traced_cus.iter().copied().collect(),
-            better_cu: residency.better_cu(),
+            traced_cus: target_cu.traced,
+            engines_without_traced_cu: target_cu.missed_engines,
+            better_cu: target_cu.better,
             wave_cycles: 0,
             cycles: Cycles::default(),
             kernels: Vec::new(),
@@ -162,7 +202,12 @@ impl Summary {
             counters: CounterFigures::of(counts.map(|(name, value)| (&**name, *value))),
             trace_counters: trace_counters(subject, totals),
         };
-        for (entry, Profiled { profile, findings, slowest, waves_cut, with_source }) in profiles {
+        for (entry, profiled) in profiles {
+            let valu_cycles = valu.iter().map(|engine| engine.of(entry)).sum();
+            let pipes = residency
+                .traced_simd_cycles(entry)
+                .map(|cycles| PipeUse::new(profiled.matrix_cycles, valu_cycles, cycles));
+            let Profiled { profile, costs, slowest, waves_cut, with_source, .. } = profiled;
             let occupancy = residency.achieved(entry);
             if profile.waves == 0 && occupancy.is_none() {
                 continue;
@@ -175,21 +220,20 @@ impl Summary {
 
             let resources = resources(subject, entry, profile.name.as_deref(), &residency);
             let limit = gpu.and_then(|gpu| resources.limit(gpu));
+            let slots = wave_slots(subject.program().family(), gpu);
+            let (most_waves_per_simd, limited_by) = residency.limits(entry, limit, slots);
             summary.kernels.push(KernelSummary {
                 profile,
                 resources,
                 occupancy,
-                most_waves_per_simd: limit.map(|limit| limit.0),
-                limited_by: residency.limiter(
-                    entry,
-                    limit,
-                    wave_slots(subject.program().family(), gpu),
-                ),
+                most_waves_per_simd,
+                limited_by,
+                pipes,
                 slowest_wave: slowest,
-                largest_costs: findings,
+                largest_costs: largest_costs(costs, pipes),
             });
         }
-        summary.kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.profile.wave_cycles));
+        summary.kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.cost()));
         Answer { coverage: subject.coverage(outcome), found: summary }
     }
 
@@ -226,7 +270,8 @@ fn resources(
         vgprs: metadata.map(|m| m.vgprs).or(launch.and_then(|launch| launch.vgprs)),
         agprs: metadata.map(|m| m.agprs),
         sgprs: metadata.and_then(|m| m.sgprs),
-        lds_bytes: launch.and_then(|launch| launch.lds_bytes).max(metadata.map(|m| m.lds_bytes)),
+        lds_bytes: launch.and_then(|launch| launch.lds_bytes),
+        static_lds_bytes: metadata.map(|m| m.lds_bytes),
         scratch_bytes: metadata.map(|m| m.scratch_bytes),
         workgroup_threads: threads.filter(|&threads| threads > 0),
         wave_size: metadata.map(|m| m.wave_size).or(launch.and_then(|launch| launch.wave_size)),

@@ -11,7 +11,7 @@ use crate::sketch::Sketch;
 use crate::{exported, run};
 
 /// A loop whose wait takes `wait` cycles. `padding` moves its addresses and renames its registers.
-fn version(padding: usize, wait: u32, iterations: usize) -> TempDir {
+pub fn version(padding: usize, wait: u32, iterations: usize) -> TempDir {
     let load = format!("global_load_dword v{padding}, v[0:1], off @ k.hip:5");
     let branch = format!("s_cbranch_scc1 to {padding}");
     let mut listing = vec!["s_nop 0"; padding];
@@ -21,7 +21,7 @@ fn version(padding: usize, wait: u32, iterations: usize) -> TempDir {
     Sketch::new(&listing).wave(0, 100, &format!("{front}{body}{}", padding + 3)).capture()
 }
 
-fn diff(flags: &str, before: &Path, after: &Path, status: i32) -> Value {
+pub fn diff(flags: &str, before: &Path, after: &Path, status: i32) -> Value {
     let found = run(&format!("diff --json{flags}"), &[before, after]).exits(status).json();
     schema::assert_valid("diff", &found);
     found
@@ -40,14 +40,14 @@ fn instructions_are_paired_although_they_moved() {
 }
 
 #[test]
-fn either_figure_can_be_a_regression() {
+fn only_elapsed_time_can_be_a_regression() {
     let figures = |after: TempDir, status| {
         let found = diff(" --max-regression 5", version(1, 192, 8).path(), after.path(), status);
         crate::columns(&found["regressions"], "figure")
     };
     assert_eq!(figures(version(1, 200, 8), 0), json!([]));
-    assert_eq!(figures(version(1, 192, 9), 3), json!([["wave_time"]]));
-    assert_eq!(figures(version(1, 240, 4), 3), json!([["main_loop"]]));
+    assert_eq!(figures(version(1, 192, 9), 3), json!([["elapsed"]]));
+    assert_eq!(figures(version(1, 240, 4), 0), json!([]));
 }
 
 #[test]

@@ -57,6 +57,7 @@ fn a_wait_is_hidden_for_as_long_as_the_matrix_unit_works() {
         columns(&found["hotspots"], "total hidden exposed")
     };
     // It issues in 4 cycles and keeps the unit for 32.
-    assert_eq!(hidden_by_a_wave_on(0), json!([[500, 32, 468]]));
+    // Its SIMD has 400 cycles until the first wave's wait ends, not 500.
+    assert_eq!(hidden_by_a_wave_on(0), json!([[500, 32, 368]]));
     assert_eq!(hidden_by_a_wave_on(1), json!([[500, 0, 500]]));
 }

@@ -8,11 +8,13 @@ mod diff;
 mod hotspots;
 mod loops;
 mod measured;
+mod occupancy;
 mod output;
 mod real;
 mod regions;
 mod selection;
 mod sketch;
+mod verdicts;
 mod waits;
 
 use std::ffi::OsStr;

@@ -1,0 +1,98 @@
+//! For how long each SIMD's vector ALU was at work.
+//!
+//! The sum of issue cycles would be too much, since gfx950 issues for two waves in one turn.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::matrix::is_matrix;
+use crate::code::{InstructionId, Program};
+use crate::model::{Batch, Wave};
+use crate::units::{Category, Cycle, Pc};
+
+const PAGE_CYCLES: Cycle = 4096;
+/// An issue that seems to take longer than a word has bits was held up by something else.
+const LONGEST_ISSUE: Cycle = 63;
+
+/// A bit for each cycle, and a last word for what reaches into the next page.
+type Page = [u64; PAGE_CYCLES as usize / 64 + 1];
+
+/// By [`InstructionId::slot`], whether the matrix unit executes an instruction.
+#[derive(Debug)]
+pub struct MatrixInstructions(Vec<bool>);
+
+impl MatrixInstructions {
+    /// Prepares the table.
+    pub fn new(program: &Program) -> Self {
+        let matrix = program.instructions().iter().map(|i| is_matrix(i.mnemonic()));
+        Self(std::iter::once(false).chain(matrix).collect())
+    }
+}
+
+#[derive(Debug, Default)]
+struct BusyCycles {
+    /// By the page's number.
+    pages: BTreeMap<Cycle, Box<Page>>,
+    /// Those of the pages that no later wave can touch.
+    settled: u64,
+}
+
+impl BusyCycles {
+    fn add(&mut self, wave: &Wave, matrix: &MatrixInstructions) {
+        let (mut held, mut page) = (Cycle::MIN, &mut [0; _]);
+        for (record, &id) in wave.track.records.iter().zip(&wave.ids) {
+            let start = record.time + record.stall();
+            let number = start.div_euclid(PAGE_CYCLES);
+            if number != held {
+                (held, page) =
+                    (number, &mut **self.pages.entry(number).or_insert_with(|| Box::new([0; _])));
+            }
+            // Without a branch, which could not be predicted.
+            let is_valu = record.is(Category::Valu) & !matrix.0[InstructionId::slot(id)];
+            let cycles = (record.end() - start).clamp(0, LONGEST_ISSUE) * Cycle::from(is_valu);
+            let (word, bit) = (start.rem_euclid(PAGE_CYCLES) as usize / 64, start.rem_euclid(64));
+            let bits = u128::from((1_u64 << cycles) - 1) << bit;
+            page[word] |= bits as u64;
+            page[word + 1] |= (bits >> 64) as u64;
+        }
+    }
+
+    fn settle(&mut self, horizon: Cycle) {
+        let is_final = |number: Cycle| number < horizon.div_euclid(PAGE_CYCLES);
+        while let Some(first) = self.pages.first_entry().filter(|page| is_final(*page.key())) {
+            let (number, page) = first.remove_entry();
+            let [words @ .., overflow] = *page;
+            self.settled += words.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
+            if overflow != 0 {
+                self.pages.entry(number + 1).or_insert_with(|| Box::new([0; _]))[0] |= overflow;
+            }
+        }
+    }
+}
+
+/// Follows the waves of one shader engine, by SIMD and kernel entry.
+#[derive(Debug, Default)]
+pub struct ValuTime([BTreeMap<Option<Pc>, BusyCycles>; 4]);
+
+impl ValuTime {
+    /// Takes the next batch.
+    pub fn add(&mut self, batch: &Batch, matrix: &MatrixInstructions) {
+        self.0.par_iter_mut().enumerate().for_each(|(simd, kernels)| {
+            for wave in batch.waves.iter().filter(|w| usize::from(w.location().simd % 4) == simd) {
+                kernels.entry(wave.entry()).or_default().add(wave, matrix);
+            }
+            kernels.values_mut().for_each(|busy| busy.settle(batch.horizon));
+        });
+    }
+
+    /// Follows the last batch.
+    pub fn finish(&mut self) {
+        self.0.iter_mut().flat_map(BTreeMap::values_mut).for_each(|busy| busy.settle(Cycle::MAX));
+    }
+
+    /// The cycles of the kernel at `entry`, summed over SIMDs.
+    pub fn of(&self, entry: Option<Pc>) -> u64 {
+        self.0.iter().filter_map(|kernels| Some(kernels.get(&entry)?.settled)).sum()
+    }
+}
