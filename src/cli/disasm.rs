@@ -85,6 +85,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         writeln!(out, "{}", if rows == 0 { "[]" } else { "\n]" })?;
     }
     out.flush()?;
+    blob.check_unchanged()?;
     terminal::print_diagnostics(&diagnostics);
     Ok(ExitCode::SUCCESS)
 }

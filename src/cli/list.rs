@@ -132,6 +132,8 @@ impl Row {
             samples: trace.sampled().map(|samples| samples.count).sum(),
             untraced_launches: trace.untraced_launches(),
             commands: commands.collect(),
+            grid: trace.grid(),
+            workgroup_size: trace.workgroup_size(),
             ..Self::of_dispatch(trace.dispatch, census.diagnostics)
         })
     }

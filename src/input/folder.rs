@@ -7,8 +7,8 @@ use super::companions::{Companions, Owner};
 use super::files::{self, Found};
 use super::role::{Number, Role};
 use super::{
-    Blob, CodeFormat, CodeInput, DispatchInput, Framing, Inventory, ProcessInput, StreamInput,
-    copies, earlier_exports, names, rgp, starts_json, tinygrad, unreadable,
+    Blob, CodeFormat, CodeInput, DispatchInput, Framing, Inventory, ProcessInput, Profiler,
+    StreamInput, copies, earlier_exports, names, rgp, starts_json, tinygrad, unreadable,
 };
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
@@ -48,6 +48,10 @@ pub fn scan(paths: &[&Path]) -> Result<Inventory> {
                 blob: file.blob.clone(),
                 file_offset: 0,
                 framing: Framing::Header,
+                profiler: match names::is_rocprofv2s(file.file_name()) {
+                    true => Profiler::Rocprofv2,
+                    false => Profiler::Rocprofv3,
+                },
             };
             let streams = engines.iter().map(stream).collect();
             dispatches.push(DispatchInput { agent, id, streams, ..DispatchInput::default() });
@@ -164,10 +168,14 @@ fn name_processes(processes: &mut [ProcessInput], folders: &[&Path]) {
     }
 }
 
-/// A file given as code, told apart by its content.
+/// A file given as code, told apart by its content, or else by its name.
 pub fn given_code(path: &Path) -> Result<CodeInput> {
     let blob = Blob::given(path);
-    let format = if starts_json(&blob.head()?) { CodeFormat::Listing } else { CodeFormat::Elf };
+    let head = blob.head()?;
+    let is_named_json = path.extension().is_some_and(|e| e.eq_ignore_ascii_case("json"));
+    let is_json =
+        starts_json(&head) || is_named_json && Role::of_content(&head, "", true) != Role::Code;
+    let format = if is_json { CodeFormat::Listing } else { CodeFormat::Elf };
     let id = match names::role(&blob.name) {
         Some(Role::NumberedCode { id, .. }) => Some(id),
         _ => None,

@@ -20,6 +20,7 @@ mod own_manifest;
 mod own_rgp;
 mod packing;
 mod pickle;
+mod profiler;
 pub(crate) mod rgp;
 mod role;
 mod spool;
@@ -38,6 +39,7 @@ pub use measured::{AlikeSamples, Measured, SampledSite, SampledState};
 pub use mesa::RawBuffer;
 pub use names::dispatch_of;
 pub use own_manifest::{MANIFEST, OwnManifest, WRITER};
+pub use profiler::{Profiler, Setting};
 pub use role::starts_json;
 pub use spool::Spool;
 
@@ -181,10 +183,12 @@ pub struct StreamInput {
     pub file_offset: usize,
     /// How they start.
     pub framing: Framing,
+    /// What captured it.
+    pub profiler: Profiler,
 }
 
 impl StreamInput {
-    /// A stream that lies at `file_offset` within a container.
+    /// A stream that lies at `file_offset` within a graphics driver's file.
     fn within(
         file: &Blob,
         file_offset: usize,
@@ -192,13 +196,16 @@ impl StreamInput {
         engine: u32,
         framing: Framing,
     ) -> Self {
-        Self { engine, blob: Blob::bytes(file.name.clone(), bytes), file_offset, framing }
+        let blob = Blob::bytes(file.name.clone(), bytes);
+        Self { engine, blob, file_offset, framing, profiler: Profiler::GraphicsDriver }
     }
 
-    /// Says which file and engine a diagnostic is about, and makes its offset the file's.
+    /// Says which file and engine a diagnostic is about, makes its offset the file's, and its
+    /// advice the profiler's.
     pub fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
         let offset = diagnostic.offset.map(|offset| offset + self.file_offset as u64);
-        Diagnostic { offset, ..diagnostic.in_file(&self.blob.name).on_engine(self.engine) }
+        let located = diagnostic.in_file(&self.blob.name).on_engine(self.engine);
+        Diagnostic { offset, message: self.profiler.reword(located.message), ..located }
     }
 }
 

@@ -170,6 +170,11 @@ pub fn dispatch_of(file: &str) -> Option<(u64, u64)> {
     }
 }
 
+/// Whether a trace is named as rocprofv2 names them.
+pub(super) fn is_rocprofv2s(file_name: &str) -> bool {
+    matches!(role(file_name), Some(Role::Trace { number: None, engine: Some(_), .. }))
+}
+
 /// The text before the last underscore, which may be missing, and the word after it.
 fn last_word(text: &str) -> (&str, &str) {
     text.rsplit_once('_').unwrap_or(("", text))

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use super::elf::Image;
 use super::pickle::{Fields, Pickle};
 use super::{
-    Blob, Bytes, DispatchInput, Framing, Load, ProcessInput, StreamInput, names, role, unreadable,
+    Blob, Bytes, DispatchInput, Framing, Load, ProcessInput, Profiler, StreamInput, names, role,
+    unreadable,
 };
 use crate::diagnostic::Diagnostic;
 use crate::limits::{CONTAINER_ENTRIES, NAME_BYTES, SHADER_ENGINES};
@@ -133,6 +134,7 @@ impl<'a> Profile<'a> {
         };
         let stream =
             StreamInput::within(self.file, self.offset_of(blob), self.share(blob), engine, framing);
+        let stream = StreamInput { profiler: Profiler::Tinygrad, ..stream };
         let has_engine = |d: &DispatchInput| d.streams.iter().any(|stream| stream.engine == engine);
 
         // Without launch numbers, a launch ends when an engine comes round again.

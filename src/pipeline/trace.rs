@@ -2,6 +2,7 @@
 
 mod earlier_listing;
 mod stages;
+mod stated_launch;
 
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
@@ -18,7 +19,7 @@ use crate::analysis::Samples;
 use crate::code::{Library, Program};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
-use crate::input::{AlikeSamples, CodeFormat};
+use crate::input::{AlikeSamples, CodeFormat, Profiler};
 use crate::isa::telltale_gpu;
 use crate::stitch::NO_CODE_ADVICE;
 use crate::target::{Family, Gpu};
@@ -202,6 +203,11 @@ impl<'c> Trace<'c> {
         Ok(outcome)
     }
 
+    /// What captured it.
+    pub(crate) fn profiler(&self) -> Profiler {
+        self.engines.first().map(|engine| engine.input.profiler).unwrap_or_default()
+    }
+
     /// The family that wrote the trace.
     pub fn family(&self) -> Family {
         // Without a trace, a family only decides how a listing's text is read.
@@ -353,6 +359,7 @@ impl<'c> Trace<'c> {
             diagnostics.push(Diagnostic::new(Code::GpuMismatch, message));
         }
         diagnostics.extend(self.overruled_gpu());
+        diagnostics.extend(self.kernel_mismatch());
         diagnostics
     }
 

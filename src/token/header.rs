@@ -5,7 +5,7 @@ use nom::number::complete::le_u64;
 use super::layout::{Format, Kind};
 use super::reader::Reader;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::Framing;
+use crate::input::{Framing, Setting};
 use crate::target::{Family, Gpu};
 
 /// What the start of a trace says about the rest.
@@ -106,9 +106,12 @@ impl Header {
             (RDNA_HEADER_PATTERN, 4) => Family::Gfx12,
             (RDNA_HEADER_PATTERN, 5) => Family::Gfx1250,
             _ if word == 0 => {
-                let message = "the buffer starts with zeros, so this engine wrote no trace; \
-                    capture again with another --att-shader-engine-mask";
-                return Err(invalid(message.into()));
+                let message = format!(
+                    "the buffer starts with zeros, so this engine wrote no trace; capture again \
+                     with {}",
+                    Setting::OtherEngines
+                );
+                return Err(invalid(message));
             }
             _ => return Err(invalid(format!("{word:#018x} is not the header of a thread trace"))),
         };

@@ -13,6 +13,7 @@ use super::survey::Survey;
 use super::track::{Ending, Track, TrackPool};
 use super::{gfx9, rdna};
 use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::input::Setting;
 use crate::target::{Family, Gpu};
 use crate::token::{Buffer, Sieve, Token, Wanted};
 use crate::units::{Cycle, Pc};
@@ -276,10 +277,11 @@ impl<'a> Decoder<'a> {
                 file again, or capture again";
             occurrences.report(Code::ImpossibleValue, what, advice)
         });
+        let larger_buffer = Setting::LargerBuffer;
         let cut = (engine.cut_waves > 0).then(|| {
             let message = format!(
                 "the trace lacks the end of {}; what it holds of them is kept. If the buffer was \
-                 full, raise --att-buffer-size",
+                 full, capture with {larger_buffer}",
                 counted(engine.cut_waves, "traced wave")
             );
             Diagnostic::new(Code::UnfinishedWaves, message).at(self.tokens.clock.reader.offset())
@@ -289,7 +291,7 @@ impl<'a> Decoder<'a> {
         let early = is_early.then(|| {
             let message = format!(
                 "the trace lacks the end of {} outside the traced unit, so later waves may be \
-                 missing. Copy the file again if it was cut, or raise --att-buffer-size",
+                 missing. Copy the file again if it was cut, or capture with {larger_buffer}",
                 counted(engine.running.len() as u64, "wave")
             );
             Diagnostic::new(Code::EndsEarly, message).at(self.tokens.clock.reader.offset())

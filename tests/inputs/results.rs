@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sqtt::Family;
 
 use crate::builders::code::{ENTRY, Kernel};
-use crate::builders::{out, results, rocprof_capture};
+use crate::builders::{out, reduce, results, rocprof_capture};
 use crate::common::complete_capture;
 use crate::scratch::{Reading, Scratch, files_in};
 
@@ -109,6 +109,20 @@ fn a_cut_recording_does_not_forget_that_it_may_have_lost_data() {
     let front = r#"{"rocprofiler-sdk-tool":[{"sqtt":{"format_version":1,"complete":false,"#;
     files.insert("7_results.json".into(), front.into());
     Reading::of_files(&files).says("unreadable-file", "what the recording lost");
+}
+
+#[test]
+fn a_row_of_another_kernel_gives_no_grid() {
+    let (own, other) = (results::kernel_trace(KERNEL), results::kernel_trace(reduce(Family::Gfx9)));
+    for table in [other.clone(), other + own.lines().last().unwrap()] {
+        let scratch = Scratch::holding(&rocprof_capture(KERNEL));
+        scratch.write("in/7_kernel_trace.csv", &own);
+        assert_eq!(scratch.list("in")[0]["grid"], json!([4096, 2, 1]));
+        scratch.write("in/7_kernel_trace.csv", table);
+        let row = &scratch.list("in")[0];
+        assert_eq!((&row["kernels"], &row["grid"]), (&json!(["saxpy"]), &Value::Null));
+        Reading::of(scratch.path("in")).says("kernel-mismatch", "dispatch 1");
+    }
 }
 
 #[test]

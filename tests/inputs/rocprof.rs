@@ -93,7 +93,7 @@ fn a_damaged_results_file_is_reported_and_costs_no_wave() {
 #[test]
 fn rocprofv2s_text_names_the_dispatch_and_its_code() {
     let text = results::kernel_text(KERNEL);
-    for text in [as_saved_on_windows(&text), text] {
+    for text in [as_saved_on_windows(&text), text.replace('\n', "\r"), text] {
         let scratch = Scratch::new();
         scratch.write("in/saxpy_v0_se3.att", unmarked_trace());
         scratch.write("in/saxpy_v0_kernel.txt", text);

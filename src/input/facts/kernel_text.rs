@@ -8,8 +8,9 @@
 use super::{Facts, Launch, Number, function_name};
 
 pub(super) fn read(text: &[u8]) -> Result<Facts, String> {
-    let text = String::from_utf8_lossy(text);
-    let mut lines = (1..).zip(text.lines().map(str::trim)).filter(|line| !line.1.is_empty());
+    let text = String::from_utf8_lossy(text).replace("\r\n", "\n");
+    let mut lines =
+        (1..).zip(text.split(['\n', '\r']).map(str::trim)).filter(|line| !line.1.is_empty());
     let (number, symbol) = (lines.next().and_then(|line| dispatch(line.1)))
         .ok_or("not rocprofv2's description of a kernel: its first line names no dispatch")?;
 

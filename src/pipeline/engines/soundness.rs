@@ -10,6 +10,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::input::Setting;
 use crate::target::Family;
 use crate::token::{Buffer, Field, Kind, Token};
 
@@ -69,9 +70,12 @@ pub(crate) fn find_damage(buffer: &Buffer<'_>) -> Option<Damage> {
     let (kept, change) = match sound_bytes {
         0 => (
             format!("before any wave, so its {lost} are left out"),
-            " with another --att-shader-engine-mask",
+            format!(" with {}", Setting::OtherEngines),
         ),
-        _ => (format!("here; it is decoded up to there, and its last {lost} are left out"), ""),
+        _ => (
+            format!("here; it is decoded up to there, and its last {lost} are left out"),
+            String::new(),
+        ),
     };
     let message =
         format!("the trace {finding} {kept}. Copy the file again, or capture again{change}");
