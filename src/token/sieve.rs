@@ -216,8 +216,11 @@ mod tests {
             state ^= state << 13;
             state ^= state >> 7;
             state ^= state << 17;
-            let bytes = u128::from(state & u64::MAX >> (state % 61)).to_le_bytes();
+            let mut bytes = u128::from(state & u64::MAX >> (state % 61)).to_le_bytes();
             let Some(token) = Reader::new(format, &bytes, 0).next() else { continue };
+            if format.family == Gfx9 && token.kind() == Kind::Timestamp {
+                bytes[2..10].copy_from_slice(&(nibbles.len() as u64).to_le_bytes());
+            }
             // Some unassigned patterns turn into a TIMESTAMP, depending on the nibble after them.
             let stable = token.kind() != Kind::Unassigned || token.bits & 15 == 7;
             if stable && token.get(Field::Value) < 1 << 36 {
