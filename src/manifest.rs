@@ -9,6 +9,8 @@ use crate::diagnostic::{Code, Diagnostic, Severity, StoredDiagnostic};
 pub const MANIFEST: &str = "manifest.json";
 /// Stands in place of the manifest while an export moves its files into place.
 pub const UNFINISHED: &str = "unfinished-export.json";
+/// Begins the folders that hold what is not yet, or no longer, a part of an export.
+pub const ASIDE: &str = ".sqtt-";
 /// The value of the `writer` key, by which our own output is told from rocprofv3's.
 pub const WRITER: &str = "sqtt";
 /// The value of the `schema_version` key.

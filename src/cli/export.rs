@@ -102,6 +102,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// Says which files of the earlier export were not deleted.
 fn print_spared(changes: &Changes) {
+    if changes.kept_sources > 0 {
+        let files = counted(changes.kept_sources as u64, "source file");
+        let text = format!("the folder still holds {files} that an earlier export copied");
+        terminal::print_message("note", &text);
+    }
     if let Some(first) = changes.edited.first() {
         let files = counted(changes.edited.len() as u64, "edited file");
         let text = format!("left {files} of the earlier export in place, such as {first}");

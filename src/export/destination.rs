@@ -28,6 +28,8 @@ pub struct Changes {
     pub replaced_other_capture: bool,
     /// Its files of other formats and dispatches, which stay.
     pub kept_files: usize,
+    /// Those among the files that stay which are copies of source files.
+    pub kept_sources: usize,
     /// Its files that would have gone, had they not been edited.
     pub edited: Vec<String>,
     /// The folder that now holds its files of which no checksum tells whether they were edited.

@@ -12,6 +12,7 @@ use super::role::Role;
 use super::{Blob, Bytes, names, unreadable};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{CONTAINER_ENTRIES, INFLATED_BYTES};
+use crate::manifest::ASIDE;
 
 /// By path. Of two members with one path the later counts, as it does on unpacking.
 type Members = BTreeMap<String, Blob>;
@@ -83,7 +84,7 @@ fn clean_path(raw: &[u8]) -> Option<String> {
     let text = names::as_text(raw);
     let parts: Vec<_> =
         text.split(['/', '\\']).filter(|p| !matches!(*p, "" | "." | "..")).collect();
-    let hidden = names::is_hidden(parts.last()?) || parts.contains(&".sqtt-partial");
+    let hidden = names::is_hidden(parts.last()?) || parts.iter().any(|p| p.starts_with(ASIDE));
     (!hidden).then(|| parts.join("/"))
 }
 

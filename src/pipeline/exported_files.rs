@@ -11,7 +11,7 @@ use super::selection::Identity;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::input::{self, Blob, MANIFEST, OwnManifest};
-use crate::manifest::{ExportedFormat, Format};
+use crate::manifest::{ASIDE, ExportedFormat, Format};
 
 pub(super) const INDEX: &str = "filenames.json";
 
@@ -58,9 +58,9 @@ pub(super) fn find(paths: &[impl AsRef<Path>]) -> Exports {
         let files: Box<dyn Iterator<Item = PathBuf>> = match &members {
             Some(members) => Box::new(members.keys().cloned()),
             None => {
-                // An export keeps there what is not yet, or no longer, a part of it.
                 let is_set_aside = |entry: &walkdir::DirEntry| {
-                    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".sqtt-")
+                    entry.depth() > 0
+                        && entry.file_name().as_encoded_bytes().starts_with(ASIDE.as_bytes())
                 };
                 let entries = WalkDir::new(root).follow_links(true).into_iter();
                 let entries = entries.filter_entry(move |entry| !is_set_aside(entry)).flatten();

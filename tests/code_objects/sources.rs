@@ -182,6 +182,8 @@ fn no_sources_copies_nothing_and_says_nothing() {
     shop.write("k.hip", "kernel");
     naming(&shop, &["k.hip", "absent.hip"]);
     assert_eq!(shop.export("--sources .")["sources"].as_array().unwrap().len(), 1);
+    let said = shop.sqtt("export capture -o out -f rgp --no-sources").exits(0).stderr;
+    assert!(said.contains("still holds 1 source file"), "{said}");
     let dispatch = shop.export("--no-sources --sources .");
     assert_eq!((&dispatch["sources"], codes(&dispatch)), (&json!([]), vec!["listing-used"]));
     let files = fs::read_dir(shop.path("out").join(DIRECTORY)).unwrap();

@@ -95,8 +95,13 @@ fn without_checksums_nothing_that_may_have_been_edited_is_deleted() {
         for name in edited {
             assert_eq!(fs::read(out.join(".sqtt-earlier-1").join(name)).unwrap(), b"mine");
         }
-        let summary = run(&folder, "summary --json viewer").exits(0).json();
-        assert_eq!(summary["dispatches"].as_array().unwrap().len(), 1);
+        let mut archive = tar::Builder::new(File::create(folder.path().join("out.tar")).unwrap());
+        archive.append_dir_all("out", &out).and_then(|()| archive.finish()).unwrap();
+        for input in ["viewer", "out.tar"] {
+            let summary = run(&folder, &format!("summary --json {input}")).exits(0).json();
+            assert_eq!(summary["dispatches"].as_array().unwrap().len(), 1, "{input}");
+            assert_eq!(summary["diagnostics"], json!([]), "{input}");
+        }
     }
 }
 

@@ -162,6 +162,7 @@ impl<'a> Plan<'a> {
         for part in &mut staying {
             part.dispatches.retain(|d| !d.files.iter().any(|name| new.contains_key(name)));
             changes.kept_files += part.dispatches.iter().map(|d| d.files.len()).sum::<usize>();
+            changes.kept_sources += part.dispatches.iter().map(|d| d.sources.len()).sum::<usize>();
         }
         staying.retain(|part| !part.dispatches.is_empty());
         let names = new.keys().cloned().collect();
