@@ -25,7 +25,7 @@ const BATCH: usize = 64;
 /// Disassemble a code object, with its source lines and what each kernel needs of the GPU
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
-    /// A code object, a clang offload bundle, or a HIP program or library; plain or gzipped
+    /// A code object, a clang offload bundle, or a HIP program or library; plain or compressed
     file: PathBuf,
 
     /// Only functions whose mangled or demangled name matches

@@ -10,6 +10,7 @@ use crate::analysis::{
     CycleClass, LargestCost, Limiter, PipeUse, Profile, Resources, SlowestWave, main_loop, ratio,
 };
 use crate::diagnostic::counted;
+use crate::input::Setting;
 use crate::pipeline::{self, Answer, Coverage, KernelSummary, Report, Summary, Untraced};
 use crate::target::Family;
 
@@ -146,7 +147,8 @@ pub(super) fn trust(page: &mut Page, Answer { coverage, found }: &Answer<Summary
         page.fact("Executed", PLAIN, &text);
     }
     let missed = Vec::from_iter(found.engines_without_traced_cu.iter().map(u32::to_string));
-    let advice = found.better_cu.map(|cu| format!("capture with --att-target-cu {cu}"));
+    let advice = found.better_cu.map(|cu| found.profiler.advice(Setting::TargetCu(cu)));
+    let advice = advice.map(|setting| format!("capture with {setting}"));
     let text = match (&missed[..], found.better_cu.zip(advice)) {
         ([], None) => return,
         ([], Some((cu, advice))) => format!("{unit} {cu} ran more waves; {advice}"),

@@ -12,6 +12,7 @@ use super::engines::{EngineTrace, has_threads_to_spare};
 use super::trace::Trace;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
+use crate::input::Setting;
 use crate::model::{Batch, Wave};
 use crate::stitch::{Stitcher, Tally};
 use crate::target::{Family, Gpu};
@@ -93,8 +94,9 @@ impl Trace<'_> {
             Ok((number, result))
         };
         // Unlike `par_iter`, this never starts a second engine on a thread that waits in its first.
-        let mut engines: Vec<_> =
-            self.engines.iter().par_bridge().map(run).collect::<Result<_>>()?;
+        let engines: Result<Vec<_>> = self.engines.iter().par_bridge().map(run).collect();
+        self.dispatch.check_unchanged()?;
+        let mut engines = engines?;
         engines.sort_by_key(|engine| engine.0);
 
         let mut total = Outcome { diagnostics: self.early_diagnostics(), ..Outcome::default() };
@@ -168,19 +170,20 @@ impl Trace<'_> {
         let launched: u64 = self.kernels.iter().map(|kernel| kernel.launched).sum();
         let traced: u64 = self.kernels.iter().map(|kernel| kernel.traced).sum();
         if launched == 0 {
-            return "no wave ran on the traced shader engines; trace others with \
-                --att-shader-engine-mask, or launch a larger grid"
-                .into();
+            let advice = self.profiler().advice(Setting::OtherEngines);
+            return format!(
+                "no wave ran on the traced shader engines; launch a larger grid, or capture with {advice}"
+            );
         }
         if traced > 0 {
             let waves = counted(traced, "wave");
             return format!("the trace holds no instruction of the {waves} on the traced {unit}");
         }
         let aimed_at = self.engines[0].survey.traced_cu;
-        let advice = match self.busiest_cu() {
-            Some(cu) if cu != aimed_at => format!("--att-target-cu {cu}"),
-            _ => "another --att-simd-select".into(),
-        };
+        let advice = self.profiler().advice(match self.busiest_cu() {
+            Some(cu) if cu != aimed_at => Setting::TargetCu(cu),
+            _ => Setting::OtherSimds,
+        });
         format!(
             "{} ran, but none was traced on {unit} {aimed_at}; capture again with {advice}",
             counted(launched, "wave")

@@ -15,6 +15,7 @@ use crate::analysis::{
     ValuTime, largest_costs, wave_slots,
 };
 use crate::error::Result;
+use crate::input::Profiler;
 use crate::model::Batch;
 use crate::units::Pc;
 use crate::wave::CounterSample;
@@ -39,6 +40,9 @@ pub struct Summary {
     pub engines_without_traced_cu: Vec<u32>,
     /// A CU that ran waves on more engines than the traced CU, or clearly more waves.
     pub better_cu: Option<u8>,
+    /// What captured it, for the wording of advice.
+    #[serde(skip)]
+    pub profiler: Profiler,
     /// The sum of the lifetimes of their traced waves.
     pub wave_cycles: u64,
     /// `wave_cycles` by class.
@@ -188,13 +192,14 @@ impl Summary {
         let counts = launches.flat_map(|launch| &launch.input.measured.counters);
         let mut summary = Self {
             clock_hz: residency.clock_hz(outcome.realtime_frequency),
-            grid: subject.trace().and_then(|trace| trace.dispatch.input.grid),
+            grid: subject.trace().and_then(|trace| trace.grid()),
             waves_launched: 0,
             waves_cut: 0,
             with_source: 0,
             traced_cus: target_cu.traced,
             engines_without_traced_cu: target_cu.missed_engines,
             better_cu: target_cu.better,
+            profiler: subject.trace().map(|trace| trace.profiler()).unwrap_or_default(),
             wave_cycles: 0,
             cycles: Cycles::default(),
             kernels: Vec::new(),
@@ -263,7 +268,7 @@ fn resources(
     let (metadata, launch) = (metadata.as_ref(), residency.launch(entry));
     // A container describes one launch, which need not be this kernel's if there are several.
     let stated = subject.trace().filter(|trace| trace.kernels.len() == 1);
-    let stated = stated.and_then(|trace| trace.dispatch.input.workgroup_size);
+    let stated = stated.and_then(|trace| trace.workgroup_size());
     let threads = launch.map(|launch| launch.workgroup_size).or(stated);
     let threads = threads.map(|size| size.into_iter().fold(1, u32::saturating_mul));
     Resources {

@@ -34,14 +34,25 @@ fn each_profilers_users_are_told_its_own_settings() {
     let cases = [
         (
             tracer().start().execute("sv").finish(),
-            ["--att-buffer-size", "(BUFFER_SIZE", "SQTT_BUFFER_SIZE", "RADV_THREAD_TRACE_BUFFER_SIZE"],
+            [
+                "--att-buffer-size",
+                "(BUFFER_SIZE",
+                "SQTT_BUFFER_SIZE",
+                "RADV_THREAD_TRACE_BUFFER_SIZE",
+            ],
         ),
         (
             tracer().on_cu(3).start().retire().finish(),
             ["--att-target-cu 3", "TARGET_CU=3", "a larger grid", "a larger grid"],
         ),
-        (tracer().finish(), ["--att-shader-engine-mask", "SE_MASK", "SQTT_ITRACE_SE_MASK", "other shader"]),
-        (vec![0; 64], ["--att-shader-engine-mask", "SE_MASK", "SQTT_ITRACE_SE_MASK", "other shader"]),
+        (
+            tracer().finish(),
+            ["--att-shader-engine-mask", "SE_MASK", "SQTT_ITRACE_SE_MASK", "other shader"],
+        ),
+        (
+            vec![0; 64],
+            ["--att-shader-engine-mask", "SE_MASK", "SQTT_ITRACE_SE_MASK", "other shader"],
+        ),
     ];
     for (trace, settings) in cases {
         for (index, (said, setting)) in said_of(&trace).into_iter().zip(settings).enumerate() {

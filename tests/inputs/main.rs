@@ -6,6 +6,7 @@ mod common;
 mod builders;
 mod scratch;
 
+mod advice;
 mod archives;
 mod damage;
 mod destination;

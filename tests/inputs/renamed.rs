@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use sqtt::{Family, Severity};
+use sqtt::{Capture, Family, OpenOptions, Severity};
 
 use crate::builders::archive::{gzip, tar, zip};
 use crate::builders::{att, out, rocprof_capture, saxpy};
@@ -169,4 +169,25 @@ fn more_engines_than_the_limit_are_refused_before_anything_is_written() {
     (256..300).for_each(|engine| _ = scratch.write(format!("in/{}", att(engine, 1)), trace));
     assert_fails(scratch.run("export in -o out"), "limit of 256 engines");
     assert!(!scratch.path("out").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_shrinks_while_it_is_read_gives_an_error() {
+    let original = files_in(crate::common::fixture("gfx942"));
+    let name = "demo_1_shader_engine_0_1.att";
+    let length = original[name].len() as u64;
+    let archive = Files::from([("all.tar".into(), tar(&original))]);
+    // The last cut stays within a page, and so raises no signal.
+    let cases =
+        [(&original, name, 0), (&original, name, length / 2), (&original, name, length - 1)];
+    for (files, name, cut) in cases.into_iter().chain([(&archive, "all.tar", 5000)]) {
+        let scratch = Scratch::holding(files);
+        let capture = Capture::open(&[scratch.path("in")], &OpenOptions::default()).unwrap();
+        let trace = capture.dispatches().next().unwrap().trace().unwrap();
+        let file = std::fs::File::options().write(true).open(scratch.path("in").join(name));
+        file.unwrap().set_len(cut).unwrap();
+        let error = trace.for_each_wave(|_| {}).unwrap_err().to_string();
+        assert!(error.contains(name) && error.contains("shrank"), "{error}");
+    }
 }
