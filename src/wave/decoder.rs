@@ -76,6 +76,8 @@ impl Occurrences {
 pub(super) struct Engine<'a> {
     pub family: Family,
     gpu: Option<Gpu>,
+    /// The length of the header that ROCm adds on gfx9.
+    prepended_bytes: usize,
     pub unit: TracedUnit,
     pub registers: Registers<'a>,
     /// The entry of each wave that is running, traced or not.
@@ -98,6 +100,7 @@ pub(super) struct Engine<'a> {
 impl Engine<'_> {
     pub fn launch(&mut self, time: Cycle, token: &Token) {
         let mut launch = self.registers.launch(self.gpu, time, token);
+        launch.offset -= self.prepended_bytes;
         if launch.forget_impossible_sizes(self.family) {
             self.impossible_sizes.add(time, token);
         }
@@ -161,6 +164,7 @@ impl<'a> Decoder<'a> {
         let engine = Engine {
             family,
             gpu: buffer.header.like_gpu,
+            prepended_bytes: buffer.tokens().offset(),
             unit: TracedUnit::at_start_of(buffer),
             registers: Registers::new(
                 family,

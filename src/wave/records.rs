@@ -162,7 +162,7 @@ pub struct Launch {
     pub workgroup_size: [u32; 3],
     /// Threads of each wave.
     pub wave_size: Option<u32>,
-    /// The token's byte offset.
+    /// The token's byte offset in what the hardware wrote, which is the same in every container.
     pub offset: usize,
 }
 
