@@ -7,12 +7,15 @@ use super::blobs::{BlobStore, Packer, Stored};
 use super::content::SourceFile;
 use crate::export::sources::{Evidence, Refusal, SourceReader, SourceText};
 
+/// The digest of a text, and whether the text is marked as changed.
+type Version = ([u8; 16], bool);
+
 #[derive(Debug, Default)]
 pub(super) struct SourceFiles {
     pub listed: Vec<SourceFile>,
     pub stored: Vec<Stored>,
     /// By path and digest, since two exports can hold different copies of one file.
-    positions: BTreeMap<(String, Option<([u8; 16], bool)>), usize>,
+    positions: BTreeMap<(String, Option<Version>), usize>,
 }
 
 impl SourceFiles {
