@@ -49,6 +49,7 @@ codes! {
     RecordingUnfinished "recording-unfinished" Loss,
     ExportIncomplete "export-incomplete" Loss,
     SamplesLost "samples-lost" Loss,
+    TotalsOnly "totals-only" Loss,
     // Tokens
     InvalidHeader "invalid-header" Loss,
     EmptyTrace "empty-trace" Warning,

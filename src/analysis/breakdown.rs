@@ -5,6 +5,7 @@
 
 use super::activity::{Activity, Memory};
 use super::cycle_classes::{CycleClass, Cycles};
+use super::totals::{KernelTotals, TotalsRow};
 use crate::code::{Instruction, InstructionId, Program};
 use crate::isa::Counter;
 use crate::model::Wave;
@@ -55,6 +56,17 @@ impl Step {
         step
     }
 
+    /// Returns what it retired, if it is a wait for vector memory or scalar loads.
+    #[inline(always)]
+    fn execute(&self, outstanding: &mut u64) -> Option<Memory> {
+        *outstanding = outstanding.wrapping_add(self.raises);
+        match self.waits.then(|| self.retire(outstanding)) {
+            Some(lanes) if lanes[LOADS] || lanes[STORES] => Some(Memory::Vector),
+            Some(lanes) if lanes[SCALARS] => Some(Memory::Scalar),
+            _ => None,
+        }
+    }
+
     /// Which lanes had more outstanding than this wait allows.
     #[inline]
     fn retire(&self, outstanding: &mut u64) -> [bool; 3] {
@@ -93,13 +105,7 @@ impl<'p> Steps<'p> {
             let busy = cycles.min(record.duration as u64);
             now = next;
 
-            let step = &self.by_slot[InstructionId::slot(id)];
-            outstanding = outstanding.wrapping_add(step.raises);
-            let retired = match step.waits.then(|| step.retire(&mut outstanding)) {
-                Some(lanes) if lanes[LOADS] || lanes[STORES] => Some(Memory::Vector),
-                Some(lanes) if lanes[SCALARS] => Some(Memory::Scalar),
-                _ => None,
-            };
+            let retired = self.by_slot[InstructionId::slot(id)].execute(&mut outstanding);
             let stall = busy.min(record.stall() as u64);
             visit(Owned { id, record, cycles, busy, stall, retired });
         }
@@ -152,6 +158,19 @@ struct Row {
 }
 
 impl Row {
+    #[inline(always)]
+    fn count(&mut self, hits: u64, [owned, busy, stall]: [u64; 3], retired: Option<Memory>) {
+        self.hits += hits;
+        self.owned += owned;
+        self.busy += busy;
+        self.stall += stall;
+        match retired {
+            Some(Memory::Vector) => self.on_vector += busy,
+            Some(_) => self.on_scalar += busy,
+            None => {}
+        }
+    }
+
     fn add(&mut self, other: &Self) {
         self.hits += other.hits;
         self.owned += other.owned;
@@ -226,16 +245,19 @@ impl Breakdown {
                 Some(row) => row,
                 None => self.row_outside_window(id, record, steps.program),
             };
-            row.hits += 1;
-            row.owned += cycles;
-            row.busy += busy;
-            row.stall += stall;
-            match retired {
-                Some(Memory::Vector) => row.on_vector += busy,
-                Some(_) => row.on_scalar += busy,
-                None => {}
-            }
+            row.count(1, [cycles, busy, stall], retired);
         });
+    }
+
+    /// What a wait retires is taken from one pass over the instructions that ran, in their order.
+    pub fn add_totals(&mut self, kernel: &KernelTotals, steps: &Steps<'_>) {
+        self.launch += kernel.launch;
+        let mut outstanding = 0;
+        for &TotalsRow { id, cost, idle_after, .. } in &kernel.rows {
+            let retired = steps.by_slot[InstructionId::slot(Some(id))].execute(&mut outstanding);
+            let cycles = [cost.latency + idle_after, cost.latency, cost.stall];
+            self.row_of(id, steps.program).count(cost.hits, cycles, retired);
+        }
     }
 
     #[inline(never)]
@@ -246,6 +268,10 @@ impl Breakdown {
         program: &Program,
     ) -> &mut Row {
         let Some(id) = id else { return &mut self.unmatched[usize::from(record.category_code())] };
+        self.row_of(id, program)
+    }
+
+    fn row_of(&mut self, id: InstructionId, program: &Program) -> &mut Row {
         let function = &program.function_of(id).instructions;
         self.widen(function.start + 1, function.len());
         &mut self.rows[id.index() + 1 - self.first_slot]

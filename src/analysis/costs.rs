@@ -1,6 +1,6 @@
 //! What each instruction cost, summed over waves.
 
-use std::ops::Index;
+use std::ops::{Index, IndexMut};
 
 use crate::code::{InstructionId, Program};
 use crate::model::Wave;
@@ -57,6 +57,12 @@ impl Costs {
     /// Adds the sums of other waves of the same program.
     pub fn merge(&mut self, other: &Self) {
         self.0.iter_mut().zip(&other.0).for_each(|(cost, &other)| cost.add(other));
+    }
+}
+
+impl IndexMut<InstructionId> for Costs {
+    fn index_mut(&mut self, id: InstructionId) -> &mut Cost {
+        &mut self.0[id.index()]
     }
 }
 

@@ -68,8 +68,19 @@ pub struct HotspotOptions {
     pub context: Option<usize>,
 }
 
-/// Cycles, summed over executions and waves.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+/// What is known besides each instruction's hits and latency.
+#[derive(Clone, Copy, Debug)]
+pub enum Known<'a> {
+    /// The waves, and so which cycles other work hides.
+    Waves(&'a HiddenCycles),
+    /// The totals of stalls and idle cycles.
+    Totals,
+    /// Nothing.
+    Latencies,
+}
+
+/// Cycles, summed over executions and waves. A figure that totals without waves lack is null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
 pub struct Figures {
     /// Executions of instructions.
@@ -79,16 +90,32 @@ pub struct Figures {
     /// From the first attempt to issue until issued (gfx9) or executed (later).
     pub latency: u64,
     /// The part of `latency` in which it was held up.
-    pub stall: u64,
+    pub stall: Option<u64>,
     /// The gaps before it.
-    pub idle: u64,
+    pub idle: Option<u64>,
     /// The part of `total` that overlaps useful work on the same SIMD.
-    pub hidden: u64,
+    pub hidden: Option<u64>,
     /// Its part of the SIMDs' time. A cycle in which several waves wait is shared among them.
-    pub exposed: u64,
+    pub exposed: Option<u64>,
     /// The PC samples, from all CUs. Absent if there are none.
     #[serde(skip_serializing_if = "SampleCounts::is_empty")]
     pub samples: SampleCounts,
+}
+
+impl Default for Figures {
+    fn default() -> Self {
+        let [stall, idle, hidden, exposed] = [Some(0); 4];
+        Self {
+            hits: 0,
+            total: 0,
+            latency: 0,
+            stall,
+            idle,
+            hidden,
+            exposed,
+            samples: SampleCounts::default(),
+        }
+    }
 }
 
 impl Figures {
@@ -97,10 +124,12 @@ impl Figures {
         add(&mut self.hits, other.hits);
         add(&mut self.total, other.total);
         add(&mut self.latency, other.latency);
-        add(&mut self.stall, other.stall);
-        add(&mut self.idle, other.idle);
-        add(&mut self.hidden, other.hidden);
-        add(&mut self.exposed, other.exposed);
+        let add_known =
+            |sum: &mut Option<u64>, more| *sum = sum.zip(more).map(|(a, b)| a.saturating_add(b));
+        add_known(&mut self.stall, other.stall);
+        add_known(&mut self.idle, other.idle);
+        add_known(&mut self.hidden, other.hidden);
+        add_known(&mut self.exposed, other.exposed);
         self.samples.add(&other.samples);
     }
 }
@@ -171,11 +200,11 @@ impl Ranking {
     fn of(self, figures: &Figures, inclusive: u64) -> u64 {
         match self {
             Self::Total => figures.total,
-            Self::Exposed => figures.exposed,
+            Self::Exposed => figures.exposed.unwrap_or(0),
             Self::Inclusive => inclusive,
-            Self::Stall => figures.stall,
+            Self::Stall => figures.stall.unwrap_or(0),
             Self::Latency => figures.latency,
-            Self::Idle => figures.idle,
+            Self::Idle => figures.idle.unwrap_or(0),
             Self::Hits => figures.hits,
             Self::Samples => figures.samples.count,
         }
@@ -224,16 +253,23 @@ impl Hotspots {
     pub fn new(
         program: &Program,
         costs: &Costs,
-        hidden: &HiddenCycles,
+        known: Known<'_>,
         samples: &Samples,
         HotspotOptions { by, sort, most, context }: HotspotOptions,
     ) -> Self {
         let figures = |id| {
             let super::Cost { hits, latency, stall, idle } = costs[id];
             let total = latency.saturating_add(idle);
-            let (hidden, exposed) = hidden.of(id);
-            let hidden = hidden.min(total);
-            let (exposed, samples) = (exposed.min(total - hidden), samples.of(id));
+            let (hidden, exposed) = match known {
+                Known::Waves(cycles) => {
+                    let (hidden, exposed) = cycles.of(id);
+                    (Some(hidden.min(total)), Some(exposed.min(total.saturating_sub(hidden))))
+                }
+                Known::Totals | Known::Latencies => (None, None),
+            };
+            let [stall, idle] =
+                [stall, idle].map(|cycles| (!matches!(known, Known::Latencies)).then_some(cycles));
+            let samples = samples.of(id);
             Figures { hits, total, latency, stall, idle, hidden, exposed, samples }
         };
         let is_only_sampled =
@@ -241,6 +277,8 @@ impl Hotspots {
         let sort = match sort {
             _ if is_only_sampled => Ranking::Samples,
             Ranking::Samples if samples.overall.is_empty() => Ranking::Total,
+            Ranking::Exposed if !matches!(known, Known::Waves(_)) => Ranking::Total,
+            Ranking::Stall | Ranking::Idle if matches!(known, Known::Latencies) => Ranking::Total,
             asked => asked,
         };
         let flow = ControlFlow::new(program);
@@ -303,7 +341,7 @@ impl Hotspots {
             by,
             sort,
             overall,
-            hidden_is_partial: hidden.is_partial,
+            hidden_is_partial: matches!(known, Known::Waves(hidden) if hidden.is_partial),
             hotspots_omitted: groups.len().saturating_sub(most) as u64,
             hotspots: groups.into_iter().take(most).map(hotspot).collect(),
         }

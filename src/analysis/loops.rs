@@ -12,6 +12,7 @@ use super::iterations::{LoopWalker, Walk};
 use super::matrix::{is_matrix, nominal_cycles};
 use super::site::source_line;
 use super::spread::{Samples, Spread};
+use super::totals::KernelTotals;
 use crate::code::{InstructionId, Program};
 use crate::isa::Class;
 use crate::model::Wave;
@@ -35,20 +36,20 @@ pub struct LoopProfile {
     pub parent: Option<u64>,
     /// The source line of the branch that repeats it, if known.
     pub source: Option<String>,
-    /// How many waves entered it.
+    /// How many waves entered it. Totals do not tell, and this is then all waves of the kernel.
     pub waves: u64,
-    /// How often they did.
-    pub entries: u64,
+    /// How often they did. Null with only totals.
+    pub entries: Option<u64>,
     /// Its iterations in all of them.
     pub iterations: u64,
     /// The cycles that they spent in it.
     pub wave_cycles: u64,
     /// `wave_cycles` as a part of the kernel's, from 0 to 1.
     pub share: f64,
-    /// The part of the kernel's that passed before waves first entered it.
-    pub prologue_share: f64,
-    /// The part of the kernel's that passed after they last left it.
-    pub epilogue_share: f64,
+    /// The part of the kernel's that passed before waves first entered it. Null with only totals.
+    pub prologue_share: Option<f64>,
+    /// The part of the kernel's that passed after they last left it. Null with only totals.
+    pub epilogue_share: Option<f64>,
     /// `wave_cycles` over `iterations`.
     pub cycles_per_iteration: f64,
     /// The mean cycles of the first iteration after an entry.
@@ -78,6 +79,8 @@ struct Sums {
     prologue: u64,
     epilogue: u64,
     per_wave: Samples,
+    /// The kernel's waves, if only totals are known. All iterations then count as steady.
+    waves_of_totals: Option<u64>,
 }
 
 impl Sums {
@@ -88,6 +91,7 @@ impl Sums {
         self.prologue += other.prologue;
         self.epilogue += other.epilogue;
         self.per_wave.merge(&other.per_wave);
+        self.waves_of_totals = self.waves_of_totals.or(other.waves_of_totals);
     }
 
     fn total(&self) -> (u64, u64) {
@@ -132,13 +136,39 @@ impl LoopSums {
         }
     }
 
+    /// An iteration is an execution of the loop's first instruction that leaves a record.
+    pub fn add_totals(&mut self, kernel: &KernelTotals, flow: &ControlFlow) {
+        let mut loops = BTreeMap::new();
+        for row in &kernel.rows {
+            for number in flow.around(row.id) {
+                let (first, cycles) = loops.entry(number).or_insert((None, 0));
+                *first = first.or(Some(row).filter(|row| row.id >= flow.loops[number].header));
+                *cycles += row.cost.latency + row.idle_after;
+            }
+        }
+        for (number, (first, cycles)) in loops {
+            let Some(first) = first else { continue };
+            let is_inside = |id| flow.around(id).any(|around| around == number);
+            let (latches, outside): (Vec<&(_, u64)>, Vec<_>) =
+                first.predecessors.iter().partition(|from| is_inside(from.0));
+            let arrivals: u64 = outside.iter().map(|from| from.1).sum();
+            if !latches.is_empty() && first.cost.hits != arrivals {
+                let phases = [(0, 0), (first.cost.hits, cycles), (0, 0)];
+                let waves_of_totals = Some(kernel.waves);
+                self.0.insert(number, Sums { phases, waves_of_totals, ..Sums::default() });
+            }
+        }
+    }
+
     pub fn merge(&mut self, other: &Self) {
         other.0.iter().for_each(|(&number, sums)| self.0.entry(number).or_default().merge(sums));
     }
 
     /// Whether a loop ran more than once on some entry. Compilers leave cycles that never do.
     pub fn repeated(&self, number: usize) -> bool {
-        self.0.get(&number).is_some_and(|sums| sums.phases[2].0 > 0)
+        self.0
+            .get(&number)
+            .is_some_and(|sums| sums.phases[2].0 > 0 || sums.waves_of_totals.is_some())
     }
 
     /// The loops that repeated, costliest first, in a kernel that ran `executed`.
@@ -163,7 +193,8 @@ impl LoopSums {
         let profile = |(number, body): (usize, Vec<&Executed>)| {
             let (sums, header) = (&self.0[&number], flow.loops[number].header);
             let (iterations, wave_cycles) = sums.total();
-            let mean = |(count, cycles)| (count > 0).then(|| ratio(cycles, count));
+            let has_waves = sums.waves_of_totals.is_none();
+            let mean = |(count, cycles)| (count > 0 && has_waves).then(|| ratio(cycles, count));
             let outer = flow.around(header).skip(1).find(|&outer| self.repeated(outer));
             let latch = body.iter().rev().find(|row| program.target(row.id) == Some(header));
 
@@ -186,13 +217,13 @@ impl LoopSums {
                 addresses: address_range(program, body.iter().copied()),
                 parent: outer.map(|outer| program[flow.loops[outer].header].address()),
                 source: source_line(program, latch.map_or(header, |row| row.id)),
-                waves: sums.per_wave.count,
-                entries: sums.phases[0].0,
+                waves: sums.waves_of_totals.unwrap_or(sums.per_wave.count),
+                entries: has_waves.then_some(sums.phases[0].0),
                 iterations,
                 wave_cycles,
                 share: ratio(wave_cycles, kernel_cycles),
-                prologue_share: ratio(sums.prologue, kernel_cycles),
-                epilogue_share: ratio(sums.epilogue, kernel_cycles),
+                prologue_share: has_waves.then(|| ratio(sums.prologue, kernel_cycles)),
+                epilogue_share: has_waves.then(|| ratio(sums.epilogue, kernel_cycles)),
                 cycles_per_iteration: ratio(wave_cycles, iterations),
                 first_iteration: mean(sums.phases[0]),
                 steady_iteration: mean(sums.phases[1]),

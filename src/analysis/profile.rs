@@ -16,6 +16,7 @@ use super::loops::{LoopProfile, LoopSums, Scratch};
 use super::matrix::{is_matrix, nominal_cycles};
 use super::site::Site;
 use super::spread::{Samples, Spread};
+use super::totals::KernelTotals;
 use crate::code::Program;
 use crate::model::Wave;
 use crate::target::Gpu;
@@ -109,6 +110,7 @@ struct KernelSums {
     breakdown: Breakdown,
     loops: LoopSums,
     waves: u64,
+    waves_cut: u64,
     finished: Samples,
     slowest: Option<SlowestWave>,
 }
@@ -134,6 +136,7 @@ impl ProfileSums {
             sums.breakdown.merge(&other.breakdown);
             sums.loops.merge(&other.loops);
             sums.waves += other.waves;
+            sums.waves_cut += other.waves_cut;
             sums.finished.merge(&other.finished);
             sums.slowest = sums.slowest.max(other.slowest);
         }
@@ -161,6 +164,7 @@ impl<'p> Profiler<'p> {
         kernel.breakdown.add_wave(wave, &self.steps);
         kernel.loops.add_wave(wave, &self.walker, &mut sums.scratch);
         kernel.waves += 1;
+        kernel.waves_cut += u64::from(!wave.is_finished());
         if wave.is_finished() {
             let (cycles, engine, begin) = (lifetime(wave), wave.engine(), wave.begin());
             let (simd, slot) = (wave.location().simd, wave.location().slot);
@@ -168,6 +172,14 @@ impl<'p> Profiler<'p> {
             kernel.slowest =
                 kernel.slowest.max(Some(SlowestWave { cycles, engine, simd, slot, begin }));
         }
+    }
+
+    /// Adds a kernel of which only each instruction's totals are known.
+    pub fn add_totals(&self, sums: &mut ProfileSums, totals: &KernelTotals) {
+        let kernel = sums.kernels.entry(Some(totals.entry)).or_default();
+        kernel.breakdown.add_totals(totals, &self.steps);
+        kernel.loops.add_totals(totals, &self.walker.flow);
+        kernel.waves += totals.waves;
     }
 
     /// The profile of the kernel at `entry`. It is empty if none of its waves was traced.
@@ -216,7 +228,7 @@ impl<'p> Profiler<'p> {
                 .sum::<Option<u64>>()
                 .filter(|_| !executed.is_empty()),
             slowest: sums.slowest,
-            waves_cut: sums.waves - sums.finished.count,
+            waves_cut: sums.waves_cut,
             with_source: executed.iter().filter(has_source).map(|row| row.hits).sum(),
             profile: Profile {
                 name,

@@ -45,7 +45,7 @@ fn label(Answer { coverage, .. }: &Answer<Summary>) -> String {
 }
 
 fn captioned(profile: LoopProfile) -> (LoopProfile, String) {
-    let iterations = per(profile.iterations, profile.entries);
+    let iterations = per(profile.iterations, profile.entries.unwrap_or(profile.waves));
     let (cycles, share) = (mean(profile.cycles_per_iteration), percent(profile.share));
     let mut caption = format!("Loop: {iterations} × {cycles} cycles, {share} of wave time");
     if profile.matrix_instructions > 0 {

@@ -145,6 +145,10 @@ pub(super) fn outcome(page: &mut Page, diff: &Diff) {
                 "Not checked: a capture lacks waves of {kernel}. Capture again, or leave it out \
                  with --kernel."
             ),
+            UncheckedReason::OnlyTotals => format!(
+                "Not checked: a side has only totals for {kernel}. The check judges elapsed time, \
+                 and needs the .att files or the whole export."
+            ),
             UncheckedReason::NoElapsedTime => format!(
                 "Not checked: a side has no elapsed time for {kernel}. That needs the raw traces, \
                  or an export with its occupancy.json."
@@ -214,7 +218,7 @@ fn describe(change: &Change, words: [&str; 2]) -> String {
     }
     let change = format!("{} → {} cycles ({percent:+.1}%)", mean(before), mean(after));
     let source = match noise_source {
-        None => return format!("{change}; the noise is unknown, so capture several launches"),
+        None => return format!("{change}; the noise is unknown without several traced launches"),
         Some(NoiseSource::Launches) => "launches",
         Some(NoiseSource::Engines) => "engines",
         Some(NoiseSource::Workgroups) => "workgroups",
@@ -226,7 +230,12 @@ fn describe(change: &Change, words: [&str; 2]) -> String {
     format!("{change}: {verdict} the ±{:.1}% between {source}", (100.0 * noise / before).max(0.1))
 }
 
-/// The least change that is worth showing of a wave's or an iteration's cycles.
+/// The least change that is worth showing of a wave's cycles.
+fn least_per_wave(KernelDiff { before, .. }: &KernelDiff, all: bool) -> f64 {
+    if all { 0.0 } else { SMALL * crate::analysis::ratio(before.cycles.total(), before.waves) }
+}
+
+/// The same of an iteration's cycles.
 fn least(whole: Option<Change>, all: bool) -> f64 {
     whole.filter(|_| !all).map_or(0.0, |whole| SMALL * whole.before)
 }
@@ -241,7 +250,9 @@ pub(super) fn kernel_facts(page: &mut Page, kernel: &KernelDiff, all: bool) {
     );
     page.gap().styled(BOLD, &title);
     for (label, run @ Run { losses, .. }) in ["Before", "After"].into_iter().zip(runs) {
-        if !losses.is_empty() {
+        if losses.len() == 1 && run.has_only_totals() {
+            page.fact(label, CAUTION, "only each instruction's totals, without waves");
+        } else if !losses.is_empty() {
             let skew = if run.is_incomplete() { ", which may skew every figure below" } else { "" };
             page.fact(label, CAUTION, &format!("incomplete ({}){skew}", losses.join(", ")));
         }
@@ -273,11 +284,12 @@ pub(super) fn kernel_facts(page: &mut Page, kernel: &KernelDiff, all: bool) {
         Some(change) => {
             page.fact("Wave time", explaining(change, kernel), &describe(change, LENGTH))
         }
+        None if runs.iter().any(|run| run.has_only_totals()) => {}
         None => {
             page.fact("Wave time", CAUTION, "unknown, since no traced wave finished on one side")
         }
     }
-    classes(page, "Per wave", &comparison.classes, least(comparison.wave_time, all));
+    classes(page, "Per wave", &comparison.classes, least_per_wave(kernel, all));
 }
 
 fn write_kernel(page: &mut Page, kernel: &KernelDiff, output: &OutputArgs) {
@@ -292,7 +304,7 @@ fn write_kernel(page: &mut Page, kernel: &KernelDiff, output: &OutputArgs) {
     if let more @ 1.. = comparison.loops.len().saturating_sub(shown) {
         page.gap().note(&format!("Left out: {} (--all).", counted(more as u64, "cheaper loop")));
     }
-    let least = least(comparison.wave_time, output.all);
+    let least = least_per_wave(kernel, output.all);
     if comparison.instructions.first().is_some_and(|largest| largest.change.abs() >= least) {
         if !comparison.loops.is_empty() {
             page.gap().styled(BOLD, "Elsewhere");

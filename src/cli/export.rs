@@ -93,7 +93,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         export_with_progress(&capture, &args.output, &options, &terminal::progress_bar())?;
 
     // Healthy traces end within a token, so only the manifest mentions it.
-    terminal::print_diagnostics(manifest.all_diagnostics().filter(|d| d.code != "cut-token"));
+    terminal::print_diagnostics(manifest.all_diagnostics());
     print_spared(&changes);
     // The export is whole even if nobody reads this, and the status must still say how it went.
     _ = print_closing_lines(&manifest, &args.output, &changes);

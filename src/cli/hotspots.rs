@@ -35,7 +35,7 @@ pub(super) struct Args {
 
 pub(super) fn run(Args { by, sort, context, question }: Args) -> anyhow::Result<ExitCode> {
     let most = question.output.most(context.map_or(SHOWN_HOTSPOTS, |_| SHOWN_LISTINGS));
-    let input = question.open()?.with(Untraced::Sampled);
+    let input = question.open()?.with(Untraced::Sampled).with_totals();
     let report = pipeline::hotspots(&input, HotspotOptions { by, sort, most, context })?;
     let weight = |found: &Hotspots| (found.overall.total, found.overall.samples.count);
     Ok(question.output.print_sections(&report, weight, write)?)
@@ -51,12 +51,12 @@ fn write(page: &mut Page, Answer { found, .. }: &Answer<Hotspots>) {
         return page.paragraph("  ", PLAIN, "No instruction was matched to code.");
     }
     if hits > 0 {
-        let [stall, idle, hidden] = [stall, idle, hidden].map(|part| percent_of(part, total));
-        let text = format!(
-            "{} cycles over all waves: {stall} stall, {idle} idle. Other work on the SIMD hides \
-             {hidden}.",
-            number(total)
-        );
+        let [stall, idle, hidden] =
+            [stall, idle, hidden].map(|part| part.map(|part| percent_of(part, total)));
+        let mut text = format!("{} cycles over all waves", number(total));
+        text.extend(stall.zip(idle).map(|(stall, idle)| format!(": {stall} stall, {idle} idle")));
+        text.extend(hidden.map(|hidden| format!(". Other work on the SIMD hides {hidden}")));
+        text.push('.');
         page.paragraph("  ", PLAIN, &text);
     }
     if !samples.is_empty() {
@@ -74,7 +74,13 @@ fn write(page: &mut Page, Answer { found, .. }: &Answer<Hotspots>) {
     let has_inlining = found.hotspots.iter().any(|spot| spot.inclusive != spot.figures.total);
     found.hotspots.iter().for_each(|spot| table.push(cells(spot, found, has_inlining)));
     page.gap().table(table);
-    if hits > 0 {
+    if hits > 0 && hidden.is_none() {
+        page.note(&format!(
+            "Ranked by {}. From `each` on, figures are cycles per run. How many of them other \
+             waves hide cannot be told from totals.",
+            name_of(found.sort)
+        ));
+    } else if hits > 0 {
         page.note(&format!(
             "Ranked by {}. From `each` to `exposed`, figures are cycles per run: each = latency + \
              idle, and stall is part of latency.",
@@ -122,7 +128,9 @@ fn cells(spot: &Hotspot, found: &Hotspots, has_inlining: bool) -> Vec<Cell> {
         traced(number(total)),
         traced(number(spot.executions)),
     ];
-    cells.extend([total, latency, stall, idle, exposed].map(|n| traced(per(n, spot.executions))));
+    let each =
+        |cycles: Option<u64>| traced(cycles.map(|n| per(n, spot.executions)).unwrap_or_default());
+    cells.extend([Some(total), Some(latency), stall, idle, exposed].map(each));
     cells.extend(sample_cells(&spot.figures, &found.overall));
     cells.extend(row![
         Cell::new(DIM, only(found.by == Grouping::Instruction, place(&spot.costliest))),
@@ -141,7 +149,8 @@ fn listing(page: &mut Page, spot: &Hotspot, overall: &Figures) {
         let Figures { hits, total, stall, idle, .. } = line.figures;
         let mark = if line.site == spot.costliest { ">" } else { "" };
         let mut cells = row![Cell::new(BOLD, mark), traced(number(hits))];
-        cells.extend([total, stall, idle].map(|cycles| traced(per(cycles, hits))));
+        let each = |cycles: Option<u64>| traced(cycles.map(|n| per(n, hits)).unwrap_or_default());
+        cells.extend([Some(total), stall, idle].map(each));
         cells.extend(sample_cells(&line.figures, overall));
         cells.extend(wording::site_cells(&line.site));
         table.push(cells);

@@ -19,7 +19,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(Args { question }: Args) -> anyhow::Result<ExitCode> {
-    let mut found = pipeline::loops(&question.open()?)?;
+    let mut found = pipeline::loops(&question.open()?.with_totals())?;
     let count = found.loops.len();
     found.loops.truncate(question.output.most(SHOWN_LOOPS));
     let text = |page: &mut Page| write(page, &found, count);
@@ -43,7 +43,12 @@ fn write(page: &mut Page, LoopsReport { report, loops }: &LoopsReport, count: us
     }
     if count == 0 {
         let has_code = report.dispatches.iter().any(|answer| answer.coverage.stitched > 0);
+        let has_only_totals =
+            report.dispatches.iter().any(|answer| answer.coverage.has_only_totals());
         let text = match has_code {
+            true if has_only_totals => {
+                "No loop can be measured from these totals; loops may need waves."
+            }
             true => "No traced wave repeated a loop.",
             false => "No loop can be found, since no instruction was matched to code.",
         };
@@ -67,13 +72,18 @@ pub(super) fn describe(page: &mut Page, row: &LoopRow, name_kernel: bool) {
     );
     page.gap().styled(BOLD, &title);
 
-    let [share, before, after] =
-        [profile.share, profile.prologue_share, profile.epilogue_share].map(percent);
-    page.fact("Wave time", PLAIN, &format!("{share} in it, {before} prologue, {after} epilogue"));
+    let mut text = format!("{} in it", percent(profile.share));
+    if let Some((before, after)) = profile.prologue_share.zip(profile.epilogue_share) {
+        text += &format!(", {} prologue, {} epilogue", percent(before), percent(after));
+    }
+    page.fact("Wave time", PLAIN, &text);
     let mut text = format!("{} in {}", number(iterations), counted(waves, "wave"));
-    text += &match entries == waves {
-        true => format!(", {} each", per(iterations, waves)),
-        false => format!(", {} for each of {} entries", per(iterations, entries), number(entries)),
+    text += &match entries {
+        None => format!(", {} each on average", per(iterations, waves)),
+        Some(entries) if entries == waves => format!(", {} each", per(iterations, waves)),
+        Some(entries) => {
+            format!(", {} for each of {} entries", per(iterations, entries), number(entries))
+        }
     };
     page.fact("Iterations", PLAIN, &text);
 
@@ -82,7 +92,8 @@ pub(super) fn describe(page: &mut Page, row: &LoopRow, name_kernel: bool) {
         text += &format!(", {} between waves", wording::plus_minus(&spread));
     }
     let phases = [profile.first_iteration, profile.steady_iteration, profile.last_iteration];
-    page.fact("Cycles", PLAIN, &format!("{text}; {}", wording::phases(phases)));
+    text.extend(entries.map(|_| format!("; {}", wording::phases(phases))));
+    page.fact("Cycles", PLAIN, &text);
     page.fact("Spent on", PLAIN, &wording::largest_classes(&profile.cycles, iterations, 6));
 
     let mut text = format!(
@@ -95,14 +106,20 @@ pub(super) fn describe(page: &mut Page, row: &LoopRow, name_kernel: bool) {
     }
     page.fact("Body", PLAIN, &text);
     if profile.matrix_cycles != Some(0) {
-        let text = match profile.matrix_efficiency {
-            None => "efficiency unknown: an opcode has no nominal cycles for this GPU (see --gpu)"
-                .into(),
-            per_wave => format!(
+        let text = match (profile.matrix_efficiency, row.simd_cycles) {
+            (None, _) => {
+                "efficiency unknown: an opcode has no nominal cycles for this GPU (see --gpu)"
+                    .into()
+            }
+            (per_wave, None) => format!(
+                "efficiency {} per wave; that of a SIMD needs the waves",
+                efficiency(per_wave)
+            ),
+            (per_wave, Some(simd_cycles)) => format!(
                 "efficiency {} per wave, {} per SIMD ({:.1} waves of a SIMD are in the loop at once)",
                 efficiency(per_wave),
                 efficiency(row.simd_matrix_efficiency),
-                crate::analysis::ratio(profile.wave_cycles, row.simd_cycles),
+                crate::analysis::ratio(profile.wave_cycles, simd_cycles),
             ),
         };
         page.fact("Matrix", PLAIN, &text);

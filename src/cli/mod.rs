@@ -118,7 +118,7 @@ fn report(error: &anyhow::Error) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     if let Some(Error::NothingToDecode { diagnostics, .. }) = error.downcast_ref() {
-        terminal::print_diagnostics(diagnostics);
+        terminal::print_with_notes(diagnostics);
     }
     terminal::print_message("error", &format!("{error:#}"));
     match error.downcast_ref() {

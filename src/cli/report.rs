@@ -126,7 +126,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let input = Input::open(&args.paths, &args.reading.options(), args.selection.selection())?;
     let mut page = args.page.start(&args.output)?;
     let (summaries, findings) = cards::findings(&input)?;
-    terminal::print_diagnostics(summaries.all_diagnostics().filter(|d| d.code != "cut-token"));
+    terminal::print_diagnostics(summaries.all_diagnostics());
     page.add(&input, findings)?;
     args.page.announce(page.write(&title(&args.paths[0]), class_name)?, &args.output);
     Ok(ExitCode::SUCCESS)

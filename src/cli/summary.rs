@@ -1,10 +1,12 @@
 //! `sqtt summary`.
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use super::measured;
 use super::page::{ACCENT, BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Page, Table, row};
 use super::question::QuestionArgs;
+use super::terminal;
 use super::wording::{self, class_name, kernel_name, mean, number, per, percent, percent_of};
 use crate::analysis::{
     CycleClass, LargestCost, Limiter, PipeUse, Profile, Resources, SlowestWave, main_loop, ratio,
@@ -29,7 +31,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(Args { question }: Args) -> anyhow::Result<ExitCode> {
-    let report = pipeline::summary(&question.open()?.with(Untraced::All))?;
+    let report = pipeline::summary(&question.open()?.with(Untraced::All).with_totals())?;
     let text = |page: &mut Page| write(page, &report, &question);
     Ok(question.output.print(&report, report.all_diagnostics(), text)?)
 }
@@ -116,7 +118,9 @@ pub(super) fn trust(page: &mut Page, Answer { coverage, found }: &Answer<Summary
     page.gap().styled(BOLD, &format!("Dispatch {id} on {gpu}{}", clock.unwrap_or_default()));
 
     let (losses, unit) = (coverage.losses(), unit(coverage));
-    if !losses.is_empty() {
+    if losses == ["totals-only"] {
+        page.fact("Capture", CAUTION, "only each instruction's totals, which cannot show a loss");
+    } else if !losses.is_empty() {
         let cut = (found.waves_cut > 0)
             .then(|| format!("; {} cut off", counted(found.waves_cut, "wave")));
         let text = format!("incomplete ({}){}", losses.join(", "), cut.unwrap_or_default());
@@ -127,8 +131,15 @@ pub(super) fn trust(page: &mut Page, Answer { coverage, found }: &Answer<Summary
         page.fact("Capture", GOOD, "complete: no loss was recorded and no wave was cut off");
     }
 
+    let mut seen = BTreeSet::new();
+    let notes = coverage.diagnostics.iter().filter(|found| terminal::is_routine(found));
+    for note in notes.filter(|note| seen.insert(note.code)) {
+        page.fact("Note", DIM, &note.to_string());
+    }
+
     let units: Vec<String> = found.traced_cus.iter().map(u8::to_string).collect();
     let traced: u64 = found.kernels.iter().map(|kernel| kernel.profile.waves).sum();
+    let traced = if traced == 0 && coverage.has_only_totals() { coverage.waves } else { traced };
     let mut text = counted(traced, "wave");
     if !units.is_empty() {
         text += &format!(" on {unit} {}", units.join(", "));
@@ -137,7 +148,9 @@ pub(super) fn trust(page: &mut Page, Answer { coverage, found }: &Answer<Summary
         text += &format!(", of {} on the traced shader engines", number(found.waves_launched));
     }
     page.fact("Traced", PLAIN, &text);
-    if coverage.instructions > 0 {
+    if coverage.has_only_totals() {
+        page.fact("Executed", PLAIN, &counted(coverage.instructions, "instruction"));
+    } else if coverage.instructions > 0 {
         let text = format!(
             "{}, {} matched to code, {} with a source line",
             counted(coverage.instructions, "instruction"),
@@ -326,6 +339,8 @@ pub(super) fn findings(page: &mut Page, kernel: &KernelSummary, capture: &str) {
         };
         let text = cost + &evidence(finding, &kernel.profile);
         page.paragraph(&format!("  {}. ", rank + 1), PLAIN, &text);
+        // Totals, which give no wave time, do not tell what a wait blocks on.
+        let command = command.filter(|c| c.0 != "waits" || kernel.profile.wave_time.is_some());
         if let Some((command, flags)) = command.filter(|_| finding.costliest.is_some()) {
             page.styled(ACCENT, format!("     sqtt {command} {capture} {flags}").trim_end());
         }

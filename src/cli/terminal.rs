@@ -26,7 +26,18 @@ pub(super) fn print_message(label: &str, message: &str) {
     _ = writeln!(io::stderr(), "{label}: {}", printable(message));
 }
 
+/// Whether a diagnostic only says how a sound capture was read. The summary shows these notes.
+pub(super) fn is_routine(diagnostic: &Diagnostic) -> bool {
+    const OF_EXPORTING: [&str; 2] = ["source-not-copied", "not-exported"];
+    diagnostic.severity == Severity::Note && !OF_EXPORTING.contains(&diagnostic.code)
+}
+
+/// Prints all but the routine notes.
 pub(super) fn print_diagnostics<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
+    print_with_notes(diagnostics.into_iter().filter(|diagnostic| !is_routine(diagnostic)));
+}
+
+pub(super) fn print_with_notes<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
     let diagnostics: Vec<_> = diagnostics.into_iter().collect();
     let mut counts: HashMap<&str, (u64, u64)> = HashMap::new();
     diagnostics.iter().for_each(|diagnostic| counts.entry(diagnostic.code).or_default().1 += 1);

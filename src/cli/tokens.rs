@@ -44,6 +44,6 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
             anyhow::Ok(out.flush()?)
         })?;
-    terminal::print_diagnostics(diagnostics.iter().chain(&unselected));
+    terminal::print_with_notes(diagnostics.iter().chain(&unselected));
     Ok(ExitCode::SUCCESS)
 }

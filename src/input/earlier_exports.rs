@@ -49,9 +49,9 @@ pub(super) fn consult(files: &[Found], inventory: &mut Inventory, folders: &[&Pa
         BTreeSet::from_iter(by_directory.keys().filter_map(|d| Some(d.parent()?.to_owned())));
     for file in files.iter().filter(|file| file.role == Role::ExportIndex) {
         let directory = file.folder();
-        let Some(folder) = directory.parent().filter(|folder| with_traces.contains(*folder)) else {
+        if directory.parent().is_none_or(|folder| !with_traces.contains(folder)) {
             continue;
-        };
+        }
         let engines = engines_with_waves(file);
         match by_directory.get_mut(directory).map(Vec::as_mut_slice) {
             Some([dispatch]) => {

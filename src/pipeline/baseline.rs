@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::exported::totals::holds_totals;
 use super::options::OpenOptions;
 use super::owners::Owners;
 use super::report::{Coverage, Report, SCHEMA_VERSION};
@@ -109,6 +110,11 @@ fn costs_waves(code: &str) -> bool {
 }
 
 impl Run {
+    /// Whether its waves are known only by each instruction's totals.
+    pub fn has_only_totals(&self) -> bool {
+        self.losses.iter().any(|code| code == "totals-only")
+    }
+
     /// Whether its dispatch lost trace data.
     pub fn is_incomplete(&self) -> bool {
         self.losses.iter().any(|code| costs_waves(code))
@@ -143,7 +149,9 @@ impl Side {
     pub fn open(path: &Path, options: &OpenOptions, selection: &Selection) -> Result<Self> {
         let side = match baseline_at(path)? {
             Some(blob) => Self::of_baseline(&blob, selection),
-            None => Self::of_capture(Input::open(&[path], options, selection.clone())?),
+            None => {
+                Self::of_capture(Input::open(&[path], options, selection.clone())?.with_totals())
+            }
         };
         let mut side = side.map_err(|error| match error {
             Error::NothingToDecode { reason, diagnostics } => {
@@ -166,13 +174,16 @@ impl Side {
     fn of_capture(input: Input) -> Result<Self> {
         let report = Report::of(&input, unabridged)?;
         let diagnostics = report.all_diagnostics().cloned().collect();
-        let mut side = Self { diagnostics, input: Some(input.into()), ..Self::default() };
+        // A page shows a side's waves, and has no more of totals than of a baseline.
+        let has_waves = !report.dispatches.iter().any(|answer| answer.coverage.has_only_totals());
+        let mut side =
+            Self { diagnostics, input: has_waves.then(|| input.into()), ..Self::default() };
         report.all_diagnostics().for_each(|d| side.heed(d.code, d.severity == Severity::Loss));
         for (position, answer) in report.dispatches.into_iter().enumerate() {
             let losses: Vec<_> = answer.coverage.losses().into_iter().map(Into::into).collect();
             let Coverage { process, agent, dispatch, gpu, engines, .. } = answer.coverage;
             let Summary { grid, clock_hz, kernels, .. } = answer.found;
-            let position = Some(position);
+            let position = has_waves.then_some(position);
             let run = Run {
                 process,
                 agent,
@@ -274,7 +285,7 @@ fn baseline_at(path: &Path) -> Result<Option<Blob>> {
     let blob = Blob::given(path);
     let is_json = path.extension().is_some_and(|extension| extension == "json")
         || blob.head().is_ok_and(|head| starts_json(&head));
-    Ok(is_json.then_some(blob))
+    Ok((is_json && !holds_totals(&blob)).then_some(blob))
 }
 
 fn read(blob: &Blob) -> Result<Baseline> {

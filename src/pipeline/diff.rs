@@ -94,6 +94,8 @@ pub enum UncheckedReason {
     WavesLost,
     /// A side does not record when its waves started and ended.
     NoElapsedTime,
+    /// A side has only each instruction's totals, which do not show whether its trace was whole.
+    OnlyTotals,
     /// It is gone, and a kernel with other code is new.
     MayBeRenamed,
 }
@@ -205,6 +207,9 @@ impl Diff {
             |run: &Run, reason| self.unchecked.push(Unchecked { run: run.clone(), reason });
         for (kernel_index, kernel) in self.kernels.iter().enumerate() {
             match kernel.elapsed {
+                _ if kernel.before.has_only_totals() || kernel.after.has_only_totals() => {
+                    unchecked(&kernel.before, UncheckedReason::OnlyTotals);
+                }
                 // A kernel's first waves are not like its later ones.
                 _ if kernel.before.is_incomplete() || kernel.after.is_incomplete() => {
                     unchecked(&kernel.before, UncheckedReason::WavesLost);

@@ -2,6 +2,7 @@
 
 pub(super) mod packed_occupancy;
 pub(super) mod rocprofv2_listing;
+pub(super) mod totals;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -14,7 +15,7 @@ use super::exported_records::{self, OccupancyFile};
 use super::options::OpenOptions;
 use super::sampled::Sampled;
 use super::trace::{Kernel, UNKNOWN_GPU};
-use crate::analysis::Samples;
+use crate::analysis::{Samples, Totals};
 use crate::code::{InstructionId, Library, Program};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
@@ -32,7 +33,7 @@ pub(super) type Listed = (String, Cycle, Cycle);
 
 type ByNumber<T> = BTreeMap<u32, T>;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Index {
     gfxip: Option<u8>,
     /// `vega` or `navi`, which is all that rocprofv2 says of the GPU.
@@ -71,6 +72,8 @@ pub(super) struct Exported<'a> {
     /// The instruction that a wave file means by a line number.
     pub lines: Vec<Option<InstructionId>>,
     pub engines: ByNumber<EngineFiles>,
+    /// Only if it has no wave file.
+    pub totals: Option<Totals>,
     pub counter_names: Vec<String>,
     pub is_from_rocprofv2: bool,
     pub occupancy: OccupancyFile,
@@ -84,15 +87,23 @@ pub(super) struct Exported<'a> {
 impl ExportFolder {
     /// Whether it was made from a thread trace, and not from samples alone.
     pub fn is_of_a_trace(&self) -> bool {
-        self.read(INDEX).is_ok_and(|index: Index| index.thread_trace != Some(false))
+        self.lone_listing.is_none()
+            && self.read(INDEX).is_ok_and(|index: Index| index.thread_trace != Some(false))
     }
 
     pub fn open(&self, options: &OpenOptions) -> Result<Exported<'_>> {
-        let index: Index = self.read(INDEX)?;
         let mut diagnostics = self.losses.clone();
-        let mut code = self.blob("code.json");
-        let mut listing: Listing =
-            self.read_or_report("code.json", &mut diagnostics).unwrap_or_default();
+        let (mut index, mut code, mut listing) = match &self.lone_listing {
+            Some(file) => {
+                let code = totals::as_listing(file)?;
+                (Index::default(), code.clone(), Listing::read(&code)?)
+            }
+            None => {
+                let index: Index = self.read(INDEX)?;
+                let listing = self.read_or_report("code.json", &mut diagnostics);
+                (index, self.blob("code.json"), listing.unwrap_or_default())
+            }
+        };
         let is_from_rocprofv2 = listing.is_from_rocprofv2();
         if is_from_rocprofv2 {
             let waves = Vec::from_iter(index.waves().map(|wave| self.blob(&wave.3.0)));
@@ -110,6 +121,7 @@ impl ExportFolder {
             diagnostics.push(Diagnostic::new(Code::GpuMismatch, message));
         }
 
+        let listing_name = code.name.clone();
         let library = listing.library(code, family, options, &mut diagnostics)?;
         let rows = listing.instruction_rows();
         let roots: Vec<Pc> = rows.iter().map(|row| row.1).collect();
@@ -127,6 +139,18 @@ impl ExportFolder {
 
         let (occupancy, tick) = self.occupancy(&index, &mut diagnostics);
         let (kernels, entries) = exported_records::kernels(&occupancy, &program, &library);
+        let is_whole =
+            index.thread_trace == Some(false) || index.waves().any(|wave| self.has(&wave.3.0));
+        let totals = (!is_whole).then(|| totals::read(&listing, &listing_name, &program, &kernels));
+        let totals = totals.transpose()?.flatten();
+        if let Some(totals) = &totals {
+            diagnostics.push(totals::loss(totals, family, &listing_name));
+            index.wave_filenames = None;
+        } else if self.lone_listing.is_some() && samples.overall.is_empty() {
+            let reason =
+                "it counts no executed instruction, and has no trace and no waves beside it";
+            return Err(Error::invalid(&listing_name, reason));
+        }
         let lacks_family = index.gpu.as_deref() == Some(UNKNOWN_GPU);
         let counter_names = index.counter_names.clone().unwrap_or_default();
         let engines = self.engine_files(index, &occupancy, tick);
@@ -146,6 +170,7 @@ impl ExportFolder {
             samples,
             kernels,
             engines,
+            totals,
             counter_names,
             is_from_rocprofv2,
             occupancy,
@@ -158,7 +183,7 @@ impl ExportFolder {
     /// The starts and ends of all waves, and the cycles to which their times are rounded down.
     fn occupancy(&self, index: &Index, found: &mut Vec<Diagnostic>) -> (OccupancyFile, Cycle) {
         let mut errors = Vec::new();
-        let is_traced = index.thread_trace != Some(false);
+        let is_traced = index.thread_trace != Some(false) && self.lone_listing.is_none();
         let plain = is_traced.then(|| self.read_or_report(OCCUPANCY, &mut errors));
         if let Some(file) = plain.unwrap_or_else(|| Some(OccupancyFile::default())) {
             return (file, 1);
@@ -184,7 +209,8 @@ impl ExportFolder {
         tick: Cycle,
     ) -> ByNumber<EngineFiles> {
         // No index lists the files of counters.
-        let with_counters = (0..SHADER_ENGINES).filter(|&engine| self.has(&counter_file(engine)));
+        let with_counters = (0..SHADER_ENGINES)
+            .filter(|&engine| self.lone_listing.is_none() && self.has(&counter_file(engine)));
         let numbers = occupancy.engines.keys().copied().chain(with_counters);
         let mut engines = ByNumber::from_iter(numbers.map(|n| (n, EngineFiles::default())));
         for (engine, .., wave) in index.waves() {

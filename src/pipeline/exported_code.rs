@@ -36,7 +36,7 @@ impl Listing {
     }
 
     /// The place, the text and the columns of each row that is not a function's header.
-    fn instructions(&self) -> impl Iterator<Item = (Pc, &str, &[Value])> {
+    pub fn instructions(&self) -> impl Iterator<Item = (Pc, &str, &[Value])> {
         self.code.iter().flatten().filter_map(|row| {
             let text = row.first()?.as_str().filter(|text| !text.trim_start().starts_with(';'))?;
             Some((place_of(row)?, text, &row[..]))

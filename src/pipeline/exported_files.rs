@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
 
+use super::exported::totals;
 use super::selection::Identity;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
@@ -24,6 +25,8 @@ pub(super) struct ExportFolder {
     /// An archive counts as a folder.
     pub path: PathBuf,
     archive: Option<Arc<Members>>,
+    /// Its `code.json` or statistics CSV, if that file is all there is of the directory.
+    pub lone_listing: Option<Blob>,
     /// Its last component, for messages.
     pub name: String,
     /// The folders between it and the path that the user gave, or else `recorded_process`.
@@ -80,10 +83,17 @@ pub(super) fn find(paths: &[impl AsRef<Path>]) -> Exports {
                     recorded.is_taken_in = true;
                 }
                 continue;
-            } else if name.strip_suffix(".gz").unwrap_or(name) != INDEX {
-                continue;
             }
-            let below_root = folder.strip_prefix(root).unwrap_or(&folder).to_owned();
+            let (folder, lone_listing) = if name.strip_suffix(".gz").unwrap_or(name) == INDEX {
+                (folder, None)
+            } else if let Some(folder) = totals::directory_of(&file, file == root)
+                && let Some(blob) = file_at(members.as_deref(), file).filter(totals::holds_totals)
+            {
+                (folder, Some(blob))
+            } else {
+                continue;
+            };
+            let below_root = folder.strip_prefix(root).unwrap_or(Path::new("")).to_owned();
             // With several paths, each one's own name tells its directories apart.
             let of_root = root.file_name().filter(|_| paths.len() > 1).unwrap_or_default();
             let within = Path::new(of_root).join(&below_root);
@@ -95,10 +105,13 @@ pub(super) fn find(paths: &[impl AsRef<Path>]) -> Exports {
                 words.nth(1).and_then(|number| number.parse().ok()).unwrap_or(0)
             };
             let (agent, dispatch) = (number_after("agent"), number_after("dispatch"));
+            // rocprofv2 numbers no directory, but names each after its kernel.
+            let process = name.strip_suffix("_ui").map_or(process, String::from);
             let archive = members.clone();
             let mut found = ExportFolder {
                 path,
                 archive,
+                lone_listing,
                 name,
                 process,
                 agent,
@@ -106,11 +119,14 @@ pub(super) fn find(paths: &[impl AsRef<Path>]) -> Exports {
                 recorded_process: None,
                 losses: Vec::new(),
             };
-            found.consult(&mut manifests);
+            if found.lone_listing.is_none() {
+                found.consult(&mut manifests);
+            }
             folders.push(found);
         }
     }
-    folders.sort_by(|a, b| a.path.cmp(&b.path));
+    folders
+        .sort_by_cached_key(|f| (f.path.clone(), f.lone_listing.as_ref().map(|b| b.name.clone())));
     folders.dedup_by(|a, b| a.path == b.path);
     folders.sort_by_key(|folder| (folder.process.clone(), folder.agent, folder.dispatch));
     let taken_in = manifests.into_values().flatten().filter(|recorded| recorded.is_taken_in);
@@ -226,6 +242,7 @@ impl ExportFolder {
     }
 
     pub fn unreadable(&self, error: &Error) -> Diagnostic {
-        Diagnostic::new(Code::UnreadableFile, error.reason()).in_file(&self.blob(INDEX).name)
+        let file = self.lone_listing.clone().unwrap_or_else(|| self.blob(INDEX));
+        Diagnostic::new(Code::UnreadableFile, error.reason()).in_file(&file.name)
     }
 }

@@ -111,9 +111,10 @@ impl Exported<'_> {
         sink_for: impl Fn(u32) -> Result<S> + Sync,
     ) -> Result<(Vec<S::Output>, Outcome)> {
         let mut total = Outcome { diagnostics: self.diagnostics.clone(), ..Outcome::default() };
-        let realtime = self.folder.has("realtime.json").then(|| {
-            self.folder.read_or_report::<RealtimeFile>("realtime.json", &mut total.diagnostics)
-        });
+        let realtime = (self.folder.lone_listing.is_none() && self.folder.has("realtime.json"))
+            .then(|| {
+                self.folder.read_or_report::<RealtimeFile>("realtime.json", &mut total.diagnostics)
+            });
         let realtime = realtime.flatten().unwrap_or_default();
         total.realtime_frequency = realtime.frequency();
 
@@ -141,6 +142,13 @@ impl Exported<'_> {
                 sink.accept(batch)
             })?;
             outputs.push(sink.finish()?);
+        }
+
+        for kernel in self.totals.iter().flat_map(|totals| &totals.kernels) {
+            let hits: u64 = kernel.costs().map(|(_, cost)| cost.hits).sum();
+            total.waves += kernel.waves;
+            total.instructions += hits;
+            total.stitched += hits;
         }
 
         let mut report = |happened, code, message: String| {

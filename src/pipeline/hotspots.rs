@@ -4,7 +4,7 @@ use super::report::{Answer, Report};
 use super::source::Input;
 use super::subject::Subject;
 use super::workers::Workers;
-use crate::analysis::{Costs, HiddenCycles, Hiding, HotspotOptions, Hotspots, MatrixWork};
+use crate::analysis::{Costs, HiddenCycles, Hiding, HotspotOptions, Hotspots, Known, MatrixWork};
 use crate::error::Result;
 use crate::model::{Batch, Wave};
 
@@ -55,6 +55,18 @@ impl<'a> CostPass<'a> {
         let (mut costs, mut hidden) = (Costs::new(program), HiddenCycles::default());
         self.workers.into_sums().flatten().for_each(|other| costs.merge(&other));
         engines.into_iter().for_each(|engine| hidden.merge(engine));
-        move |options| Hotspots::new(program, &costs, &hidden, samples, options)
+        let totals = self.subject.totals();
+        let kernels = totals.iter().flat_map(|totals| &totals.kernels);
+        for kernel in kernels.filter(|kernel| self.subject.selects(Some(kernel.entry))) {
+            kernel.costs().for_each(|(id, cost)| costs[id].add(cost));
+        }
+        move |options| {
+            let known = match totals {
+                None => Known::Waves(&hidden),
+                Some(totals) if totals.have_stalls => Known::Totals,
+                Some(_) => Known::Latencies,
+            };
+            Hotspots::new(program, &costs, known, samples, options)
+        }
     }
 }

@@ -40,8 +40,9 @@ pub struct LoopRow {
     /// Its figures.
     #[serde(flatten)]
     pub profile: LoopProfile,
-    /// The cycles in which a SIMD had at least one wave in it, summed over SIMDs.
-    pub simd_cycles: u64,
+    /// The cycles in which a SIMD had at least one wave in it, summed over SIMDs. Null with only
+    /// totals.
+    pub simd_cycles: Option<u64>,
     /// `matrix_cycles` over `simd_cycles`: how busy all waves keep the matrix unit, from 0 to 1.
     pub simd_matrix_efficiency: Option<f64>,
 }
@@ -89,12 +90,15 @@ pub(super) fn rows(
         for profile in &kernel.loops {
             let covered = |engine: &LoopCycles| engine.get(&(*entry, profile.pc())).copied();
             let simd_cycles = engines.iter().filter_map(covered).sum();
+            let simd_cycles = profile.entries.and(Some(simd_cycles));
             rows.push(LoopRow {
                 dispatch_index,
                 kernel: kernel.name.clone(),
                 simd_cycles,
-                simd_matrix_efficiency: (profile.matrix_cycles)
-                    .map(|busy| ratio(busy, simd_cycles).min(1.0)),
+                simd_matrix_efficiency: profile
+                    .matrix_cycles
+                    .zip(simd_cycles)
+                    .map(|(busy, all)| ratio(busy, all).min(1.0)),
                 profile: profile.clone(),
             });
         }

@@ -31,7 +31,10 @@ impl<'a> ProfilePass<'a> {
 
     pub fn profiles(self) -> Profiles {
         let Self { subject, profiler, workers } = self;
-        let sums = workers.merged(ProfileSums::merge);
+        let mut sums = workers.merged(ProfileSums::merge);
+        let totals = subject.totals().filter(|totals| totals.have_stalls);
+        let totalled = totals.iter().flat_map(|totals| &totals.kernels);
+        totalled.for_each(|kernel| profiler.add_totals(&mut sums, kernel));
         let known: BTreeSet<_> = subject.kernels().map(|kernel| kernel.entry).collect();
         let others = sums.entries().filter(|e| subject.selects(*e) && !known.contains(e));
         let named = subject.kernels().map(|Kernel { entry, symbol, .. }| (*entry, symbol.clone()));

@@ -86,6 +86,11 @@ impl Coverage {
         self.distinction.narrow(selection, self.dispatch)
     }
 
+    /// Whether its waves are known only by each instruction's totals.
+    pub fn has_only_totals(&self) -> bool {
+        self.losses().contains(&"totals-only")
+    }
+
     /// The codes of the diagnostics that report lost or unmatched data, each once.
     pub fn losses(&self) -> Vec<&'static str> {
         let losses = self.diagnostics.iter().filter(|found| found.severity == Severity::Loss);

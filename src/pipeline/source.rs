@@ -17,6 +17,7 @@ pub struct Input {
     source: Source,
     selection: Selection,
     untraced: Untraced,
+    takes_totals: bool,
     /// What is wrong with the exports that were found, and what they had lost.
     damage: Vec<Diagnostic>,
 }
@@ -80,12 +81,17 @@ impl Input {
             }
             Err(error) => return Err(error),
         };
-        Ok(Self { source, selection, untraced: Untraced::Skip, damage })
+        Ok(Self { source, selection, untraced: Untraced::Skip, takes_totals: false, damage })
     }
 
     /// Also takes in dispatches that have no trace.
     pub fn with(self, untraced: Untraced) -> Self {
         Self { untraced, ..self }
+    }
+
+    /// Also takes in dispatches that have no waves, but each instruction's totals.
+    pub fn with_totals(self) -> Self {
+        Self { takes_totals: true, ..self }
     }
 
     /// Calls `work` for each selected dispatch. Returns the diagnostics that belong to none.
@@ -116,7 +122,14 @@ impl Input {
                 }
             };
             let subject = Subject::new(Origin::Exported(&exported), pattern.as_ref());
-            if pattern.is_none() || subject.kernels().next().is_some() {
+            if pattern.is_some() && subject.kernels().next().is_none() {
+                continue;
+            } else if subject.totals().is_some() && !self.takes_totals {
+                let reason = "there are no waves, only each instruction's totals. Those serve \
+                    summary, hotspots, loops and diff; this command needs the .att files, or the \
+                    whole ui_output_* directory";
+                failures.push((folder, Error::invalid(&folder.name, reason)));
+            } else {
                 selected = true;
                 work(&subject)?;
             }

@@ -10,7 +10,7 @@ use super::report::Coverage;
 use super::selection::matches;
 use super::stream::{Outcome, Sink};
 use super::trace::{Kernel, Trace, UNKNOWN_GPU};
-use crate::analysis::{Samples, lifetime};
+use crate::analysis::{Samples, Totals, lifetime};
 use crate::code::{Library, Program};
 use crate::error::{Error, Result};
 use crate::limits::LATEST_CYCLE;
@@ -70,6 +70,14 @@ impl<'a> Subject<'a> {
         match self.origin {
             Origin::Raw(trace) => trace.samples(),
             Origin::Exported(exported) => &exported.samples,
+        }
+    }
+
+    /// Each instruction's totals, if those are all that is known of its waves.
+    pub fn totals(&self) -> Option<&'a Totals> {
+        match self.origin {
+            Origin::Raw(_) => None,
+            Origin::Exported(exported) => exported.totals.as_ref(),
         }
     }
 

@@ -249,9 +249,11 @@ impl Summary {
 
 /// A bank has four counters. Those that nobody asked for have no name and count nothing.
 fn trace_counters(subject: &Subject<'_>, totals: BTreeMap<usize, u64>) -> Vec<TraceCounter> {
-    let Some(input) = subject.trace().map(|trace| trace.dispatch.input) else { return Vec::new() };
-    let used = totals.into_iter().filter(|&(i, total)| total > 0 || i < input.counter_names.len());
-    used.map(|(index, total)| TraceCounter { name: input.counter_name(index), total }).collect()
+    let names = subject.counter_names();
+    let name =
+        |index: usize| names.get(index).cloned().unwrap_or_else(|| format!("counter_{index}"));
+    let used = totals.into_iter().filter(|&(i, total)| total > 0 || i < names.len());
+    used.map(|(index, total)| TraceCounter { name: name(index), total }).collect()
 }
 
 /// A launch's registers say what was allocated, dynamic LDS included. The code object says the rest.

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 pub(super) use self::earlier_listing::Preferred;
 use super::capture::Dispatch;
 use super::engines::{self, EngineTrace};
+use super::exported::rocprofv2_listing;
 use super::inference::{Inference, PRELOAD_BYTES};
 use super::sampled::Sampled;
 use super::stream::Outcome;
@@ -118,6 +119,13 @@ impl<'c> Trace<'c> {
             trace.diagnostics.extend(unplaced.iter().filter_map(|pc| inference.verdict(*pc)));
         }
         trace.kernels = trace.gather_kernels();
+        if let Some(ui) = &dispatch.input.rocprofv2_ui
+            && let Some(code) = rocprofv2_listing::beside_traces(ui, &trace.kernels, &trace.library)
+        {
+            trace.library.files.push(code);
+            trace.diagnostics.push(rocprofv2_listing::note(&ui.code));
+            trace.kernels = trace.gather_kernels();
+        }
         trace
     }
 

@@ -5,6 +5,7 @@ mod common;
 
 mod classes;
 mod diff;
+mod exports;
 mod hotspots;
 mod loops;
 mod measured;
@@ -14,6 +15,7 @@ mod real;
 mod regions;
 mod selection;
 mod sketch;
+mod totals;
 mod verdicts;
 mod waits;
 

@@ -158,7 +158,10 @@ fn our_own_listing_serves_in_place_of_the_code_object() {
     fs::create_dir(capture.path().join(DIRECTORY)).unwrap();
     fs::copy(listing, capture.path().join(DIRECTORY).join("code.json")).unwrap();
     let (found, run) = try_export(capture.path(), &["--strict"]);
-    assert!(run.exits(0).stderr.contains("listing-used"));
+    assert!(!run.exits(0).stderr.contains("listing-used"));
+    assert!(
+        fs::read_to_string(found.path().join("manifest.json")).unwrap().contains("listing-used")
+    );
     assert!(wave_files(&found) == wave_files(&whole));
 }
 

@@ -151,7 +151,7 @@ impl HtmlPage {
             markers,
             entries: subject.kernels().map(|kernel| kernel.entry).collect(),
             colours: program.ids().map(|_| u16::MAX.into()).collect(),
-            counter_names: subject.trace().map_or(&[], |trace| &trace.dispatch.input.counter_names),
+            counter_names: subject.counter_names(),
             store: &self.store,
             options: &self.options,
         };

@@ -97,7 +97,8 @@ pub fn lay_out(code: &Blob, waves: &[Blob], entry: Pc) -> Option<Blob> {
     edges.sort_unstable();
     let mut end = || {
         let line = last_line.saturating_add(listed.len() as i64);
-        let row = ["s_endpgm".into(), 0.into(), line.into(), "".into(), 0.into(), 0.into()].into();
+        let row = Vec::from([json!("s_endpgm"), json!(0), json!(line), json!("")]);
+        let row = [row, vec![json!(0); 4]].concat();
         listed.push(Listed { row, header: None, facts: facts_of("s_endpgm") });
         listed.len() - 1
     };
