@@ -102,10 +102,14 @@ fn download_state(name: &str) -> Renaming {
     if UNFINISHED.contains(&&*last) { Renaming::Unfinished } else { Renaming::None }
 }
 
-/// rocprofv3's name of a trace is unmistakable, whatever follows it.
+/// rocprofv3's name of a trace is unmistakable, unless what follows it names a text about the trace.
 fn original_trace(name: &str) -> Option<String> {
+    const TEXTS: [&str; 5] = ["txt", "json", "csv", "tsv", "log"];
     let start = name.to_ascii_lowercase().rfind(ENGINE_WORDS)?;
     let (engine, rest) = name[start + ENGINE_WORDS.len()..].split_once('_')?;
+    if rest.split('.').nth(1).is_some_and(|extension| TEXTS.contains(&extension)) {
+        return None;
+    }
     let dispatch = rest.split(|c: char| !c.is_ascii_digit()).next()?;
     let stem = format!("{}{ENGINE_WORDS}{engine}_{dispatch}", &name[..start]);
     trace(&stem).map(|_| stem + ".att")
