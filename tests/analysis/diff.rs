@@ -82,7 +82,8 @@ fn what_is_no_baseline_is_refused_by_its_cause() {
     let folder = tempdir().unwrap();
     let cases = [
         (r#"{"schema_version": 2, "dispatches": 7}"#, "update sqtt"),
-        (r#"{"code": []}"#, "not what `sqtt summary --json` prints"),
+        (r#"{"code": []}"#, "no executed instruction"),
+        (r#"{"kernels": []}"#, "not what `sqtt summary --json` prints"),
         (r#"{"schema_version": 1, "dispatches": [{"#, "EOF"),
         (r#"{"schema_version": 1, "dispatches": []}"#, "no traced wave"),
     ];
