@@ -10,7 +10,7 @@ use super::occupancy_limit::{Limiter, OccupancyLimit, SIMDS_PER_UNIT};
 use super::spread::{Samples, Spread};
 use crate::model::Batch;
 use crate::units::{Cycle, Pc};
-use crate::wave::{Launch, Occupancy, RealtimeSample};
+use crate::wave::{Launch, Occupancy, RealtimeSample, SHADER_CLOCK_HZ};
 
 /// The rate of the realtime counter on every GPU whose traces name it.
 const USUAL_REALTIME_HZ: u64 = 100_000_000;
@@ -201,11 +201,12 @@ impl Residency {
         self.kernels.get(&entry)?.launch.as_ref()
     }
 
-    /// The mean shader clock in Hz, if the trace has clock samples.
+    /// The mean shader clock in Hz, if the trace has clock samples that a GPU can have taken.
     pub fn clock_hz(&self, realtime_hz: Option<u64>) -> Option<u64> {
         let per_tick =
             (self.clock_ticks > 0).then(|| ratio(self.clock_cycles, self.clock_ticks))?;
-        Some((per_tick * realtime_hz.unwrap_or(USUAL_REALTIME_HZ) as f64) as u64)
+        let hertz = per_tick * realtime_hz.unwrap_or(USUAL_REALTIME_HZ) as f64;
+        SHADER_CLOCK_HZ.contains(&hertz).then_some(hertz as u64)
     }
 }
 

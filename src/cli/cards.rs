@@ -29,6 +29,7 @@ pub(super) fn findings(input: &Input) -> Result<(Report<Summary>, Vec<Findings>)
         label: label(summary),
         cards: cards(summary, &details, &summaries),
         clock_hz: summary.found.clock_hz,
+        elapsed_cycles: summary.coverage.elapsed_cycles,
         total: details.instructions.overall.total,
         instructions: details.instructions.hotspots,
         lines: details.lines.map_or(Vec::new(), |by_line| by_line.hotspots),

@@ -28,7 +28,7 @@ const SMALL: f64 = 0.005;
 #[derive(Debug, clap::Args)]
 #[command(group(
     clap::ArgGroup::new("page")
-        .args(["max_size", "detail", "source_map", "no_sources"])
+        .args(["max_size", "detail", "sources", "source_map", "no_sources"])
         .multiple(true)
         .requires("html")
 ))]
@@ -102,9 +102,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         args.page.announce(diff_page::write(page, &diff, sides.map(|side| side.0))?, path);
     }
     // A reader that has seen enough must not turn a failed check into a success.
-    Ok(match (&diff.regressions[..], &diff.unchecked[..]) {
-        ([], []) => printed?,
-        ([], _) => ExitCode::FAILURE,
+    Ok(match (&diff.regressions[..], diff.is_decided()) {
+        ([], true) => printed?,
+        ([], false) => ExitCode::FAILURE,
         _ => CHECK_FAILED.into(),
     })
 }
@@ -160,7 +160,15 @@ pub(super) fn outcome(page: &mut Page, diff: &Diff) {
         };
         page.gap().paragraph("", BAD, &text);
     }
-    if diff.regressions.is_empty() && diff.unchecked.is_empty() {
+    if diff.unchecked.is_empty() && !diff.is_decided() {
+        let text = format!(
+            "Not passed: a side lost data that may belong to any kernel ({}). The warnings say \
+             which files; copy them again, or move them out of the capture.",
+            diff.unassigned_losses.join(", ")
+        );
+        page.gap().paragraph("", BAD, &text);
+    }
+    if diff.regressions.is_empty() && diff.is_decided() {
         page.gap()
             .styled(GOOD, &format!("Passed: no kernel's elapsed time grew by more than {most}%."));
     } else if !diff.regressions.is_empty() {

@@ -64,6 +64,8 @@ pub(super) struct Side {
     pub diagnostics: Vec<Diagnostic>,
     /// Whether anything in it reports a loss.
     pub is_incomplete: bool,
+    /// The codes of its losses of waves that belong to none of its dispatches.
+    pub unassigned_losses: Vec<String>,
     /// How many of its traces show no wave, so that their kernels cannot be compared.
     pub without_waves: usize,
     pub input: Option<Arc<Input>>,
@@ -164,6 +166,7 @@ impl Side {
             let reason = format!("{} has no traced wave of a selected kernel", path.display());
             return Err(Error::NothingToDecode { reason, diagnostics: side.diagnostics });
         }
+        side.unassigned_losses.retain(|code| costs_waves(code));
         let owners = Owners::of(side.kernels.iter().map(|(run, _)| (&*run.process, run.agent)));
         for (run, _) in &mut side.kernels {
             run.dispatch_name = owners.distinguish(&run.process, run.agent).name(run.dispatch);
@@ -179,6 +182,8 @@ impl Side {
         let mut side =
             Self { diagnostics, input: has_waves.then(|| input.into()), ..Self::default() };
         report.all_diagnostics().for_each(|d| side.heed(d.code, d.severity == Severity::Loss));
+        let losses = report.diagnostics.iter().filter(|found| found.severity == Severity::Loss);
+        side.unassigned_losses.extend(losses.map(|found| found.code.into()));
         for (position, answer) in report.dispatches.into_iter().enumerate() {
             let losses: Vec<_> = answer.coverage.losses().into_iter().map(Into::into).collect();
             let Coverage { process, agent, dispatch, gpu, engines, .. } = answer.coverage;
@@ -210,6 +215,7 @@ impl Side {
         for found in diagnostics.iter().filter(|found| selection.may_concern(found.file.as_deref()))
         {
             side.heed(&found.code, found.is_loss());
+            side.unassigned_losses.extend(found.is_loss().then(|| found.code.clone()));
             side.diagnostics.extend(found.restore().filter(|_| found.is_loss()));
         }
         for stored in dispatches {

@@ -36,6 +36,9 @@ pub struct Diff {
     /// The kernels of the first that cannot be checked, if a percentage was given. They may be
     /// slower, so the check does not pass.
     pub unchecked: Vec<Unchecked>,
+    /// The codes of losses that may have taken waves or whole dispatches out of the comparison, if a
+    /// percentage was given. The check then does not pass.
+    pub unassigned_losses: Vec<String>,
     /// What was lost, repaired or assumed on reading the first and then the second.
     pub diagnostics: Vec<Diagnostic>,
     /// The two, for further questions, unless they are baselines.
@@ -169,6 +172,7 @@ pub fn diff(
         max_regression: *max_regression,
         regressions: Vec::new(),
         unchecked: Vec::new(),
+        unassigned_losses: Vec::new(),
         diagnostics: [&before.diagnostics[..], &after.diagnostics].concat(),
         inputs: [before.input.clone(), after.input.clone()],
     };
@@ -184,6 +188,9 @@ pub fn diff(
     }
     diff.diagnostics.extend(diff.kernels.iter().find_map(KernelDiff::missing_engines));
     if let Some(most) = *max_regression {
+        let losses =
+            BTreeSet::from_iter(before.unassigned_losses.iter().chain(&after.unassigned_losses));
+        diff.unassigned_losses = losses.into_iter().cloned().collect();
         diff.check(most, after.is_incomplete || after.without_waves > before.without_waves);
     }
     Ok(diff)
@@ -202,6 +209,11 @@ impl KernelDiff {
 }
 
 impl Diff {
+    /// Whether a check had all the data that it needs.
+    pub fn is_decided(&self) -> bool {
+        self.unchecked.is_empty() && self.unassigned_losses.is_empty()
+    }
+
     fn check(&mut self, most: f64, after_may_hide_kernels: bool) {
         let mut unchecked =
             |run: &Run, reason| self.unchecked.push(Unchecked { run: run.clone(), reason });

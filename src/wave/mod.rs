@@ -23,6 +23,7 @@ mod track;
 pub use address_map::AddressMap;
 pub use decoder::{Decoded, Decoder};
 pub use location::Location;
+pub use realtime::SHADER_CLOCK_HZ;
 pub use records::*;
 pub use stages::{STAGES, Stages};
 pub use survey::Survey;

@@ -146,3 +146,14 @@ fn another_gpu_is_named() {
         json!({"what": "gpu", "before": "gfx942", "after": "gfx1100"})
     );
 }
+
+#[test]
+fn a_dispatch_that_both_sides_lost_fails_the_check() {
+    let (whole, lossy) = (launches(&[1000]), launches(&[1000, 1000]));
+    fs::write(lossy.path().join("run_1_shader_engine_0_2.att"), "").unwrap();
+    for (before, after) in [(&lossy, &lossy), (&lossy, &whole)] {
+        let found = diff(CHECK, before.path(), after.path(), 1);
+        assert_eq!(found["unassigned_losses"], json!(["unreadable-file"]));
+        diff(&format!("{CHECK} --dispatch 1"), before.path(), after.path(), 0);
+    }
+}

@@ -49,6 +49,7 @@ pub struct Findings {
     pub label: String,
     pub cards: Vec<Card>,
     pub clock_hz: Option<u64>,
+    pub elapsed_cycles: Option<u64>,
     /// The cycles of all instructions.
     pub total: u64,
     /// The hotspots by instruction, and by source line.
@@ -85,8 +86,8 @@ pub struct HtmlPage {
     /// The entries of the picker.
     labels: Vec<String>,
     comparisons: Vec<String>,
-    /// The cycles and the position of the costliest dispatch.
-    costliest: (u64, usize),
+    /// The elapsed and the total cycles of the dispatch that took longest, and its position.
+    costliest: ((Option<u64>, u64), usize),
     essential: Vec<Stored>,
     /// By dispatch.
     optional: Vec<Vec<Optional>>,
@@ -110,7 +111,7 @@ impl HtmlPage {
             files: SourceFiles::default(),
             labels: Vec::new(),
             comparisons: Vec::new(),
-            costliest: (0, 0),
+            costliest: Default::default(),
             essential: Vec::new(),
             optional: Vec::new(),
             waves: 0,
@@ -182,8 +183,9 @@ impl HtmlPage {
         };
         self.essential.push(self.store.put_json(format!("d{position}"), &dispatch));
         self.optional.push(optional);
-        if findings.total > self.costliest.0 {
-            self.costliest = (findings.total, position);
+        let cost = (findings.elapsed_cycles, findings.total);
+        if cost > self.costliest.0 {
+            self.costliest = (cost, position);
         }
         self.labels.push(findings.label);
         Ok(())
