@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::sync::Once;
 
-use sqtt::internals::token::Encoder;
 use sqtt::{Capture, Family, OpenOptions};
+use sqtt_decode::token::Encoder;
 
 /// A fresh folder that holds `files`. `TMPDIR` should be in memory.
 pub fn folder_of(files: &[(&str, &[u8])]) -> tempfile::TempDir {

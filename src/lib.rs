@@ -27,29 +27,14 @@
 //! Work runs on the current rayon pool, and results do not depend on its size. Damage that can be
 //! worked around is reported as [`Diagnostic`]s, and only what stops the work is an [`Error`].
 
-// Most analyses are reached only from the program.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+#![warn(missing_docs)]
 
-// In the order in which data flows. A stage uses only those before it; see docs/architecture.md.
-mod diagnostic;
-mod error;
-mod limits;
-mod manifest;
-mod stall_reason;
-mod target;
-mod units;
+// In the order in which data flows. A stage uses only the stages before it.
+use sqtt_decode::{code, control_flow, diagnostic, error, isa, iterations, limits, matrix};
+use sqtt_decode::{model, stall_reason, stitch, target, token, units, wave};
 
 mod input;
-
-mod token;
-mod wave;
-
-mod code;
-mod isa;
-
-mod stitch;
-
-mod model;
+mod manifest;
 
 mod analysis;
 
@@ -60,27 +45,23 @@ mod export;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 pub mod capture;
 
-#[cfg(can_record)]
-mod record;
-
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+
+#[doc(hidden)]
+pub mod internals;
 
 pub use analysis::{WaitLink, WaitLinker};
 pub use code::{Instruction, InstructionId, Program, SourceFrame};
 pub use diagnostic::{Diagnostic, Severity};
 pub use error::{Error, Result};
 pub use export::{ExportOptions, ExportedDispatch, ExportedFormat, Format, Manifest, export};
-pub use input::RawBuffer;
-pub use isa::{Counter, Disassembler};
+pub use input::{Disassembler, RawBuffer};
+pub use isa::Counter;
 pub use model::{Execution, Wave};
 pub use pipeline::{Capture, Dispatch, OpenOptions, Outcome, Selection, Trace};
 pub use stall_reason::StallReason;
 pub use target::{Family, Gpu};
 pub use units::{Category, Cycle, Pc, WaveState};
 pub use wave::{Location, Segment};
-
-#[cfg(feature = "internals")]
-#[doc(hidden)]
-pub mod internals;

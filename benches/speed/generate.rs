@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::json;
 use sqtt::Family;
-use sqtt::internals::input::Framing;
-use sqtt::internals::token::{Buffer, Encoder, Field, Header, Kind};
+use sqtt_decode::token::Framing;
+use sqtt_decode::token::{Buffer, Encoder, Field, Header, Kind};
 
 const LOAD_ADDRESS: u64 = 0x7000_0000;
 const ENTRY: u64 = 0x100;

@@ -2,9 +2,9 @@
 
 #![no_main]
 
-use sqtt::internals::code::CodeFile;
-use sqtt::internals::input::{Blob, Bytes, CodeFormat, CodeInput};
+use sqtt::internals::{Blob, CodeFile, CodeFormat, CodeInput};
 use sqtt::{Disassembler, Family};
+use sqtt_decode::Bytes;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let format = if data.starts_with(b"{") { CodeFormat::Listing } else { CodeFormat::Elf };

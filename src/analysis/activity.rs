@@ -1,8 +1,8 @@
 //! What an instruction spends a wave's time on.
 
-use super::matrix::is_matrix;
 use crate::code::Instruction;
 use crate::isa::{Class, Counter, Role};
+use crate::matrix::is_matrix;
 use crate::units::Category;
 
 /// The kinds of instruction whose cycles are kept apart.
@@ -43,7 +43,7 @@ impl Activity {
             Category::Vmem | Category::Flat | Category::Bvh => Self::Vmem,
             Category::Lds => Self::Lds,
             Category::Message => Self::Exit,
-            Category::None | Category::Immed | Category::Context => Self::Wait,
+            _ => Self::Wait,
         }
     }
 }

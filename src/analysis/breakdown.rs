@@ -8,9 +8,9 @@ use super::cycle_classes::{CycleClass, Cycles};
 use super::totals::{KernelTotals, TotalsRow};
 use crate::code::{Instruction, InstructionId, Program};
 use crate::isa::Counter;
-use crate::model::Wave;
+use crate::model::{Wave, takeover};
 use crate::target::Family;
-use crate::units::{Category, Cycle};
+use crate::units::Category;
 use crate::wave::Record;
 
 /// Outstanding operations are counted in three lanes of one word, so one addition serves all.
@@ -223,13 +223,6 @@ pub(super) struct Breakdown {
     /// Records without an instruction, by category.
     unmatched: [Row; 16],
     launch: u64,
-}
-
-/// When the execution at `index` takes over the wave's time, given when an earlier one did.
-#[inline(always)]
-pub(super) fn takeover(wave: &Wave, index: usize, earlier: Cycle) -> Cycle {
-    let end = wave.end();
-    wave.track.records.get(index).map_or(end, |record| record.time.min(end)).max(earlier)
 }
 
 /// From a wave's launch to its end.

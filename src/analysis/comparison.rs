@@ -12,7 +12,7 @@ use super::spread::Spread;
 
 /// The cycles of one class, per wave or per iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct ClassChange {
     /// The class.
     pub class: CycleClass,
@@ -24,7 +24,7 @@ pub struct ClassChange {
 
 /// One instruction of one version.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct InstructionCost {
     /// Which.
     #[serde(flatten)]
@@ -35,7 +35,7 @@ pub struct InstructionCost {
 
 /// An instruction whose cost changed.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct InstructionChange {
     /// Null if it is new, or was too cheap for a baseline to keep.
     pub before: Option<InstructionCost>,
@@ -47,7 +47,7 @@ pub struct InstructionChange {
 
 /// One loop in both versions of a kernel, or in one.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct LoopDiff {
     /// Whether it is the main loop of either version.
     pub is_main: bool,
@@ -85,7 +85,7 @@ impl WorkgroupNoise {
 
 /// What changed in one kernel.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Comparison {
     /// The mean lifetime of the waves that finished. Null unless both sides have some.
     pub wave_time: Option<Change>,

@@ -8,7 +8,7 @@ macro_rules! classes {
     ($($variant:ident $key:ident $doc:literal,)*) => {
         /// What a wave was doing in one cycle.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-        #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+        #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
         #[serde(rename_all = "snake_case")]
         pub enum CycleClass { $(#[doc = $doc] $variant,)* }
 
@@ -19,7 +19,7 @@ macro_rules! classes {
 
         /// Cycles by class. Each cycle is in exactly one.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-        #[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+        #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
         pub struct Cycles { $(#[doc = $doc] $key: u64,)* }
 
         impl Index<CycleClass> for Cycles {

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::busy_time::{Cursor, Pipe, Span, union};
 use super::exposed::{Issues, PARTS, Rests};
-use super::matrix::{is_matrix, nominal_cycles};
 use crate::code::{Instruction, InstructionId, Program};
 use crate::limits::KEPT_EXECUTIONS;
+use crate::matrix::{is_matrix, nominal_cycles};
 use crate::model::{Batch, Wave};
 use crate::target::{Family, Gpu};
 use crate::units::{Category, Cycle};

@@ -5,18 +5,18 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::control_flow::ControlFlow;
 use super::costs::Costs;
 use super::cycle_classes::ratio;
 use super::hidden::HiddenCycles;
 use super::samples::{SampleCounts, Samples};
 use super::site::Site;
 use crate::code::{InstructionId, Program, short_name};
+use crate::control_flow::ControlFlow;
 
 /// What one hotspot is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Grouping {
     /// One instruction.
@@ -34,7 +34,7 @@ pub enum Grouping {
 /// What hotspots are ranked by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Ranking {
     /// Latency and idle cycles.
@@ -81,7 +81,7 @@ pub enum Known<'a> {
 
 /// Cycles, summed over executions and waves. A figure that totals without waves lack is null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Figures {
     /// Executions of instructions.
     pub hits: u64,
@@ -136,7 +136,7 @@ impl Figures {
 
 /// An instruction, or a group of them.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Hotspot {
     /// Its text, mnemonic, `path:line`, function or addresses. Null for code without a line or name.
     pub name: Option<String>,
@@ -160,7 +160,7 @@ pub struct Hotspot {
 
 /// One line of a listing.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct ListedInstruction {
     /// Which.
     #[serde(flatten)]
@@ -172,7 +172,7 @@ pub struct ListedInstruction {
 
 /// The hotspots of one dispatch.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Hotspots {
     /// What one hotspot is.
     pub by: Grouping,

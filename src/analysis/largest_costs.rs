@@ -12,7 +12,7 @@ const KEPT: usize = 3;
 
 /// How busy the traced SIMDs' arithmetic pipes were while the kernel had a wave there, from 0 to 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct PipeUse {
     /// The matrix unit, by nominal cycles. Null if those of an opcode are unknown.
     pub matrix: Option<f64>,
@@ -22,7 +22,7 @@ pub struct PipeUse {
 
 /// One of the classes in which a kernel loses the most time.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct LargestCost {
     /// The class.
     pub class: CycleClass,

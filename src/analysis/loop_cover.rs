@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::busy_time::{Span, unite};
-use super::iterations::Walk;
 use super::profile::Profiler;
+use crate::iterations::Walk;
 use crate::model::Batch;
 use crate::units::{Cycle, Pc};
 

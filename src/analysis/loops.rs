@@ -6,15 +6,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::breakdown::{Executed, address_range, lifetime};
-use super::control_flow::ControlFlow;
 use super::cycle_classes::{Cycles, ratio};
-use super::iterations::{LoopWalker, Walk};
-use super::matrix::{is_matrix, nominal_cycles};
 use super::site::source_line;
 use super::spread::{Samples, Spread};
 use super::totals::KernelTotals;
 use crate::code::{InstructionId, Program};
+use crate::control_flow::ControlFlow;
 use crate::isa::Class;
+use crate::iterations::{LoopWalker, Walk};
+use crate::matrix::{is_matrix, nominal_cycles};
 use crate::model::Wave;
 use crate::target::Gpu;
 use crate::units::{Cycle, Pc};
@@ -24,7 +24,7 @@ const PARTS: u64 = 256;
 
 /// A loop that repeated. Its figures include its inner loops.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct LoopProfile {
     /// The id of its code object.
     pub code_object: u64,
@@ -74,7 +74,7 @@ pub struct LoopProfile {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Sums {
-    /// Iterations and their cycles, by [`Iteration::phase`](super::iterations::Iteration::phase).
+    /// Iterations and their cycles, by [`Iteration::phase`](crate::iterations::Iteration::phase).
     phases: [(u64, u64); 3],
     prologue: u64,
     epilogue: u64,

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::code::{Library, funcmap_rows};
+use crate::code::funcmap_rows;
+use crate::input::Library;
 use crate::units::Pc;
 
 /// What a funcmap calls a marker.

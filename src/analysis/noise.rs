@@ -10,7 +10,7 @@ const LEAST_NOISE: f64 = 0.0005;
 
 /// What a figure's noise was taken from, weakest evidence first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum NoiseSource {
     /// The workgroups of one launch.
@@ -78,7 +78,7 @@ fn relative_deviation(values: &[u64]) -> Option<f64> {
 
 /// A number of cycles before and after.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Change {
     /// The cycles before.
     pub before: f64,

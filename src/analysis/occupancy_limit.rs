@@ -8,7 +8,7 @@ use crate::target::{Family, Gpu};
 
 /// What a kernel needs, as far as its code object or its trace says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Resources {
     /// Vector registers of each wave, accumulation registers included.
     pub vgprs: Option<u32>,
@@ -30,7 +30,7 @@ pub struct Resources {
 
 /// What keeps more waves from a SIMD.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Limiter {
     /// All of its wave slots are in use.

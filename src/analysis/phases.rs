@@ -3,8 +3,8 @@
 use super::activity::{Activity, Memory};
 use super::breakdown::{Steps, phase_classes, usual_kind};
 use super::cycle_classes::{CycleClass, Cycles};
-use super::matrix::nominal_cycles;
 use crate::code::{InstructionId, Program};
+use crate::matrix::nominal_cycles;
 use crate::model::Wave;
 use crate::target::Gpu;
 

@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::breakdown::{Breakdown, Executed, Steps, address_range, lifetime};
 use super::cycle_classes::{CycleClass, Cycles, ratio};
-use super::iterations::LoopWalker;
 use super::largest_costs::LargestCost;
 use super::loops::{LoopProfile, LoopSums, Scratch};
-use super::matrix::{is_matrix, nominal_cycles};
 use super::site::Site;
 use super::spread::{Samples, Spread};
 use super::totals::KernelTotals;
 use crate::code::Program;
+use crate::iterations::LoopWalker;
+use crate::matrix::{is_matrix, nominal_cycles};
 use crate::model::Wave;
 use crate::target::Gpu;
 use crate::units::Pc;
@@ -29,7 +29,7 @@ const WAITS: usize = 24;
 
 /// What the traced waves of one kernel did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Profile {
     /// The kernel's symbol, if its code is known.
     pub name: Option<String>,
@@ -58,7 +58,7 @@ pub struct Profile {
 
 /// An instruction that ran.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct InstructionProfile {
     /// Which.
     #[serde(flatten)]
@@ -74,7 +74,7 @@ pub struct InstructionProfile {
 
 /// The wave with the longest lifetime.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct SlowestWave {
     /// Its lifetime.
     pub cycles: u64,

@@ -17,7 +17,7 @@ const MOST_REGIONS: usize = 1 << 12;
 
 /// The marker scopes of one kernel.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct KernelRegions {
     /// The kernel's symbol, if its code is known.
     pub name: Option<String>,
@@ -39,7 +39,7 @@ pub struct KernelRegions {
 
 /// All scopes, or all points, that have the same marker and the same scopes around them.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Region {
     /// The marker's id.
     pub id: u32,

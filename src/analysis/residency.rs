@@ -17,7 +17,7 @@ const USUAL_REALTIME_HZ: u64 = 100_000_000;
 
 /// The waves of one kernel on the traced shader engines, traced in detail or not.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Achieved {
     /// The waves that were launched.
     pub waves_launched: u64,

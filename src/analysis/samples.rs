@@ -10,7 +10,7 @@ use crate::stall_reason::StallReason;
 
 /// Some PC samples. Only stochastic ones are also among `issued` or `stalled`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct SampleCounts {
     /// How many.
     pub count: u64,
@@ -18,7 +18,7 @@ pub struct SampleCounts {
     pub issued: u64,
     /// Those in which it could not, by reason. A reason without samples is left out.
     #[serde(serialize_with = "by_name")]
-    #[cfg_attr(feature = "internals", schemars(with = "BTreeMap<String, u64>"))]
+    #[cfg_attr(feature = "schemas", schemars(with = "BTreeMap<String, u64>"))]
     pub stalled: [u64; StallReason::ALL.len()],
 }
 
@@ -88,7 +88,7 @@ impl Samples {
 
 /// One hardware counter, summed over its instances.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct CounterFigures {
     /// Its name.
     pub name: String,

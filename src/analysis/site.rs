@@ -6,7 +6,7 @@ use crate::code::{InstructionId, Program};
 
 /// An instruction.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Site {
     /// The id of its code object.
     pub code_object: u64,

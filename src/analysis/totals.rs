@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::control_flow::ControlFlow;
 use super::costs::{Cost, Costs};
 use crate::code::{InstructionId, ListedFunction, Program};
+use crate::control_flow::ControlFlow;
 use crate::isa::{Class, Role};
 use crate::units::Pc;
 

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::matrix::is_matrix;
 use crate::code::{InstructionId, Program};
+use crate::matrix::is_matrix;
 use crate::model::{Batch, Wave};
 use crate::units::{Category, Cycle, Pc};
 

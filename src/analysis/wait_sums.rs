@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::activity::{Activity, Memory};
 use super::breakdown::lifetime;
-use super::iterations::{LoopWalker, Walk};
 use super::wait_links::WaitLinker;
 use crate::code::{InstructionId, Program};
+use crate::iterations::{LoopWalker, Walk};
 use crate::model::Wave;
 
 /// How often something happened, and the sum of a figure.

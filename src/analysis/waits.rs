@@ -12,7 +12,7 @@ use crate::code::InstructionId;
 
 /// The waits of one dispatch.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Waits {
     /// The sum of the lifetimes of the selected kernels' traced waves.
     pub wave_cycles: u64,
@@ -36,7 +36,7 @@ pub struct Waits {
 
 /// One wait instruction.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct WaitRow {
     /// Which.
     #[serde(flatten)]
@@ -64,7 +64,7 @@ pub struct WaitRow {
 
 /// A memory instruction that one wait retired.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Blocker {
     /// Which.
     #[serde(flatten)]
@@ -81,7 +81,7 @@ pub struct Blocker {
 
 /// A memory instruction, and what all waits charge to it.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct ChargedLoad {
     /// Which.
     #[serde(flatten)]
@@ -94,7 +94,7 @@ pub struct ChargedLoad {
 
 /// A source line, and what all waits charge to its memory instructions.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct ChargedLine {
     /// `path:line`.
     pub source: String,

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::input::RawBuffer;
-use crate::isa::Disassembler;
+use crate::input::{Disassembler, RawBuffer};
 use crate::pipeline::{Capture, OpenOptions, Selection};
 use crate::target::Gpu;
 

@@ -9,7 +9,7 @@ use super::question::selection_flags;
 use super::wording::{self, kernel_names, mean, per, percent};
 use super::{loops, measured, regions, summary};
 use crate::analysis::{LoopProfile, Profile};
-use crate::diagnostic::{Diagnostic, Severity, counted};
+use crate::diagnostic::{Code, Diagnostic, Severity, counted};
 use crate::error::Result;
 use crate::export::html::{Breakdown, Card, CardPart, Findings, Remark};
 use crate::pipeline::{self, Answer, Details, Input, Report, Selection, Summary};
@@ -119,7 +119,7 @@ fn code_object(profile: &Profile) -> Option<String> {
 
 pub(super) fn diagnostics_card(mut diagnostics: Vec<&Diagnostic>) -> Option<Card> {
     // Healthy traces end within a token.
-    diagnostics.retain(|found| found.code != "cut-token");
+    diagnostics.retain(|found| !found.is(Code::CutToken));
     diagnostics.sort_by_key(|found| found.severity != Severity::Loss);
     let is_loss = |found: &Diagnostic| found.severity == Severity::Loss;
     let write = |page: &mut Page| {

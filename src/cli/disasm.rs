@@ -15,8 +15,7 @@ use crate::code::{Binary, CodeObject, Function, Instruction, KernelMetadata, Sou
 use crate::code::{demangle, file_name, short_name};
 use crate::diagnostic::counted;
 use crate::error::Error;
-use crate::input::Blob;
-use crate::isa::Disassembler;
+use crate::input::{Blob, Disassembler};
 use crate::target::Gpu;
 
 /// Functions are decoded in parallel, this many at a time.
@@ -56,7 +55,7 @@ struct Row<'a> {
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let blob = Blob::given(&args.file);
-    let objects = Binary::all_in(&blob.name, &blob.open()?, args.disassembler)
+    let objects = Binary::all_in(&blob.name, &blob.open()?, args.disassembler.decoder_for())
         .map_err(|reason| Error::invalid(&blob.name, reason))?;
     let chosen = choose(&objects, &blob.name, &args)?;
 
@@ -210,7 +209,9 @@ fn describe_needs(kernel: &KernelMetadata) -> String {
 fn describe_source(chain: &[SourceFrame]) -> String {
     let Some((outermost, inlined)) = chain.split_last() else { return "no source line".into() };
     let place = |frame: &SourceFrame| {
-        SourceFrame { path: file_name(&frame.path).into(), ..frame.clone() }.to_string()
+        let mut short = frame.clone();
+        short.path = file_name(&frame.path).into();
+        short.to_string()
     };
     let inlined = inlined.iter().map(|frame| match &frame.function {
         Some(function) => format!("{} in {} -> ", place(frame), short_name(function)),

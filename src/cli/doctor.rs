@@ -6,9 +6,9 @@ use std::process::ExitCode;
 
 use super::terminal::printable;
 use crate::input::Blob;
-use crate::record::{Device, Introduction, Launcher, Options, SDK_LIBRARY, Stage, System};
-use crate::record::{TraceOptions, version_text};
 use crate::target::Gpu;
+use sqtt_record::{Device, Introduction, Launcher, Options, SDK_LIBRARY, Stage, System};
+use sqtt_record::{TraceOptions, version_text};
 
 const RUNTIME: &str = "libhsa-runtime64.so";
 const REGISTER: &str = "librocprofiler-register.so";

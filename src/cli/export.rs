@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use super::args::{CaptureArgs, SelectionArgs, SourceArgs};
 use super::{CHECK_FAILED, interruption, terminal};
 use crate::code::short_name;
-use crate::diagnostic::{Severity, counted};
+use crate::diagnostic::{Code, Severity, counted};
 use crate::export::{
     Changes, ExportOptions, ExportedDispatch, Format, Manifest, export_with_progress,
 };
@@ -148,9 +148,7 @@ fn print_closing_lines(manifest: &Manifest, out: &Path, changes: &Changes) -> io
 
     let losses = manifest.all_diagnostics().filter(|d| d.severity == Severity::Loss);
     match Vec::from_iter(losses.map(|d| d.code).collect::<BTreeSet<_>>()).join(", ") {
-        none if none.is_empty()
-            && manifest.diagnostics.iter().any(|d| d.code == "not-exported") =>
-        {
+        none if none.is_empty() && manifest.diagnostics.iter().any(|d| d.is(Code::NotExported)) => {
             writeln!(stdout, "No trace was lost, but this format leaves out other measurements.")
         }
         none if none.is_empty() => writeln!(stdout, "Nothing was lost."),

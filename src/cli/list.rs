@@ -35,7 +35,7 @@ pub(super) struct Args {
 
 /// What `sqtt list --json` prints.
 #[derive(Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct List<'a> {
     /// The version of this format. Keys may be added without raising it.
     schema_version: u32,
@@ -47,7 +47,7 @@ pub struct List<'a> {
 
 /// One dispatch.
 #[derive(Default, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 struct Row {
     /// The name of its process: usually the process id.
     process: String,
@@ -83,7 +83,7 @@ struct Row {
 
 /// One command of a graphics API that launches waves.
 #[derive(Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 struct CommandRow {
     /// `dispatch`, `draw`, or `other` for copies, clears and the like.
     kind: &'static str,

@@ -8,7 +8,6 @@ use crate::stall_reason::StallReason;
 
 fn reason_name(reason: StallReason) -> &'static str {
     match reason {
-        StallReason::Unknown => "no reason given",
         StallReason::NoInstructionAvailable => "instruction fetch",
         StallReason::AluDependency => "ALU dependency",
         StallReason::Waitcnt => "waitcnt",
@@ -18,6 +17,7 @@ fn reason_name(reason: StallReason) -> &'static str {
         StallReason::ArbiterWinExStall => "pipe busy",
         StallReason::OtherWait => "other wait",
         StallReason::SleepWait => "sleep",
+        _ => "no reason given",
     }
 }
 

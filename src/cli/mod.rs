@@ -8,20 +8,14 @@ mod completions;
 mod diff;
 mod diff_page;
 mod disasm;
-#[cfg(can_record)]
-mod doctor;
 mod export;
 mod hotspots;
 mod interruption;
 mod list;
 mod loops;
 mod measured;
-#[cfg(not(can_record))]
-mod no_rocm;
 mod page;
 mod question;
-#[cfg(can_record)]
-mod record;
 mod regions;
 mod report;
 mod summary;
@@ -30,16 +24,25 @@ mod tokens;
 mod waits;
 mod wording;
 
+cfg_if::cfg_if! {
+    // ROCm exists for no other target.
+    if #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))] {
+        mod doctor;
+        mod record;
+    } else {
+        mod no_rocm;
+        use self::{no_rocm as doctor, no_rocm as record};
+    }
+}
+
 use std::io;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-#[cfg(feature = "internals")]
+#[cfg(feature = "schemas")]
 pub use list::List;
 
-#[cfg(not(can_record))]
-use self::{no_rocm as doctor, no_rocm as record};
 use crate::error::Error;
 
 /// Decodes AMD GPU thread traces (ATT, SQTT), with no ROCm and no GPU.
@@ -111,7 +114,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
 fn report(error: &anyhow::Error) -> ExitCode {
     // A reader such as `head` has seen enough.
     let cause = match error.downcast_ref() {
-        Some(Error::Write { path, cause }) if path.as_os_str() == "-" => Some(cause),
+        Some(Error::Write { path, cause, .. }) if path.as_os_str() == "-" => Some(cause),
         _ => error.downcast_ref::<io::Error>(),
     };
     if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {

@@ -12,9 +12,9 @@ use anyhow::bail;
 
 use super::terminal::print_message;
 use crate::error::Error;
-use crate::record::{Device, Existing, Folder, Launcher, Recorded, SDK_LIBRARY, System};
-use crate::record::{Verdict, end_as_interrupted};
 use crate::target::Gpu;
+use sqtt_record::{Device, Existing, Folder, Launcher, Recorded, SDK_LIBRARY, System};
+use sqtt_record::{Verdict, end_as_interrupted};
 
 /// As shells report them.
 const CANNOT_RUN: u8 = 126;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::diagnostic::{Diagnostic, Severity, counted};
+use crate::diagnostic::{Code, Diagnostic, Severity, counted};
 use crate::export::Progress;
 
 /// The same fault often strikes every engine. More diagnostics of one code are only counted.
@@ -28,8 +28,8 @@ pub(super) fn print_message(label: &str, message: &str) {
 
 /// Whether a diagnostic only says how a sound capture was read. The summary shows these notes.
 pub(super) fn is_routine(diagnostic: &Diagnostic) -> bool {
-    const OF_EXPORTING: [&str; 2] = ["source-not-copied", "not-exported"];
-    diagnostic.severity == Severity::Note && !OF_EXPORTING.contains(&diagnostic.code)
+    const OF_EXPORTING: [Code; 2] = [Code::SourceNotCopied, Code::NotExported];
+    diagnostic.severity == Severity::Note && !OF_EXPORTING.iter().any(|&code| diagnostic.is(code))
 }
 
 /// Prints all but the routine notes.

@@ -111,7 +111,7 @@ impl<'a> Destination<'a> {
         if self.started.is_none()
             && let Some(path) = dispatch.find_among_selected(|d| self.foreign_directory(d))
         {
-            return Err(Error::ForeignOutput { path });
+            return Err(Error::foreign_output(path));
         }
         let (directory, gzip) = (directory_of(dispatch), self.options.gzip);
         let root = self.make_room(&[format!("{directory}/code.json")])?;

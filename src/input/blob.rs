@@ -1,17 +1,14 @@
 //! The bytes of a file, mapped, and inflated if they are compressed.
 
-use std::borrow::Cow;
-use std::fmt;
 use std::fs::File;
 use std::io::{self, Cursor, Read, Write};
-use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use memmap2::Mmap;
 use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
+use super::Bytes;
 use super::mapping::DiskFile;
 use super::names;
 use super::packing::{self, Packing};
@@ -21,76 +18,6 @@ use crate::limits::{INFLATED_BYTES, INFLATION_RATIO};
 
 /// Enough for a tar's first header.
 const HEAD_BYTES: u64 = 512;
-
-/// Shared, immutable bytes: a mapping, a buffer, or a part of either.
-#[derive(Clone)]
-pub struct Bytes {
-    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
-    range: Range<usize>,
-    /// The file that is mapped, if another program can change it.
-    file: Option<Arc<DiskFile>>,
-}
-
-impl Bytes {
-    /// Takes over a buffer.
-    pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        Self { range: 0..owner.as_ref().len(), owner: Arc::new(owner), file: None }
-    }
-
-    /// Maps a temporary file of our own, once it is written.
-    #[allow(unsafe_code)]
-    pub fn map(file: &File) -> io::Result<Self> {
-        // SAFETY: the mapping is only read, and no other program can reach a nameless file.
-        Ok(Self::new(unsafe { Mmap::map(file) }?))
-    }
-
-    /// A part that shares their memory, if they reach that far.
-    pub fn part(&self, range: Range<usize>) -> Option<Self> {
-        self.get(range.clone())?;
-        let range = self.range.start + range.start..self.range.start + range.end;
-        Some(Self { range, ..self.clone() })
-    }
-
-    /// As much of `length` bytes from `offset` as there is.
-    pub(super) fn up_to(&self, offset: u64, length: u64) -> Self {
-        let clamp = |position: u64| self.range.start + position.min(self.len() as u64) as usize;
-        let range = clamp(offset)..clamp(offset.saturating_add(length));
-        Self { range, ..self.clone() }
-    }
-
-    /// As text in UTF-8, however an editor saved it.
-    pub fn text(&self) -> Cow<'_, [u8]> {
-        match as_text(self) {
-            Cow::Borrowed(text) => text.as_bytes().into(),
-            Cow::Owned(text) => text.into_bytes().into(),
-        }
-    }
-}
-
-/// UTF-8, or the UTF-16 that a byte order mark announces.
-pub(super) fn as_text(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
-}
-
-impl Deref for Bytes {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &(*self.owner).as_ref()[self.range.clone()]
-    }
-}
-
-impl AsRef<[u8]> for Bytes {
-    fn as_ref(&self) -> &[u8] {
-        self
-    }
-}
-
-impl fmt::Debug for Bytes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} bytes", self.range.len())
-    }
-}
 
 /// A file of a capture, or a part of one. It is opened only when its turn comes.
 #[derive(Clone, Debug)]
@@ -169,15 +96,15 @@ impl Blob {
 
     /// Fails if its file changed after it was opened, so that what was read of it cannot be trusted.
     pub(crate) fn check_unchanged(&self) -> Result<()> {
-        let file = match &self.origin {
-            Origin::File(file) => Some(file),
-            Origin::TarMember(bytes) | Origin::Part(bytes) => bytes.file.as_ref(),
+        let has_changed = match &self.origin {
+            Origin::File(file) => file.has_changed(),
+            Origin::TarMember(bytes) | Origin::Part(bytes) => bytes.has_changed(),
             // A member is copied when it is opened, and has a checksum.
-            Origin::ZipMember(..) => None,
+            Origin::ZipMember(..) => false,
         };
         let reason = "the file shrank or changed while it was being read; wait until it is \
             written, and try again";
-        match file.is_some_and(|file| file.has_changed()) {
+        match has_changed {
             true => Err(self.invalid(reason)),
             false => Ok(()),
         }
@@ -196,7 +123,8 @@ impl Blob {
             Origin::TarMember(bytes) => (bytes.clone(), None),
             Origin::File(file) => {
                 let mapping = file.map().map_err(Error::reading(&file.path))?;
-                (Bytes { file: Some(Arc::clone(file)), ..Bytes::new(mapping) }, None)
+                let file = Arc::clone(file);
+                (Bytes::watched(mapping, move || file.has_changed()), None)
             }
             Origin::ZipMember(archive, index) => {
                 let mut archive = Zip::clone(archive);

@@ -58,7 +58,7 @@ pub(super) fn charge_to_dispatches(inventory: &mut Inventory) {
         let Some(file) = file.filter(|_| found.severity == Severity::Loss) else { return true };
         let number = names::dispatch_of(file);
         let may_be_of_any =
-            names::original(file).1 == Renaming::Unfinished || found.code == "file-left-out";
+            names::original(file).1 == Renaming::Unfinished || found.is(Code::FileLeftOut);
         let mut is_unclaimed = true;
         for dispatch in dispatches.iter_mut() {
             if number.map_or(may_be_of_any, |number| number == (dispatch.agent, dispatch.id)) {

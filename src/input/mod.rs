@@ -1,10 +1,10 @@
 //! Finding a capture's files, and mapping or inflating them.
 //!
-//! Every container ends up as the same [`Inventory`]. Nothing here looks at a token or an
-//! instruction.
+//! Every container ends up as the same [`Inventory`]. Nothing here looks at a token.
 
 mod archive;
 mod blob;
+mod code_files;
 mod companions;
 mod copies;
 mod earlier_exports;
@@ -12,6 +12,7 @@ mod elf;
 mod facts;
 mod files;
 mod folder;
+mod llvm;
 mod mapping;
 mod measured;
 mod mesa;
@@ -30,18 +31,22 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use archive::members_of;
-pub use blob::{Blob, Bytes};
+pub use blob::Blob;
+pub use code_files::{CodeFile, Library};
 pub use earlier_exports::Rocprofv2Ui;
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-pub use facts::recording::RECORDING_VERSION;
 pub use folder::{given_code, scan};
+pub use llvm::{Disassembler, Llvm, LlvmDisassembler};
 pub use measured::{AlikeSamples, Measured, SampledSite, SampledState};
 pub use mesa::RawBuffer;
 pub use names::dispatch_of;
 pub use own_manifest::{MANIFEST, OwnManifest, WRITER};
-pub use profiler::{Profiler, Setting};
+pub use profiler::Profiler;
 pub use role::starts_json;
 pub use spool::Spool;
+pub use sqtt_decode::Bytes;
+pub use sqtt_decode::diagnostic::Setting;
+pub use sqtt_decode::token::Framing;
+pub use sqtt_decode::wave::Load;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::target::Gpu;
@@ -109,17 +114,6 @@ pub struct Pipeline {
     pub name: String,
     /// The ids of its code objects.
     pub code_objects: Vec<u64>,
-}
-
-/// Where a code object was loaded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Load {
-    /// The code object.
-    pub id: u64,
-    /// The GPU address of its ELF address 0.
-    pub address: u64,
-    /// The bytes from there to its end.
-    pub size: u64,
 }
 
 /// One kernel launch, or several consecutive ones in a single trace.
@@ -203,23 +197,11 @@ impl StreamInput {
     /// Says which file and engine a diagnostic is about, makes its offset the file's, and its
     /// advice the profiler's.
     pub fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
-        let offset = diagnostic.offset.map(|offset| offset + self.file_offset as u64);
-        let located = diagnostic.in_file(&self.blob.name).on_engine(self.engine);
-        Diagnostic { offset, message: self.profiler.reword(located.message), ..located }
+        let mut located = diagnostic.in_file(&self.blob.name).on_engine(self.engine);
+        located.offset = located.offset.map(|offset| offset + self.file_offset as u64);
+        located.message = self.profiler.reword(located.message);
+        located
     }
-}
-
-/// What a container knows about the start of a stream.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Framing {
-    /// The stream begins with a header, as an `.att` file does.
-    #[default]
-    Header,
-    /// Bare gfx9 tokens. The hardware writes no header, and only ROCm adds one.
-    Gfx9 {
-        /// The CU whose instructions were traced.
-        target_cu: u8,
-    },
 }
 
 /// A file that holds code.

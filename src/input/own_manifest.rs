@@ -48,7 +48,9 @@ impl ExportedDispatch {
     /// Says that it is left out. The file is a trace's, so that a selection can tell whose loss it is.
     pub(crate) fn left_out(&self, message: String) -> Diagnostic {
         let file = self.inputs.iter().find(|name| super::dispatch_of(name).is_some()).cloned();
-        Diagnostic { file, ..Diagnostic::new(Code::ExportIncomplete, message) }
+        let mut diagnostic = Diagnostic::new(Code::ExportIncomplete, message);
+        diagnostic.file = file;
+        diagnostic
     }
 
     /// Says that its directory or file `name` is gone.
@@ -62,7 +64,9 @@ impl ExportedDispatch {
 /// With the two warnings that also mean that waves or their time are missing.
 fn losses(stored: &[Diagnostic]) -> impl Iterator<Item = Diagnostic> {
     let is_loss = |found: &&Diagnostic| {
-        found.severity == Severity::Loss || ["context-save", "empty-trace"].contains(&found.code)
+        found.severity == Severity::Loss
+            || found.is(Code::ContextSave)
+            || found.is(Code::EmptyTrace)
     };
     stored.iter().filter(is_loss).cloned()
 }

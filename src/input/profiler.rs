@@ -1,6 +1,6 @@
 //! What wrote a trace, and how its user changes the next one.
 
-use std::fmt;
+use crate::diagnostic::Setting;
 
 /// The program that captured a trace.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,30 +14,6 @@ pub enum Profiler {
     Tinygrad,
     /// Mesa, or another writer of `.rgp` files.
     GraphicsDriver,
-}
-
-/// What to capture with next time. It is shown in words that fit every profiler.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Setting {
-    /// The trace did not fit.
-    LargerBuffer,
-    /// The traced engines ran nothing.
-    OtherEngines,
-    /// The traced SIMDs ran nothing.
-    OtherSimds,
-    /// This CU or WGP ran more.
-    TargetCu(u8),
-}
-
-impl fmt::Display for Setting {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::LargerBuffer => f.write_str("a larger trace buffer"),
-            Self::OtherEngines => f.write_str("other shader engines"),
-            Self::OtherSimds => f.write_str("other SIMDs"),
-            Self::TargetCu(cu) => write!(f, "unit {cu} as the target"),
-        }
-    }
 }
 
 impl Profiler {

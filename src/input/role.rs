@@ -1,6 +1,5 @@
 //! What part a file plays in a capture, by its content and its name.
 
-use super::blob::as_text;
 use super::facts::FactFormat;
 use super::names::Renaming;
 use super::{Blob, names, packing, rgp};
@@ -79,7 +78,7 @@ impl Role {
 
     pub fn of_content(head: &[u8], stem: &str, given: bool) -> Self {
         const EM_AMDGPU: [u8; 2] = 224_u16.to_le_bytes();
-        let text = as_text(head);
+        let text = encoding_rs::UTF_8.decode(head).0;
         let holds = |word: &[u8]| text.as_bytes().windows(word.len()).any(|window| window == word);
         let facts = |format| Self::Facts { prefix: stem.into(), format };
         match head {
@@ -121,7 +120,7 @@ impl Role {
 
 /// Whether `head` begins a JSON object.
 pub fn starts_json(head: &[u8]) -> bool {
-    as_text(head).trim_ascii_start().starts_with('{')
+    encoding_rs::UTF_8.decode(head).0.trim_ascii_start().starts_with('{')
 }
 
 /// The shader engine in the header that ROCm puts in front of a gfx9 stream, if there is one.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tempfile::{SpooledData, SpooledTempFile};
 
-use super::blob::Bytes;
+use super::Bytes;
 
 const MOST_IN_MEMORY: usize = 1 << 20;
 
@@ -33,7 +33,9 @@ impl Spool {
     pub fn finish(self) -> io::Result<Bytes> {
         match self.writer.into_inner()?.into_inner() {
             SpooledData::InMemory(cursor) => Ok(Bytes::new(cursor.into_inner())),
-            SpooledData::OnDisk(file) => Bytes::map(&file),
+            // SAFETY: the mapping is only read, and no other program can reach a nameless file.
+            #[allow(unsafe_code)]
+            SpooledData::OnDisk(file) => unsafe { memmap2::Mmap::map(&file) }.map(Bytes::new),
         }
     }
 }

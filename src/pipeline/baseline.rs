@@ -13,13 +13,13 @@ use super::selection::{Selection, matches};
 use super::source::Input;
 use super::summary::{KernelSummary, Summary, unabridged};
 use crate::analysis::{Achieved, Cycles, Noise, Profile, Resources, WorkgroupNoise};
-use crate::diagnostic::{Diagnostic, Severity, StoredDiagnostic};
+use crate::diagnostic::{Code, Diagnostic, Severity, StoredDiagnostic};
 use crate::error::{Error, Result};
 use crate::input::{Blob, starts_json};
 
 /// One run of one kernel.
 #[derive(Clone, Debug, Default, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Run {
     /// The name of its process. An export may not say, and it is then empty.
     pub process: String,
@@ -108,13 +108,14 @@ struct StoredKernel {
 
 /// Whether a loss costs waves or their time, unlike one that costs only code or samples.
 fn costs_waves(code: &str) -> bool {
-    !["no-code", "out-of-step", "skipped-instructions", "samples-lost"].contains(&code)
+    use Code::{NoCode, OutOfStep, SamplesLost, SkippedInstructions};
+    !matches!(Code::named(code), Some(NoCode | OutOfStep | SkippedInstructions | SamplesLost))
 }
 
 impl Run {
     /// Whether its waves are known only by each instruction's totals.
     pub fn has_only_totals(&self) -> bool {
-        self.losses.iter().any(|code| code == "totals-only")
+        self.losses.iter().any(|code| Code::named(code) == Some(Code::TotalsOnly))
     }
 
     /// Whether its dispatch lost trace data.
@@ -156,15 +157,15 @@ impl Side {
             }
         };
         let mut side = side.map_err(|error| match error {
-            Error::NothingToDecode { reason, diagnostics } => {
+            Error::NothingToDecode { reason, diagnostics, .. } => {
                 let reason = format!("{}: {reason}", path.display());
-                Error::NothingToDecode { reason, diagnostics }
+                Error::nothing_to_decode(reason, diagnostics)
             }
             other => other,
         })?;
         if side.kernels.is_empty() {
             let reason = format!("{} has no traced wave of a selected kernel", path.display());
-            return Err(Error::NothingToDecode { reason, diagnostics: side.diagnostics });
+            return Err(Error::nothing_to_decode(reason, side.diagnostics));
         }
         side.unassigned_losses.retain(|code| costs_waves(code));
         let owners = Owners::of(side.kernels.iter().map(|(run, _)| (&*run.process, run.agent)));
@@ -264,7 +265,8 @@ impl Side {
     fn heed(&mut self, code: &str, is_loss: bool) {
         // A kernel without code has no name to be paired by.
         self.is_incomplete |= is_loss;
-        self.without_waves += usize::from(code == "no-traced-waves" || code == "empty-trace");
+        let lacks_waves = matches!(Code::named(code), Some(Code::NoTracedWaves | Code::EmptyTrace));
+        self.without_waves += usize::from(lacks_waves);
     }
 
     /// A kernel without traced waves still has an elapsed time, if it has a name to be paired by.

@@ -10,10 +10,11 @@ use super::inference::Inference;
 use super::options::OpenOptions;
 use super::selection::Selection;
 use super::trace::Trace;
-use crate::code::{CodeFile, Library};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
-use crate::input::{self, Blob, CodeFormat, CodeInput, DispatchInput, Inventory, Load};
+use crate::input::{
+    self, Blob, CodeFile, CodeFormat, CodeInput, DispatchInput, Inventory, Library, Load,
+};
 use crate::input::{Pipeline, ProcessInput};
 use crate::wave::AddressMap;
 use crate::wave::rgp_markers::Markers;
@@ -86,7 +87,7 @@ impl Capture {
             };
             let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
             let reason = format!("no thread trace in {}; {advice}", paths.join(", "));
-            return Err(Error::NothingToDecode { reason, diagnostics: inventory.diagnostics });
+            return Err(Error::nothing_to_decode(reason, inventory.diagnostics));
         }
         Self::from_inventory(inventory, &paths, options)
     }
@@ -198,7 +199,7 @@ impl<'c> Dispatch<'c> {
         self.input.id
     }
 
-    /// Maps and surveys its traces, and finds their code.
+    /// Maps and prescans its traces, and finds their code.
     ///
     /// Fails with [`Error::NothingToDecode`] if none of its files holds a trace. A dispatch that
     /// has only PC samples or counters gives a trace without waves.

@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 
 /// What changed between two captures.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Diff {
     /// The version of this format. Keys may be added without raising it.
     pub schema_version: u32,
@@ -48,7 +48,7 @@ pub struct Diff {
 
 /// One kernel that both sides have.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct KernelDiff {
     /// Its run before.
     pub before: Run,
@@ -70,7 +70,7 @@ pub struct KernelDiff {
 
 /// A figure that is checked for regressions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Checked {
     /// A kernel's elapsed time.
@@ -79,7 +79,7 @@ pub enum Checked {
 
 /// A kernel that a check cannot judge.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Unchecked {
     /// Its run before.
     #[serde(flatten)]
@@ -90,7 +90,7 @@ pub struct Unchecked {
 
 /// Why a check cannot judge a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum UncheckedReason {
     /// A side lacks some of its waves.
@@ -105,7 +105,7 @@ pub enum UncheckedReason {
 
 /// A figure that got slower by more than was allowed.
 #[derive(Clone, Copy, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Regression {
     /// The position of its kernel in `kernels`.
     pub kernel_index: usize,
@@ -184,7 +184,7 @@ pub fn diff(
             name(&diff.only_before),
             name(&diff.only_after),
         );
-        return Err(Error::NothingToDecode { reason, diagnostics: diff.diagnostics });
+        return Err(Error::nothing_to_decode(reason, diff.diagnostics));
     }
     diff.diagnostics.extend(diff.kernels.iter().find_map(KernelDiff::missing_engines));
     if let Some(most) = *max_regression {

@@ -1,26 +1,28 @@
-//! Opening and surveying the traces of one dispatch.
-
-pub(crate) mod soundness;
+//! Opening and prescanning the traces of one dispatch.
 
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
+use sqtt_decode::Threads;
 
 use super::capture::Dispatch;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Bytes, Load, StreamInput};
 use crate::target::Family;
-use crate::token::{Buffer, Header};
+use crate::token::{Buffer, Header, find_damage, find_restart};
 use crate::units::Pc;
-use crate::wave::{AddressMap, Survey};
+use crate::wave::{AddressMap, Prescan};
 
-/// One shader engine's trace, mapped and surveyed.
+/// Lends the current rayon pool to the decoder.
+pub(super) const RAYON: Threads = Threads(|first, second| _ = rayon::join(first, second));
+
+/// One shader engine's trace, mapped and prescanned.
 #[derive(Clone, Debug)]
 pub struct EngineTrace<'c> {
     /// Where it comes from.
     pub input: &'c StreamInput,
     /// Where its waves start and jump to.
-    pub survey: Survey,
+    pub prescan: Prescan,
     header: Header,
     bytes: Bytes,
 }
@@ -48,8 +50,7 @@ impl<'c> EngineTrace<'c> {
             return None;
         }
         let header = Header::read(&bytes, input.framing, assume_trace).map_err(&mut report).ok()?;
-        let damage = (!assume_trace)
-            .then(|| soundness::find_damage_in_parallel(&Buffer { header, bytes: &bytes }));
+        let damage = (!assume_trace).then(|| find_damage(&Buffer { header, bytes: &bytes }, RAYON));
         let bytes = match damage.flatten() {
             Some(damage) => {
                 report(damage.diagnostic);
@@ -58,14 +59,15 @@ impl<'c> EngineTrace<'c> {
             None => bytes,
         };
         let buffer = Buffer { header, bytes: &bytes };
-        if let Some(restart) = soundness::find_restart(&buffer).filter(|_| !assume_trace) {
+        if let Some(restart) = find_restart(&buffer, RAYON).filter(|_| !assume_trace) {
             report(restart);
         }
-        let mut survey = if has_help { Survey::in_parallel(&buffer) } else { Survey::of(&buffer) };
-        if let Some(high_half) = untraced_high_half(&survey, loads) {
-            survey = Survey::with_high_half(&buffer, high_half);
+        let mut prescan =
+            if has_help { Prescan::in_parallel(&buffer, RAYON) } else { Prescan::of(&buffer) };
+        if let Some(high_half) = untraced_high_half(&prescan, loads) {
+            prescan = Prescan::with_high_half(&buffer, high_half);
         }
-        Some(Self { input, survey, header, bytes })
+        Some(Self { input, prescan, header, bytes })
     }
 
     /// Its tokens' bytes.
@@ -77,18 +79,18 @@ impl<'c> EngineTrace<'c> {
         self.header.family
     }
 
-    /// Places a PC of its survey as the decoder will, given the same `loads`.
+    /// Places a PC of its prescan as the decoder will, given the same `loads`.
     pub(super) fn place(&self, pc: Pc, loads: &[&AddressMap]) -> Pc {
-        AddressMap::place_by_first(loads, self.survey.from_start.place(pc))
+        AddressMap::place_by_first(loads, self.prescan.from_start.place(pc))
     }
 }
 
 /// Mesa sets the high half of its program addresses once, before the trace begins. It is the one
 /// high half with which such addresses lie in loaded code.
-fn untraced_high_half(survey: &Survey, loads: &[Load]) -> Option<u32> {
+fn untraced_high_half(prescan: &Prescan, loads: &[Load]) -> Option<u32> {
     const LOW_BITS: u32 = 40;
-    let entries = survey.entries.iter().filter_map(|entry| entry.pc);
-    let programs = entries.chain(survey.stages.programs()).filter(|pc| pc.is_absolute());
+    let entries = prescan.entries.iter().filter_map(|entry| entry.pc);
+    let programs = entries.chain(prescan.stages.programs()).filter(|pc| pc.is_absolute());
     let addresses: BTreeSet<u64> = programs.map(|pc| pc.address).collect();
     let holds_low_half = |load: &&Load| {
         let start = load.address % (1 << LOW_BITS);

@@ -9,10 +9,12 @@ use serde_json::Value;
 
 use super::options::OpenOptions;
 use super::sampled::NO_ADDRESS;
-use crate::code::{CodeFile, CodeObject, InstructionId, Library, Program};
+use crate::code::{CodeObject, InstructionId, Program};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
-use crate::input::{self, AlikeSamples, Blob, CodeFormat, CodeInput, SampledSite, SampledState};
+use crate::input::{
+    self, AlikeSamples, Blob, CodeFile, CodeFormat, CodeInput, Library, SampledSite, SampledState,
+};
 use crate::isa::{mnemonic_of, telltale_family};
 use crate::stall_reason::StallReason;
 use crate::target::Family;

@@ -168,7 +168,7 @@ impl ExportFolder {
     /// Takes over what a manifest says of it.
     fn consult(&mut self, manifests: &mut BTreeMap<PathBuf, Option<Recorded>>) {
         /// Reading a directory finds these again.
-        const SHOWN: [&str; 2] = ["no-code", "unfinished-waves"];
+        const SHOWN: [Code; 2] = [Code::NoCode, Code::UnfinishedWaves];
         // Our directories lie beside their manifest, or in a folder of their process there.
         for out in self.path.ancestors().skip(1).take(2) {
             let read = || Recorded::read(self.file_at(out.join(MANIFEST)));
@@ -182,7 +182,8 @@ impl ExportFolder {
                     self.process.clone_from(&dispatch.process);
                 }
                 self.recorded_process = Some(dispatch.process.clone());
-                self.losses = dispatch.losses().filter(|d| !SHOWN.contains(&d.code)).collect();
+                self.losses =
+                    dispatch.losses().filter(|d| !SHOWN.iter().any(|&code| d.is(code))).collect();
                 return;
             }
         }

@@ -7,7 +7,8 @@ use serde::de::{Error as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::trace::Kernel;
-use crate::code::{Library, Program};
+use crate::code::Program;
+use crate::input::Library;
 use crate::limits::LATEST_CYCLE;
 use crate::units::{Category, Cycle, Pc};
 use crate::wave::{Event, EventType, Launch, Location, OtherSimd, RealtimeSample, ShaderData};
@@ -61,7 +62,7 @@ pub(super) struct OccupancyRow {
 
 impl From<Row<6>> for OccupancyRow {
     fn from(Row([time, cu, simd, slot, start, kernel]): Row<6>) -> Self {
-        let location = Location { cu: cu as u8, simd: simd as u8, slot: slot as u8 };
+        let location = Location::new(cu as u8, simd as u8, slot as u8);
         Self { time, location, start: start != 0, kernel: kernel as u32 }
     }
 }
@@ -233,7 +234,7 @@ pub(super) struct SeriesFile {
 impl SeriesFile {
     pub fn shader_data(self) -> Vec<ShaderData> {
         let record = |Row([time, value, cu, simd, slot, flags])| {
-            let location = Location { cu: cu as u8, simd: simd as u8, slot: slot as u8 };
+            let location = Location::new(cu as u8, simd as u8, slot as u8);
             ShaderData { time, value: value as u32, location, flags: flags as u8 }
         };
         self.records.into_iter().flatten().map(record).collect()

@@ -254,7 +254,7 @@ impl Exported<'_> {
     fn ends_early(&self) -> bool {
         let is_open = |rows: &Vec<OccupancyRow>| {
             let last_by_slot = HashMap::<_, _>::from_iter(rows.iter().map(|row| {
-                let Location { cu, simd, slot } = row.location;
+                let Location { cu, simd, slot, .. } = row.location;
                 ((cu, simd, slot), row.start)
             }));
             last_by_slot.into_values().any(|start| start)
@@ -305,8 +305,7 @@ impl Exported<'_> {
         records.truncate(kept);
         ids.truncate(kept);
 
-        let location =
-            Location { cu: body.cu.unwrap_or(traced_cu), simd: body.simd, slot: body.slot };
+        let location = Location::new(body.cu.unwrap_or(traced_cu), body.simd, body.slot);
         let [begin, end] = [body.begin, body.end].map(|time| time.clamp(0, LATEST_CYCLE));
         let row_at = |time, start| {
             rows_at(rows, time, self.occupancy_tick, start).find(|row| row.location == location)

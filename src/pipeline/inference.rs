@@ -9,9 +9,9 @@ use std::sync::{Arc, OnceLock};
 use super::capture::Dispatch;
 use super::engines::{self, EngineTrace};
 use super::trace::Preferred;
-use crate::code::{CodeFile, CodeObject, Library, Program};
+use crate::code::{CodeObject, Program};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::CodeFormat;
+use crate::input::{CodeFile, CodeFormat, Library};
 use crate::stitch::Stitcher;
 use crate::target::Family;
 use crate::units::Pc;
@@ -65,7 +65,7 @@ impl Inference {
             false => library.files.iter().any(nameless) && library.symbol_at(*pc).is_none(),
         };
         let entries = engines.iter().flat_map(|engine| {
-            let traced = engine.survey.entries.iter().filter(|entry| entry.traced > 0);
+            let traced = engine.prescan.entries.iter().filter(|entry| entry.traced > 0);
             traced.filter_map(|entry| Some(engine.place(entry.pc?, loads)))
         });
         entries.collect::<BTreeSet<_>>().into_iter().filter(might_find).collect()
@@ -100,10 +100,10 @@ impl Inference {
             let (engines, library) =
                 (engines::open_all(sibling).0, sibling.library_preferring(preferred));
             let loads = sibling.stated_loads(&engines);
-            for survey in engines.iter().map(|engine| &engine.survey) {
-                placed.extend(survey.from_start.code_objects());
+            for prescan in engines.iter().map(|engine| &engine.prescan) {
+                placed.extend(prescan.from_start.code_objects());
                 placed
-                    .extend(survey.entries.iter().filter_map(|entry| Some(entry.pc?.code_object)));
+                    .extend(prescan.entries.iter().filter_map(|entry| Some(entry.pc?.code_object)));
             }
             for entry in Self::needed_for(&engines, &loads, &library) {
                 let family = engines[0].family();
@@ -197,7 +197,7 @@ fn candidates(
 impl Question {
     fn try_on(&mut self, entry: Pc, engine: &EngineTrace<'_>, loads: &[&AddressMap]) {
         let family = engine.family();
-        let destinations = engine.survey.destinations.iter().map(|&pc| engine.place(pc, loads));
+        let destinations = engine.prescan.destinations.iter().map(|&pc| engine.place(pc, loads));
         let roots: Vec<Pc> = std::iter::once(entry).chain(destinations).collect();
         let mut alive: Vec<_> = self.candidates.iter_mut().filter(|c| c.fits).collect();
         let programs: Vec<Program> =
@@ -205,7 +205,7 @@ impl Question {
         let stitchers: Vec<_> = programs.iter().map(Stitcher::new).collect();
 
         let tracks =
-            Decoder::new(&engine.buffer(), &engine.survey, loads).flat_map(|batch| batch.tracks);
+            Decoder::new(&engine.buffer(), &engine.prescan, loads).flat_map(|batch| batch.tracks);
         for track in tracks.filter(|track| track.entry == Some(entry) && !track.records.is_empty())
         {
             self.waves_tried += 1;

@@ -17,7 +17,7 @@ type Kernel = (Run, Profile);
 
 /// Something that changes a kernel's time although its code is the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Condition {
     /// The GPU.
@@ -32,7 +32,7 @@ pub enum Condition {
 
 /// A condition in which two runs differ.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Difference {
     /// Which condition.
     pub what: Condition,

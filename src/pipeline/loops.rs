@@ -10,7 +10,7 @@ use crate::error::Result;
 
 /// The loops of a capture.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct LoopsReport {
     /// What they rest on.
     #[serde(flatten)]
@@ -21,7 +21,7 @@ pub struct LoopsReport {
 
 /// A dispatch that was searched for loops.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Searched {
     /// How many it has.
     pub loop_count: u64,
@@ -31,7 +31,7 @@ pub struct Searched {
 
 /// One loop of one kernel in one dispatch.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct LoopRow {
     /// The position of its dispatch in `dispatches`.
     pub dispatch_index: usize,

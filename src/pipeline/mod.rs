@@ -1,7 +1,7 @@
 //! Wires the stages together, and owns parallelism and the bound on memory.
 //!
 //! A [`Capture`] lists its dispatches without reading a trace. A dispatch's [`Trace`] has been
-//! surveyed and knows its code. Streaming it decodes and stitches the waves, a batch at a time.
+//! prescanned and knows its code. Streaming it decodes and stitches the waves, a batch at a time.
 //!
 //! An [`Input`] is such a capture or an earlier export. One function for each question streams it
 //! through the analyses and assembles a [`Report`], and [`overview`] asks them all at once.
@@ -9,7 +9,7 @@
 mod baseline;
 mod capture;
 mod diff;
-pub(crate) mod engines;
+mod engines;
 mod exported;
 mod exported_code;
 mod exported_files;

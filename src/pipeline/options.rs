@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::input::RawBuffer;
-use crate::isa::Disassembler;
+use crate::input::{Disassembler, RawBuffer};
 use crate::target::Gpu;
 
 /// How to read a capture. Start from [`Default`] and set what differs.

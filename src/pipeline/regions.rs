@@ -13,7 +13,7 @@ use crate::model::Batch;
 
 /// The marker scopes of one dispatch.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Regions {
     /// The words that `s_ttracedata` sent, markers or not.
     pub words: u64,

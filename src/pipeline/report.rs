@@ -15,7 +15,7 @@ pub const SCHEMA_VERSION: u32 = 1;
 
 /// The answer to one question, for each dispatch of a capture.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Report<T> {
     /// The version of this format. Keys may be added without raising it.
     pub schema_version: u32,
@@ -27,7 +27,7 @@ pub struct Report<T> {
 
 /// The answer for one dispatch.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Answer<T> {
     /// Which dispatch.
     #[serde(flatten)]
@@ -39,7 +39,7 @@ pub struct Answer<T> {
 
 /// A dispatch, and how much of it an answer rests on.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Coverage {
     /// The name of its process. An export may not say, and it is then empty.
     pub process: String,

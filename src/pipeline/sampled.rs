@@ -6,9 +6,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::analysis::{SampleCounts, Samples};
-use crate::code::{Function, Instruction, InstructionId, Library, Program, Source};
+use crate::code::{Function, Instruction, InstructionId, Program, Source};
 use crate::diagnostic::{Code, Diagnostic, counted};
-use crate::input::{AlikeSamples, SampledSite};
+use crate::input::{AlikeSamples, Library, SampledSite};
 use crate::isa::{Class, Facts, mnemonic_of};
 use crate::units::Pc;
 

@@ -56,7 +56,7 @@ impl Selection {
         let mut all = Vec::from_iter(all);
         let lacks = |what: String, there: String| {
             let reason = format!("the capture has no {what}, only {there}");
-            Err(Error::NothingToDecode { reason, diagnostics: Vec::new() })
+            Err(Error::nothing_to_decode(reason, Vec::new()))
         };
         if let Some(process) = &self.process {
             if all.iter().all(|d| d.0 != process) {
@@ -135,7 +135,7 @@ impl Capture {
     ) -> Result<Vec<(Dispatch<'_>, Vec<Diagnostic>)>, E> {
         let pattern = selection.pattern()?;
         let nothing =
-            |reason, diagnostics| Err(Error::NothingToDecode { reason, diagnostics }.into());
+            |reason, diagnostics| Err(Error::nothing_to_decode(reason, diagnostics).into());
 
         selection.check(self.dispatches().map(|dispatch| dispatch.identity()))?;
         let groups = untraced.group(self.dispatches().filter(|d| selection.has_id_of(d)));

@@ -110,7 +110,7 @@ impl Input {
                 return Ok([own, self.damage.clone()].concat());
             }
         };
-        let nothing = |reason| Err(Error::NothingToDecode { reason, diagnostics: Vec::new() });
+        let nothing = |reason| Err(Error::nothing_to_decode(reason, Vec::new()));
         self.selection.check(folders.iter().map(ExportFolder::identity))?;
         let (mut selected, mut failures) = (false, Vec::new());
         for folder in folders.iter().filter(|folder| self.selection.admits(folder.identity())) {

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::engines::{EngineTrace, has_threads_to_spare};
+use super::engines::{EngineTrace, RAYON, has_threads_to_spare};
 use super::trace::Trace;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
@@ -124,7 +124,7 @@ impl Trace<'_> {
         mut sink: S,
         pool: &mut TrackPool,
     ) -> Result<(S::Output, Outcome)> {
-        let mut decoder = Decoder::new(&engine.buffer(), &engine.survey, &self.loads)
+        let mut decoder = Decoder::new(&engine.buffer(), &engine.prescan, &self.loads)
             .on_gpu(gpu)
             .reusing(std::mem::take(pool));
         if !S::READS_TIMELINES {
@@ -145,8 +145,8 @@ impl Trace<'_> {
                 let batch = Batch { waves, records, horizon, bytes };
                 sink.accept(&batch).map(|()| batch.waves)
             };
-            let scouted_bytes = if threads_to_spare { bytes } else { 0 };
-            let (next, waves) = decoder.next_with_help(scouted_bytes, consume);
+            let bytes_ahead = if threads_to_spare { bytes } else { 0 };
+            let (next, waves) = decoder.next_with_help(RAYON, bytes_ahead, consume);
             for wave in waves? {
                 outcome.waves += 1;
                 outcome.instructions += wave.ids.len() as u64;
@@ -179,7 +179,7 @@ impl Trace<'_> {
             let waves = counted(traced, "wave");
             return format!("the trace holds no instruction of the {waves} on the traced {unit}");
         }
-        let aimed_at = self.engines[0].survey.traced_cu;
+        let aimed_at = self.engines[0].prescan.traced_cu;
         let advice = self.profiler().advice(match self.busiest_cu() {
             Some(cu) if cu != aimed_at => Setting::TargetCu(cu),
             _ => Setting::OtherSimds,
@@ -193,7 +193,7 @@ impl Trace<'_> {
     /// The CU or WGP of shader array 0 that launched the most waves over all engines.
     pub(crate) fn busiest_cu(&self) -> Option<u8> {
         let launches = |cu| -> u64 {
-            self.engines.iter().filter_map(|engine| engine.survey.launches_by_cu.get(&cu)).sum()
+            self.engines.iter().filter_map(|engine| engine.prescan.launches_by_cu.get(&cu)).sum()
         };
         (0..16).rev().filter(|&cu| launches(cu) > 0).max_by_key(|&cu| launches(cu))
     }

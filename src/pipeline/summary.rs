@@ -22,7 +22,7 @@ use crate::wave::CounterSample;
 
 /// The summary of one dispatch.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Summary {
     /// The mean shader clock, if the trace has clock samples.
     pub clock_hz: Option<u64>,
@@ -60,7 +60,7 @@ pub struct Summary {
 
 /// One SQ counter of a trace.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct TraceCounter {
     /// Its name, or `counter_` and its position if no file gives the name.
     pub name: String,
@@ -70,7 +70,7 @@ pub struct TraceCounter {
 
 /// The summary of one kernel within a dispatch.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "internals", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct KernelSummary {
     /// What its traced waves did.
     #[serde(flatten)]
@@ -181,7 +181,7 @@ impl Summary {
         for (cus, engine) in
             cus.iter_mut().zip(subject.trace().iter().flat_map(|trace| &trace.engines))
         {
-            cus.traced_cu.get_or_insert(engine.survey.traced_cu);
+            cus.traced_cu.get_or_insert(engine.prescan.traced_cu);
         }
         let valu: Vec<_> =
             engines.iter_mut().map(|engine| std::mem::take(&mut engine.valu)).collect();

@@ -1,4 +1,4 @@
-//! One dispatch's traces, surveyed and joined to their code.
+//! One dispatch's traces, prescanned and joined to their code.
 
 mod earlier_listing;
 mod stages;
@@ -17,10 +17,10 @@ use super::inference::{Inference, PRELOAD_BYTES};
 use super::sampled::Sampled;
 use super::stream::Outcome;
 use crate::analysis::Samples;
-use crate::code::{Library, Program};
+use crate::code::Program;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
-use crate::input::{AlikeSamples, CodeFormat, Profiler};
+use crate::input::{AlikeSamples, CodeFormat, Library, Profiler};
 use crate::isa::telltale_gpu;
 use crate::stitch::NO_CODE_ADVICE;
 use crate::target::{Family, Gpu};
@@ -77,7 +77,7 @@ impl<'c> Trace<'c> {
         let (mut engines, mut diagnostics) = engines::open_all(dispatch);
         if engines.is_empty() && !dispatch.is_untraced() {
             let reason = format!("dispatch {} has no trace that can be decoded", dispatch.id());
-            return Err(Error::NothingToDecode { reason, diagnostics });
+            return Err(Error::nothing_to_decode(reason, diagnostics));
         }
         let (library, loads) = (dispatch.library(), dispatch.stated_loads(&engines));
         let settle = |engine| stages::settle(engine, &loads, &library);
@@ -133,7 +133,7 @@ impl<'c> Trace<'c> {
         let mut kernels: Vec<Kernel> = Vec::new();
         let mut indices = std::collections::HashMap::new();
         for engine in &self.engines {
-            for found in &engine.survey.entries {
+            for found in &engine.prescan.entries {
                 let entry = found.pc.map(|pc| engine.place(pc, &self.loads));
                 let index = *indices.entry(entry).or_insert_with(|| {
                     let symbol = entry.and_then(|pc| self.name_at(pc));
@@ -206,7 +206,7 @@ impl<'c> Trace<'c> {
             )
         };
         let no_code = Diagnostic::new(Code::NoCode, message(lacking.clone().count()));
-        outcome.diagnostics.retain(|diagnostic| diagnostic.code != no_code.code);
+        outcome.diagnostics.retain(|diagnostic| !diagnostic.is(Code::NoCode));
         outcome.diagnostics.extend((outcome.waves > 0 && lacking.count() > 0).then_some(no_code));
         Ok(outcome)
     }
@@ -309,7 +309,7 @@ impl<'c> Trace<'c> {
         let traced = self.kernels.iter().filter(|kernel| kernel.traced > 0);
         let entries: BTreeSet<Pc> = traced.filter_map(|kernel| kernel.entry).collect();
         let destinations: BTreeSet<Pc> = (self.engines.iter())
-            .flat_map(|e| e.survey.destinations.iter().map(|&pc| e.place(pc, &self.loads)))
+            .flat_map(|e| e.prescan.destinations.iter().map(|&pc| e.place(pc, &self.loads)))
             .collect();
         entries.into_iter().chain(destinations).collect()
     }

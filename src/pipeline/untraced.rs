@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::capture::Dispatch;
-use crate::code::Library;
+use crate::input::Library;
 use crate::units::Pc;
 
 /// Which dispatches without a trace are worked on.

@@ -1,7 +1,7 @@
 //! `summary`, `hotspots`, `waits`, `loops`, `regions` and `diff`, as a user runs them.
 
-#[path = "../common/mod.rs"]
-mod common;
+#[macro_use]
+extern crate sqtt_testing as common;
 
 mod classes;
 mod diff;
@@ -25,6 +25,8 @@ use std::path::Path;
 use common::Run;
 use serde_json::Value;
 use tempfile::TempDir;
+
+common::main!();
 
 /// Runs `words`, such as `hotspots --by opcode`, on `paths`.
 fn run(words: &str, paths: &[&Path]) -> Run {

@@ -1,8 +1,8 @@
 //! What holds for every question: schemas, exports as input, thread counts and the terminal.
 
 use serde_json::Value;
-use sqtt::internals::analysis::{Hotspots, Waits};
-use sqtt::internals::pipeline::{Diff, LoopsReport, Regions, Report, Summary};
+use sqtt::internals::{Diff, LoopsReport, Regions, Report, Summary};
+use sqtt::internals::{Hotspots, Waits};
 use tempfile::tempdir;
 
 use crate::common::schema::assert_generated_from;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::common::{blessing, real_capture, real_captures, repository, skip};
+use crate::common::{blessing, real_capture, real_captures, repository};
 use crate::{ask, columns, run};
 
 fn sum(cycles: &Value) -> u64 {
@@ -32,7 +32,7 @@ fn a_triton_gemm_has_its_known_figures() {
 /// rocprofv3's index gives each wave's begin and end, independently of us.
 #[test]
 fn the_classes_of_every_capture_add_up_to_the_lifetimes_that_rocprofv3_exported() {
-    let Some(captures) = real_captures() else { return skip("the real captures are not here") };
+    let Some(captures) = real_captures() else { return };
     let mut checked = 0;
     for capture in fs::read_dir(captures).unwrap().map(|entry| entry.unwrap().path()) {
         let Ok(expected) = fs::read_dir(capture.join("expected")) else { continue };

@@ -3,9 +3,9 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use sqtt::internals::isa::{Class, Facts, Role};
-use sqtt::internals::token::Encoder;
 use sqtt::{Cycle, Family};
+use sqtt_decode::isa::{Class, Facts, Role};
+use sqtt_decode::token::Encoder;
 use tempfile::{TempDir, tempdir};
 
 /// The cycles in which a gfx9 wave issues one instruction.

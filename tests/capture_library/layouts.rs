@@ -3,12 +3,10 @@
 use std::fs;
 use std::mem::offset_of;
 
+use sqtt_capture::abi;
+
 use crate::common::Run;
 use crate::device::{compiler, rocr};
-
-#[allow(dead_code)]
-#[path = "../../src/capture/abi.rs"]
-mod abi;
 
 /// Pairs of a C expression and the value that it must have.
 macro_rules! layouts {

@@ -4,9 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
-#[path = "../../src/capture/pool.rs"]
-mod implementation;
-use implementation::{Capacity, Delivery, Pool};
+use sqtt_capture::pool::{Capacity, Delivery, Pool};
 
 const SMALL: Capacity = Capacity { buffers: 2, samples_per_buffer: 4, block_bytes: 100 };
 

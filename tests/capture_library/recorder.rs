@@ -5,11 +5,11 @@ use std::{fs, process};
 
 use serde_json::{Value, json};
 use sqtt::capture::{Launch, Recorder};
-use sqtt::internals::token::Encoder;
 use sqtt::{Capture, Family, OpenOptions};
+use sqtt_decode::token::Encoder;
 
-use crate::common::decoded::decode;
 use crate::common::{fixture, read_json};
+use crate::decoded::decode;
 use crate::device::*;
 use crate::sampling::{self, ISSUED_MATRIX, STALLED_ON_WAITCNT};
 use crate::traces::{options, replay_fixture, trace_one_kernel};

@@ -2,49 +2,27 @@
 //!
 //! There is one test for each folder of the captures, so none can be left out.
 
-#[path = "../common/mod.rs"]
-mod common;
+extern crate sqtt_testing as common;
+
 mod meaning;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use common::{read_json, real_captures, schema, sqtt};
-use libtest_mimic::{Arguments, Trial};
+use common::{folders_in, read_json, schema, sqtt};
 use meaning::Meaning;
 
-fn main() {
-    let trials = match real_captures() {
-        Some(captures) => folders_in(&captures).into_iter().map(trial).collect(),
-        None => {
-            let skipped = Trial::test("the real captures are not on this machine", || Ok(()));
-            vec![skipped.with_ignored_flag(true)]
-        }
-    };
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
-}
-
-fn folders_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut folders: Vec<_> = entries.filter(|path| path.is_dir()).collect();
-    assert!(!folders.is_empty(), "{} holds no folder", folder.display());
-    folders.sort();
-    folders
-}
+common::main!(common::for_each_real_capture(check_capture));
 
 fn name_of(path: &Path) -> &str {
     path.file_name().unwrap().to_str().unwrap()
 }
 
-fn trial(case: PathBuf) -> Trial {
-    Trial::test(name_of(&case).to_owned(), move || {
-        match name_of(&case) {
-            "gfx9-v2-garbage" => check_garbage(&case),
-            "gfx9-v2-attention" | "gfx9-v2-elementwise" => check_without_code(&case),
-            _ => folders_in(&case.join("expected")).iter().for_each(|ui| check(&case, ui)),
-        }
-        Ok(())
-    })
+fn check_capture(case: &Path) {
+    match name_of(case) {
+        "gfx9-v2-garbage" => check_garbage(case),
+        "gfx9-v2-attention" | "gfx9-v2-elementwise" => check_without_code(case),
+        _ => folders_in(&case.join("expected")).iter().for_each(|ui| check(case, ui)),
+    }
 }
 
 /// `expected` is one dispatch's directory. Its listing stands in for the code objects.

@@ -1,8 +1,7 @@
 //! The sections of a case file.
 
-use sqtt::internals::code::Function;
-use sqtt::internals::instruction;
 use sqtt::{Family, Pc};
+use sqtt_decode::code::{Function, Instruction};
 
 pub const FAMILIES: [Family; 5] =
     [Family::Gfx9, Family::Gfx10, Family::Gfx11, Family::Gfx12, Family::Gfx1250];
@@ -87,7 +86,8 @@ impl<'a> Case<'a> {
             let addresses = place.address..place.address + 4 * texts.len() as u64;
             (place.code_object == pc.code_object && addresses.contains(&pc.address)).then(|| {
                 let listed = addresses.step_by(4).zip(texts);
-                let instructions = listed.map(|(at, text)| instruction(family, at, 4, text));
+                let instructions =
+                    listed.map(|(at, text)| Instruction::from_text(family, at, 4, text));
                 Function { instructions: instructions.collect(), ..Function::default() }
             })
         })

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
-use sqtt::internals::analysis::WaitLinker;
-use sqtt::internals::input::Framing;
-use sqtt::internals::stitch::{Stitcher, Tally};
-use sqtt::internals::token::{Buffer, Clock, Header};
-use sqtt::internals::wave::{Decoder, Ending, Launcher, Location, Records, Survey};
-use sqtt::internals::{self, parts};
+use sqtt::WaitLinker;
 use sqtt::{Diagnostic, Family, Pc, Program, Wave};
+use sqtt_decode::stitch::{Stitcher, Tally};
+use sqtt_decode::token::Framing;
+use sqtt_decode::token::{Buffer, Clock, Header};
+use sqtt_decode::wave::{Decoder, Ending, Launcher, Location, Prescan, Records};
 
 use crate::case::Case;
 use crate::script;
@@ -26,20 +25,23 @@ pub struct Decoded {
 pub fn decode(case: &Case<'_>, bytes: &[u8]) -> Result<Decoded, Diagnostic> {
     let header = Header::read(bytes, Framing::Header, false)?;
     let (family, buffer) = (header.family, Buffer { header, bytes });
-    let survey = Survey::of(&buffer);
-    let program = internals::program(family, &survey, |pc| case.function_at(family, pc));
+    let prescan = Prescan::of(&buffer);
+    let entries = prescan.entries.iter().filter(|entry| entry.traced > 0).filter_map(|e| e.pc);
+    let roots = entries.chain(prescan.destinations.iter().copied());
+    let roots = Vec::from_iter(roots.map(|pc| prescan.from_start.place(pc)));
+    let program = Program::reachable_from(family, &roots, |pc| case.function_at(family, pc));
     let stitcher = Stitcher::new(&program);
-    let mut decoder = Decoder::new(&buffer, &survey, &[]);
+    let mut decoder = Decoder::new(&buffer, &prescan, &[]);
     let batch = decoder.next().expect("every trace has a batch");
     assert!(decoder.next().is_none(), "a case must fit in one batch");
     let waves: Vec<Wave> =
-        batch.tracks.into_iter().map(|track| internals::stitch(track, &stitcher)).collect();
+        batch.tracks.into_iter().map(|track| Wave::stitch(0, track, &stitcher)).collect();
 
     let totals = decoder.totals();
     let (mut diagnostics, frequency) = (totals.diagnostics, totals.realtime_frequency);
     if case.has_code() {
         let mut tally = Tally::default();
-        waves.iter().map(parts).for_each(|(track, fit)| tally.add(track, fit));
+        waves.iter().for_each(|wave| tally.add(&wave.track, &wave.fit));
         diagnostics.extend(tally.diagnostics());
     }
     let mut records = batch.records;
@@ -83,7 +85,7 @@ fn tokens(family: Family, bytes: &[u8]) -> Vec<String> {
 }
 
 fn heading(case: &Case<'_>, wave: &Wave) -> String {
-    let track = parts(wave).0;
+    let track = &wave.track;
     let span = case.shows("times").then(|| format!("{}..{}", wave.begin(), wave.end()));
     let ending = match track.ending {
         Ending::Finished => "",
@@ -121,7 +123,7 @@ fn details(case: &Case<'_>, program: &Program, wave: &Wave) -> Vec<String> {
     }
     lines.extend(links(program, wave).iter().map(|(counter, link)| format!("{counter} {link}")));
 
-    let fit = parts(wave).1;
+    let fit = &wave.fit;
     lines.extend((fit.misses > 0).then(|| format!("misses {}", fit.misses)));
     lines.extend((fit.substitutions > 0).then(|| format!("substitutions {}", fit.substitutions)));
     lines.extend(fit.failure.filter(|_| case.has_code()).map(|failure| {

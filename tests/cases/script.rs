@@ -1,7 +1,7 @@
 //! From a case's `tokens` to the bytes of a trace: the encoder's lines, and shorthands for them.
 
 use sqtt::Family;
-use sqtt::internals::token::Encoder;
+use sqtt_decode::token::Encoder;
 
 use crate::case::{Case, DEFAULT_ADDRESS, number, statements};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use libtest_mimic::Failed;
 use sqtt::Family;
-use sqtt::internals::isa::Facts;
+use sqtt_decode::isa::Facts;
 
 use crate::case::{Case, FAMILIES, families, number, statements, without_comment};
 use crate::dump::{self, Decoded, upper};

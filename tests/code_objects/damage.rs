@@ -1,6 +1,6 @@
 //! Code objects that are damaged, or are not what the trace needs.
 
-use sqtt::internals::code::CodeObject;
+use sqtt_decode::code::CodeObject;
 
 use crate::bundles::bundle_of_two;
 use crate::workshop::*;

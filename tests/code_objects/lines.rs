@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use sqtt::internals::code::{demangle, file_name, short_name};
+use sqtt_decode::code::{demangle, file_name, short_name};
 
 use crate::workshop::*;
 

@@ -3,9 +3,10 @@
 use std::fs;
 
 use serde_json::json;
-use sqtt::internals::code::{CodeFile, CodeObject, demangle};
-use sqtt::internals::input::{Blob, Bytes, CodeFormat, CodeInput};
+use sqtt::internals::{Blob, CodeFile, CodeFormat, CodeInput};
 use sqtt::{Disassembler, Family};
+use sqtt_decode::Bytes;
+use sqtt_decode::code::{CodeObject, demangle};
 
 use crate::common::{read_json, real_capture};
 use crate::workshop::*;

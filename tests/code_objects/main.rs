@@ -1,7 +1,7 @@
 //! Code objects: their functions, metadata and source lines, and what an export makes of them.
 
-#[path = "../common/mod.rs"]
-mod common;
+#[macro_use]
+extern crate sqtt_testing as common;
 
 mod bundles;
 mod damage;
@@ -12,3 +12,5 @@ mod metadata;
 mod sources;
 mod vgpr_banks;
 mod workshop;
+
+common::main!();

@@ -1,6 +1,6 @@
 //! The GPU that an object is for, and what its kernels need.
 
-use sqtt::internals::code::CodeObject;
+use sqtt_decode::code::CodeObject;
 
 use crate::workshop::*;
 
@@ -112,5 +112,5 @@ amdpal.pipelines:
         (24, Some(128), 512, 64)
     );
     // Mesa writes gfx1030 for all of RDNA 2, so that names no exact GPU.
-    assert_eq!(sqtt::internals::code::CodeObject::gpu(&shop.object("k.o")), None);
+    assert_eq!(sqtt_decode::code::CodeObject::gpu(&shop.object("k.o")), None);
 }

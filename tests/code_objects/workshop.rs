@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
-use sqtt::internals::code::{Binary, Function};
-use sqtt::internals::input::Bytes;
-use sqtt::internals::token::Encoder;
-use sqtt::{Disassembler, Family};
+use sqtt::Family;
+use sqtt_decode::Bytes;
+use sqtt_decode::code::{Binary, Function};
+use sqtt_decode::isa::Decoder;
+use sqtt_decode::token::Encoder;
 use tempfile::TempDir;
 
 use crate::common::{Run, read_json, repository, schema};
@@ -137,7 +138,7 @@ impl Workshop {
 }
 
 pub fn objects(bytes: Vec<u8>) -> Result<Vec<Binary>, String> {
-    Binary::all_in("k", &Bytes::new(bytes), Disassembler::Builtin)
+    Binary::all_in("k", &Bytes::new(bytes), Decoder::builtin)
 }
 
 pub fn functions(object: &Binary) -> Vec<Function> {

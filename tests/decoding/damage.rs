@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::common::{files_under, real_capture, real_captures, skip, sqtt};
+use crate::common::{files_under, real_capture, real_captures, sqtt};
 use crate::{codes, summary};
 
 /// The largest trace of a capture.
@@ -65,7 +65,7 @@ fn an_impossible_clock_is_a_loss_and_is_not_printed() {
 
 #[test]
 fn no_real_capture_is_taken_for_damaged() {
-    let Some(captures) = real_captures() else { return skip("the real captures are not here") };
+    let Some(captures) = real_captures() else { return };
     let folders = [captures.with_file_name("studies"), captures].map(fs::read_dir);
     let inputs =
         folders.into_iter().flatten().flatten().map(|case| case.unwrap().path().join("input"));

@@ -1,7 +1,7 @@
 //! What whole captures decode to, where one small case cannot show it.
 
-#[path = "../common/mod.rs"]
-mod common;
+#[macro_use]
+extern crate sqtt_testing as common;
 
 mod damage;
 mod earlier_listing;
@@ -10,6 +10,8 @@ mod launches;
 use std::path::Path;
 
 use serde_json::Value;
+
+common::main!();
 
 /// The summary of a capture's first dispatch.
 #[track_caller]

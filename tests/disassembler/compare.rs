@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 use sqtt::Gpu;
-use sqtt::internals::isa::builtin::{Field, Target};
-use sqtt::internals::isa::{Facts, Llvm};
+use sqtt::internals::Llvm;
+use sqtt_decode::isa::Facts;
+use sqtt_decode::isa::builtin::{Field, Target};
 
 use crate::limits;
 use crate::oracle::{Oracle, Reference, Sample, library};

@@ -3,7 +3,7 @@
 //! Items are chosen from left to right. An item fits if what it prints is what comes next in every
 //! sample, and of those that fit, the one that prints the most is taken.
 
-use sqtt::internals::isa::builtin::{Item, Line};
+use sqtt_decode::isa::builtin::{Item, Line};
 
 use crate::oracle::Sample;
 use crate::probe::Probe;

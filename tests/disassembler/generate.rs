@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use rayon::prelude::*;
 use sqtt::Family;
-use sqtt::internals::isa::Llvm;
-use sqtt::internals::isa::builtin::{Field, InstructionSet, Target};
+use sqtt::internals::Llvm;
+use sqtt_decode::isa::builtin::{Field, InstructionSet, Target};
 
 use crate::common::{blessing, repository};
 use crate::describe::Description;

@@ -1,7 +1,7 @@
 //! The words on which LLVM is no oracle. Every other word that it accepts is compared.
 
 use sqtt::Family;
-use sqtt::internals::isa::builtin::Field::{self, *};
+use sqtt_decode::isa::builtin::Field::{self, *};
 
 use crate::oracle::{Oracle, Sample, Word};
 

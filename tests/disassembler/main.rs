@@ -6,8 +6,8 @@
 //! cargo test --config profile.dev.package.sqtt.opt-level=2 --test disassembler -- --ignored
 //! ```
 
-#[path = "../common/mod.rs"]
-mod common;
+#[macro_use]
+extern crate sqtt_testing as common;
 
 // Asking LLVM about variations of an opcode.
 mod limits;
@@ -26,3 +26,5 @@ mod noise;
 mod real_code;
 mod routes;
 mod words;
+
+common::main!();

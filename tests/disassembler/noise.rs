@@ -1,7 +1,7 @@
 //! Bytes that are no code.
 
-use sqtt::internals::isa::Class;
-use sqtt::internals::isa::builtin::{Field, InstructionSet, Target};
+use sqtt_decode::isa::Class;
+use sqtt_decode::isa::builtin::{Field, InstructionSet, Target};
 
 use crate::values::Random;
 

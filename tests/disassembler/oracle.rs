@@ -2,9 +2,10 @@
 
 use std::sync::OnceLock;
 
-use sqtt::internals::isa::builtin::{Encoding, Field, InstructionSet};
-use sqtt::internals::isa::{Llvm, LlvmDisassembler};
+use sqtt::internals::{Llvm, LlvmDisassembler};
 use sqtt::{Family, Gpu};
+use sqtt_decode::isa::LlvmText;
+use sqtt_decode::isa::builtin::{Encoding, Field, InstructionSet};
 
 use crate::common::lacks;
 use crate::probe::Probe;
@@ -105,7 +106,7 @@ impl<'a> Oracle<'a> {
     }
 
     pub fn mnemonic(self, sample: &Sample) -> &str {
-        sqtt::internals::isa::mnemonic_of(self.own_half(&sample.text))
+        sqtt_decode::isa::mnemonic_of(self.own_half(&sample.text))
     }
 
     /// LLVM's reading of `word`, if it has no complaint.

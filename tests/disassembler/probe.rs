@@ -1,6 +1,6 @@
 //! Varies an instruction field by field.
 
-use sqtt::internals::isa::builtin::Field;
+use sqtt_decode::isa::builtin::Field;
 
 use crate::limits;
 use crate::oracle::{Oracle, Sample, Word};

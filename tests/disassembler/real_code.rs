@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use sqtt::internals::code::Binary;
-use sqtt::internals::input::Blob;
-use sqtt::internals::isa::builtin::Target;
-use sqtt::internals::isa::{Class, Llvm, mnemonic_of};
-use sqtt::{Disassembler, Gpu};
+use sqtt::Gpu;
+use sqtt::internals::{Blob, Llvm};
+use sqtt_decode::code::Binary;
+use sqtt_decode::isa::builtin::Target;
+use sqtt_decode::isa::{Class, Decoder, mnemonic_of};
 
 use crate::common::repository;
 use crate::oracle::{Reference, library};
@@ -35,7 +35,7 @@ fn real_code_equals_llvms_text() {
     let mut censuses: BTreeMap<Gpu, Census> = BTreeMap::new();
     for entry in walkdir::WalkDir::new(folder.unwrap_or(repository().join("fixtures"))) {
         let Ok(bytes) = Blob::given(entry.unwrap().path()).open() else { continue };
-        for object in Binary::all_in("", &bytes, Disassembler::Builtin).unwrap_or_default() {
+        for object in Binary::all_in("", &bytes, Decoder::builtin).unwrap_or_default() {
             if let Some(target) = object.instruction_set().and_then(Target::of) {
                 count(&object, target, censuses.entry(target.gpu()).or_default());
             }

@@ -1,8 +1,8 @@
 //! `--disassembler llvm`.
 
 use sqtt::Disassembler;
-use sqtt::internals::isa::builtin::Target;
-use sqtt::internals::isa::{Class, Decoder};
+use sqtt_decode::isa::builtin::Target;
+use sqtt_decode::isa::{Class, Decoder};
 
 use crate::noise;
 use crate::oracle::library;
@@ -13,7 +13,7 @@ fn llvms_text_changes_no_size_or_fact() {
     let Some(_) = library() else { return };
     for target in Target::ALL {
         let (set, gpu) = (target.instruction_set(), target.gpu());
-        let with_llvm = Decoder::new(gpu, Disassembler::Llvm).unwrap();
+        let with_llvm = Disassembler::Llvm.decoder_for()(gpu).unwrap();
         for bytes in noise::words(set, 100) {
             let (ours, theirs) = (set.decode(&bytes), with_llvm.decode(&bytes));
             assert_eq!((ours.size, ours.facts), (theirs.size, theirs.facts), "{gpu} {bytes:02x?}");
@@ -24,11 +24,11 @@ fn llvms_text_changes_no_size_or_fact() {
 #[test]
 fn a_gpu_without_tables_is_sent_to_llvm() {
     let gpu = "gfx803".parse().unwrap();
-    let message = Decoder::new(gpu, Disassembler::Builtin).unwrap_err();
+    let message = Decoder::builtin(gpu).unwrap_err();
     assert!(message.contains("no tables for gfx803; use `--disassembler llvm`"), "{message}");
 
     let Some(_) = library() else { return };
-    let decoder = Decoder::new(gpu, Disassembler::Llvm).unwrap();
+    let decoder = Disassembler::Llvm.decoder_for()(gpu).unwrap();
     let branch = decoder.decode(&0xbf82_0002_u32.to_le_bytes());
     assert_eq!((branch.text.as_str(), branch.size), ("s_branch 2", 4));
     assert_eq!((branch.facts.class, branch.facts.target_offset), (Class::Branch, Some(12)));
@@ -38,6 +38,6 @@ fn a_gpu_without_tables_is_sent_to_llvm() {
 #[test]
 fn a_gpu_that_llvm_lacks_too_is_an_error() {
     let Some(_) = library() else { return };
-    let message = Decoder::new("gfx1900".parse().unwrap(), Disassembler::Llvm).unwrap_err();
+    let message = Disassembler::Llvm.decoder_for()("gfx1900".parse().unwrap()).unwrap_err();
     assert!(message.contains("does not know gfx1900; set SQTT_LLVM"), "{message}");
 }

@@ -1,6 +1,6 @@
 //! The values that fields are given.
 
-use sqtt::internals::isa::builtin::{Encoding, Field};
+use sqtt_decode::isa::builtin::{Encoding, Field};
 
 /// The operand code of `v0`.
 const V: u32 = 256;

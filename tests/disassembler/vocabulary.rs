@@ -1,6 +1,6 @@
 //! The items from which an opcode's description is chosen. Of two that fit, the earlier wins.
 
-use sqtt::internals::isa::builtin::{Encoding, Field, Item};
+use sqtt_decode::isa::builtin::{Encoding, Field, Item};
 
 /// An item and its spelling in the tables.
 pub struct Term {

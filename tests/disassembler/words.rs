@@ -1,14 +1,13 @@
 //! Single words with their text written out, so that these tests need no LLVM.
 
-use sqtt::Disassembler;
-use sqtt::internals::isa::{Class, Decoded, Decoder};
+use sqtt_decode::isa::{Class, Decoded, Decoder};
 
 /// The GPU, the words and the text of each line of `table`.
 fn rows(table: &str) -> impl Iterator<Item = (Decoder, Vec<u8>, &str)> {
     table.trim().lines().map(|line| {
         let [gpu, words, text] = Vec::from_iter(line.trim().splitn(3, " | ")).try_into().unwrap();
         let words = words.split(' ').map(|word| u32::from_str_radix(word, 16).unwrap());
-        let decoder = Decoder::new(gpu.parse().unwrap(), Disassembler::Builtin).unwrap();
+        let decoder = Decoder::builtin(gpu.parse().unwrap()).unwrap();
         (decoder, words.flat_map(u32::to_le_bytes).collect(), text)
     })
 }

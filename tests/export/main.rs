@@ -1,7 +1,7 @@
 //! `sqtt export` and `sqtt tokens` as a user runs them, on the fixtures.
 
-#[path = "../common/mod.rs"]
-mod common;
+#[macro_use]
+extern crate sqtt_testing as common;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -12,6 +12,8 @@ use std::path::Path;
 use common::{Run, files_under, fixture, read_json, schema, sqtt};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
+
+common::main!();
 
 const FIXTURES: [&str; 5] = ["gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"];
 const DIRECTORY: &str = "ui_output_agent_1_dispatch_1";

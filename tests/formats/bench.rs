@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use sqtt::Family;
-use sqtt::internals::token::Encoder;
+use sqtt_decode::token::Encoder;
 use tempfile::TempDir;
 
 use crate::common::{Run, real_capture, repository};

@@ -1,11 +1,13 @@
 //! The Perfetto, Parquet and RGP exports. Each is compared with the viewer's export of the same
 //! capture, the first two through their formats' own readers.
 
-#[path = "../common/mod.rs"]
-mod common;
+#[macro_use]
+extern crate sqtt_testing as common;
 
 mod bench;
 mod guarantees;
 mod parquet;
 mod perfetto;
 mod rgp;
+
+common::main!();

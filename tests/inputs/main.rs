@@ -1,7 +1,7 @@
 //! Every kind of input, whole and damaged, and what an export may do to the folder that it is given.
 
-#[path = "../common/mod.rs"]
-mod common;
+#[macro_use]
+extern crate sqtt_testing as common;
 
 mod builders;
 mod scratch;
@@ -21,3 +21,5 @@ mod results;
 mod rgp;
 mod rocprof;
 mod tinygrad;
+
+common::main!();

@@ -2,8 +2,8 @@
 
 use std::process::Stdio;
 
-use crate::common::decoded::decode;
 use crate::common::{Run, read_json};
+use crate::decoded::decode;
 use crate::machine::*;
 
 #[test]

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::common::Run;
-use crate::common::decoded::decode;
+use crate::decoded::decode;
 use crate::machine::*;
 
 fn with_a_capture() -> Machine {

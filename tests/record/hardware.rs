@@ -12,8 +12,8 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::common::decoded::decode;
 use crate::common::{Run, files_under};
+use crate::decoded::decode;
 
 /// Every wave takes the same path, and there are enough of them to reach each CU.
 const PROGRAM: &str = r"

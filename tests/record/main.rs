@@ -2,20 +2,26 @@
 //!
 //! They need only a C compiler. `hardware.rs` needs a GPU, and is ignored.
 
-#![cfg(can_record)]
+#[macro_use]
+extern crate sqtt_testing as common;
 
-#[path = "../common/mod.rs"]
-mod common;
+cfg_if::cfg_if! {
+    if #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))] {
+        #[path = "../common/decoded.rs"]
+        mod decoded;
+        mod choice;
+        mod counters;
+        mod doctor;
+        mod failures;
+        mod folder;
+        mod hardware;
+        mod inheritance;
+        mod machine;
+        mod options;
+        mod process;
+        mod samples;
+        mod traces;
+    }
+}
 
-mod choice;
-mod counters;
-mod doctor;
-mod failures;
-mod folder;
-mod hardware;
-mod inheritance;
-mod machine;
-mod options;
-mod process;
-mod samples;
-mod traces;
+common::main!();

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
 use crate::common::Run;
-use crate::common::decoded::decode;
+use crate::decoded::decode;
 use crate::inheritance::heed_interrupts;
 use crate::machine::*;
 

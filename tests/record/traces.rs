@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::common::decoded::decode;
 use crate::common::{Run, files_under, fixture, real_capture};
+use crate::decoded::decode;
 use crate::machine::*;
 
 fn replay(rocm: &str, gpu: &str, flags: &str) {

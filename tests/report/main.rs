@@ -1,7 +1,9 @@
 //! The HTML pages of `sqtt report` and `sqtt diff`: as files, and in a browser.
 
-#[path = "../common/mod.rs"]
-mod common;
+#[macro_use]
+extern crate sqtt_testing as common;
 
 mod chromium;
 mod files;
+
+common::main!();

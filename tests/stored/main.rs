@@ -4,16 +4,21 @@
 //! gfx1030 fixture of that day: `baseline.json` and an export in each format from that capture, and
 //! `recording` from the stand-in SDK, which replayed it.
 
-#[path = "../common/mod.rs"]
-mod common;
+#[macro_use]
+extern crate sqtt_testing as common;
+
+#[path = "../common/decoded.rs"]
+mod decoded;
 
 use std::fs::{self, File};
 use std::process::Command;
 
-use common::decoded::decode;
 use common::{Run, files_under, read_json, repository, schema};
+use decoded::decode;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+common::main!();
 
 const FORMATS: [&str; 4] = ["viewer", "perfetto", "parquet", "rgp"];
 /// The folders that hold waves which sqtt reads.

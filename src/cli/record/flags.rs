@@ -5,8 +5,8 @@ use clap::{ArgAction, value_parser};
 use regex::Regex;
 
 use crate::cli::args::integer;
-use crate::record::{KernelFilter, Launches, Options, SqCounter, TraceOptions};
-use crate::record::{Sampling, SamplingMethod, SamplingUnit};
+use sqtt_record::{KernelFilter, Launches, Options, SqCounter, TraceOptions};
+use sqtt_record::{Sampling, SamplingMethod, SamplingUnit};
 
 /// What `--activity` counts, in the order that the viewer expects.
 const ACTIVITY_COUNTERS: [&str; 8] = [

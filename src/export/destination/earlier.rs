@@ -42,11 +42,11 @@ impl Earlier {
         if exists(&journal) {
             let read = fs::read(&journal).map_err(Error::reading(&journal))?;
             let own = serde_json::from_slice(&read).ok().filter(|own: &Self| own.writer == WRITER);
-            earlier = own.ok_or(Error::ForeignOutput { path: journal })?;
+            earlier = own.ok_or(Error::foreign_output(journal))?;
         }
         if exists(&manifest) {
             let own = Manifest::read(&Blob::given(&manifest));
-            let own = own.ok_or(Error::ForeignOutput { path: manifest })?;
+            let own = own.ok_or(Error::foreign_output(manifest))?;
             // With a manifest, no file has moved yet, or all have.
             earlier = Self {
                 schema_version: own.schema_version,
@@ -59,7 +59,7 @@ impl Earlier {
         }
         if !is_of(capture, &earlier.formats) {
             if !replace {
-                return Err(Error::OtherCapture { path: out.to_owned() });
+                return Err(Error::other_capture(out.to_owned()));
             }
             let dispatches = earlier.formats.drain(..).flat_map(|part| part.dispatches);
             dispatches.for_each(|dispatch| add_files(&mut earlier.obsolete, &dispatch));

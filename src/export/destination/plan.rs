@@ -80,7 +80,7 @@ fn existing_folders<'n>(
         for part in ends.filter(|&end| end > 0).map(|end| &folder[..end]) {
             match out.join(part).symlink_metadata() {
                 Ok(found) if found.is_dir() => _ = existing.insert(part),
-                Ok(_) => return Err(Error::ForeignOutput { path: out.join(part) }),
+                Ok(_) => return Err(Error::foreign_output(out.join(part))),
                 Err(_) => break,
             }
         }
@@ -149,8 +149,8 @@ impl<'a> Plan<'a> {
         for (name, fate) in &old {
             let path = out.join(name);
             match (fate, in_the_way.contains(name)) {
-                (Fate::Foreign, true) => return Err(Error::ForeignOutput { path }),
-                (Fate::Edited, true) => return Err(Error::EditedOutput { path }),
+                (Fate::Foreign, true) => return Err(Error::foreign_output(path)),
+                (Fate::Edited, true) => return Err(Error::edited_output(path)),
                 (Fate::Edited, false) => changes.edited.push(name.clone()),
                 _ => {}
             }

@@ -113,13 +113,13 @@ fn must_be_set_aside(path: &Path) -> Result<bool> {
     let (mut file, mut text) = (File::open(path).map_err(Error::reading(path))?, Vec::new());
     Read::take(&file, 256).read_to_end(&mut text).map_err(Error::reading(path))?;
     if !String::from_utf8_lossy(&text).contains(SIGNATURE) {
-        return Err(Error::ForeignOutput { path: path.to_owned() });
+        return Err(Error::foreign_output(path.to_owned()));
     }
     file.read_to_end(&mut text).map_err(Error::reading(path))?;
     match text.windows(SEAL.len()).rposition(|window| window == SEAL.as_bytes()) {
         None => Ok(true),
         Some(at) if text[at..] == *seal(checksum::of_bytes(&text[..at])).as_bytes() => Ok(false),
-        Some(_) => Err(Error::EditedOutput { path: path.to_owned() }),
+        Some(_) => Err(Error::edited_output(path.to_owned())),
     }
 }
 

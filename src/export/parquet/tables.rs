@@ -92,9 +92,9 @@ pub(super) fn add_wave(
     number: u64,
     kernel: Option<&ByteArray>,
 ) -> io::Result<()> {
-    let (engine, Location { cu, simd, slot }) = (wave.engine(), wave.location());
+    let (engine, Location { cu, simd, slot, .. }) = (wave.engine(), wave.location());
     for (position, execution) in wave.executions().enumerate() {
-        let Execution { time, stall, duration, category, instruction } = execution;
+        let Execution { time, stall, duration, category, instruction, .. } = execution;
         let (id, category) = (instruction.map(InstructionId::index), Cell::word(category.name()));
         push_row!(
             rows,
@@ -149,7 +149,8 @@ pub(super) fn add_occupancy(
     record: &Occupancy,
     kernel: Option<&ByteArray>,
 ) -> io::Result<()> {
-    let Occupancy { time, location: Location { cu, simd, slot }, start, launcher, .. } = *record;
+    let Occupancy { time, location: Location { cu, simd, slot, .. }, start, launcher, .. } =
+        *record;
     let change: i64 = if start { 1 } else { -1 };
     push_row!(rows, Occupancy, engine, time, cu, simd, slot, change, kernel, launcher.workgroup)
 }

@@ -82,7 +82,7 @@ impl<'a> EnginePackets<'a> {
     }
 
     fn add_wave(&mut self, wave: &Wave) -> io::Result<()> {
-        let Location { cu, simd, slot } = wave.location();
+        let Location { cu, simd, slot, .. } = wave.location();
         let place = Place {
             parent: self.tracks.get(Node::Simd { cu, simd }, &mut self.out)?,
             // Its markers go just above it.

@@ -75,7 +75,7 @@ impl<'a> Markers<'a> {
         out: &mut Sequence,
     ) -> io::Result<()> {
         let Some(Pending { track, .. }) = self.by_slot.remove(&location) else { return Ok(()) };
-        let Location { cu, simd, slot } = location;
+        let Location { cu, simd, slot, .. } = location;
         let name = match self.wave_numbers.remove(&(location, launched)) {
             Some(number) => format!("Wave {number} (slot {slot}) markers"),
             None => format!("Slot {slot} markers"),

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::code::{CodeFile, CodeObject, short_name};
+use crate::code::{CodeObject, short_name};
 use crate::diagnostic::Severity;
 use crate::error::Result;
 use crate::input::rgp::{Supplement, layout};
-use crate::input::{Bytes, CodeFormat};
+use crate::input::{Bytes, CodeFile, CodeFormat};
 use crate::pipeline::Trace;
 use crate::units::Pc;
 
@@ -54,7 +54,7 @@ pub(super) fn gather(trace: &Trace<'_>) -> Result<(Vec<Object>, Supplement)> {
 
 /// What the capture says of the dispatch and of the code objects `ids`.
 fn facts(trace: &Trace<'_>, ids: &BTreeSet<u64>) -> Supplement {
-    let announced = trace.engines.iter().map(|engine| &engine.survey.from_start);
+    let announced = trace.engines.iter().map(|engine| &engine.prescan.from_start);
     let loads = announced.chain(trace.loads.iter().copied()).flat_map(|map| map.loads());
     let mut sizes = BTreeMap::new();
     for load in loads.filter(|load| ids.contains(&load.id)) {

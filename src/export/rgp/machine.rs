@@ -32,7 +32,7 @@ pub(super) fn asic_info(trace: &Trace<'_>) -> Fields {
     let mut masks = [[0_u16; 2]; MASKED_ENGINES];
     for engine in &trace.engines {
         let Some(arrays) = masks.get_mut(engine.input.engine as usize) else { continue };
-        for &cu in engine.survey.launches_by_cu.keys() {
+        for &cu in engine.prescan.launches_by_cu.keys() {
             let unit: u16 = (1 << cus_per_unit) - 1;
             let mask = unit.checked_shl(u32::from(cu & 0x7f) * cus_per_unit);
             arrays[usize::from(cu >> 7)] |= mask.unwrap_or(0);

@@ -82,12 +82,12 @@ fn write_streams(
         Family::Gfx9 => 6,
         Family::Gfx10 => 7,
         Family::Gfx11 => 11,
-        Family::Gfx12 | Family::Gfx1250 => 12,
+        _ => 12,
     };
     for (index, engine) in trace.engines.iter().enumerate() {
         // The index only pairs a description with the data that follows it, so it may wrap.
         let (index, buffer) = (index as u8, engine.buffer());
-        let unit = u32::from(engine.survey.traced_cu & 0x7f);
+        let unit = u32::from(engine.prescan.traced_cu & 0x7f);
         let description =
             words(&[engine.input.engine, sqtt_version, INSTRUMENTATION_VERSION, unit]);
         chunks.push((SQTT_DESCRIPTION, index, [0, 2]), &[&description])?;

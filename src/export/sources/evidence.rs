@@ -7,7 +7,8 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 
-use crate::code::{Library, Program, file_name, source_checksums};
+use crate::code::{Program, file_name, source_checksums};
+use crate::input::Library;
 use crate::input::{Blob, Bytes, CodeFormat};
 use crate::pipeline::Dispatch;
 

@@ -7,7 +7,7 @@ use super::Facts;
 use crate::diagnostic::{Code, Diagnostic, counted};
 
 /// The version of a recording's files. It rises only if older readers would misread them.
-pub const RECORDING_VERSION: u32 = 1;
+const RECORDING_VERSION: u32 = 1;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -12,10 +12,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::code::{CodeFile, Library};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Blob, Bytes, CodeFormat, CodeInput, Rocprofv2Ui};
-use crate::isa::{Class, Disassembler, Facts, mnemonic_of};
+use crate::input::{
+    Blob, Bytes, CodeFile, CodeFormat, CodeInput, Disassembler, Library, Rocprofv2Ui,
+};
+use crate::isa::{Class, Facts, mnemonic_of};
 use crate::pipeline::exported_records::{Row, category};
 use crate::pipeline::trace::Kernel;
 use crate::target::Family;

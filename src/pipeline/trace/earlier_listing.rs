@@ -7,8 +7,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::Trace;
-use crate::code::{CodeFile, Library};
 use crate::input::CodeFormat;
+use crate::input::{CodeFile, Library};
 use crate::isa::Facts;
 use crate::pipeline::capture::Dispatch;
 use crate::pipeline::inference::fits_exactly;
@@ -83,7 +83,7 @@ impl Trace<'_> {
         }
         let stitcher = Stitcher::new(self.program());
         let engines = self.engines.par_iter().map(|engine| {
-            let batches = Decoder::new(&engine.buffer(), &engine.survey, &self.loads);
+            let batches = Decoder::new(&engine.buffer(), &engine.prescan, &self.loads);
             let tracks = batches.flat_map(|batch| batch.tracks);
             tracks.map(|track| usize::from(fits_exactly(&stitcher, track))).sum::<usize>()
         });

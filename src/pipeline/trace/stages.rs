@@ -7,8 +7,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::code::{Library, Program};
+use crate::code::Program;
 use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::input::Library;
 use crate::pipeline::engines::EngineTrace;
 use crate::pipeline::inference::fits_exactly;
 use crate::stitch::Stitcher;
@@ -27,7 +28,7 @@ pub(super) fn settle(
     loads: &[&AddressMap],
     library: &Library,
 ) -> Option<Diagnostic> {
-    let stages = &engine.survey.stages;
+    let stages = &engine.prescan.stages;
     if stages.waves.is_empty() {
         return None;
     }
@@ -41,9 +42,9 @@ pub(super) fn settle(
         let settled = settle_dispatcher(stages, waves, &fits);
         waves.iter().zip(settled).for_each(|(&wave, entry)| entries[wave] = entry);
     }
-    engine.survey.settle(&entries);
+    engine.prescan.settle(&entries);
 
-    let unsettled = engine.survey.stages.waves.iter().filter(|wave| wave.entry.is_none());
+    let unsettled = engine.prescan.stages.waves.iter().filter(|wave| wave.entry.is_none());
     let (count, traced) = (unsettled.clone().count(), unsettled.filter(|w| w.traced).count());
     let message = format!(
         "the trace has graphics work, and does not settle the shader of {} ({traced} traced in \
@@ -60,8 +61,8 @@ fn try_traced_waves(
     loads: &[&AddressMap],
     library: &Library,
 ) -> HashMap<usize, Vec<Binding>> {
-    let (family, stages) = (engine.family(), &engine.survey.stages);
-    let roots = stages.programs().chain(engine.survey.destinations.iter().copied());
+    let (family, stages) = (engine.family(), &engine.prescan.stages);
+    let roots = stages.programs().chain(engine.prescan.destinations.iter().copied());
     let roots = Vec::from_iter(BTreeSet::from_iter(roots.map(|pc| engine.place(pc, loads))));
     let program =
         Program::reachable_from(family, &roots, |pc| Some(library.function_at(family, pc)?.1));
@@ -89,7 +90,7 @@ fn try_traced_waves(
         });
         Some((index, fitting.collect()))
     };
-    let tracks = Decoder::new(&engine.buffer(), &engine.survey, loads).flat_map(|b| b.tracks);
+    let tracks = Decoder::new(&engine.buffer(), &engine.prescan, loads).flat_map(|b| b.tracks);
     tracks.filter(|track| !track.records.is_empty()).filter_map(try_wave).collect()
 }
 

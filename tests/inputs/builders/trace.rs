@@ -1,7 +1,7 @@
 //! Short traces of the kernels in [`super::code`].
 
-use sqtt::internals::token::Encoder;
 use sqtt::{Cycle, Family};
+use sqtt_decode::token::Encoder;
 
 use super::code::Kernel;
 use super::record;

@@ -1,0 +1,199 @@
+//! gfx9: which wave each token concerns.
+
+mod open_wave;
+
+use open_wave::{Mode, OpenWave};
+
+use super::counters::Counters;
+use super::decoder::{Engine, Rules};
+use super::location::{Location, Start};
+use super::markers::Marker;
+use super::records::{Launcher, RealtimeSample, ShaderData};
+use super::registers::Written;
+use crate::token::{Field, Kind, Token, TokenFilter, Visitor, gfx9_misc};
+use crate::units::Cycle;
+
+/// Room for every value of a slot field, so that indexing needs no check. Only 10 are possible.
+const SLOTS: usize = 16;
+
+/// A slot's statuses in an ISSUE token. The third is "ready but refused".
+const ISSUED: u64 = 2;
+const IMMEDIATE_FINISHED: u64 = 3;
+
+pub(super) struct Gfx9 {
+    /// The target CU's waves, by SIMD and then by slot.
+    waves: [Option<OpenWave>; 4 * SLOTS],
+    /// Tracks which SIMD the sequencer serves in which cycle.
+    phase: u8,
+    counters: Counters,
+    /// The position of a marker still to come that may revise the counter samples so far.
+    last_interval: Option<usize>,
+}
+
+fn index(simd: u8, slot: u8) -> usize {
+    usize::from(simd & 3) * SLOTS + usize::from(slot) % SLOTS
+}
+
+fn index_of(token: &Token) -> usize {
+    index(token.byte(Field::Simd), token.byte(Field::Slot))
+}
+
+impl Gfx9 {
+    pub fn new(last_interval: Option<usize>) -> Self {
+        let waves = [const { None }; 4 * SLOTS];
+        Self { waves, phase: 15, counters: Counters::default(), last_interval }
+    }
+
+    #[inline(always)]
+    fn issue(&mut self, time: Cycle, token: &Token) {
+        let simd = token.byte(Field::Simd);
+        let mut statuses = token.get(Field::Status);
+        while statuses != 0 {
+            let low = statuses.trailing_zeros() & !1;
+            let status = statuses >> low & 3;
+            statuses &= !(3 << low);
+            match &mut self.waves[index(simd, low as u8 / 2)] {
+                Some(wave) if wave.mode == Mode::Running => match status {
+                    IMMEDIATE_FINISHED => wave.finish_immediate(time),
+                    _ => wave.try_to_issue(time, status == ISSUED),
+                },
+                _ => {}
+            }
+        }
+    }
+
+    /// Opens a wave that was launched before the trace began.
+    #[cold]
+    fn adopt(&mut self, engine: &mut Engine<'_>, time: Cycle, simd: u8, slot: u8) {
+        let track = engine.pool.open(Location { cu: engine.unit.cu, simd, slot }, time, None);
+        self.waves[index(simd, slot)] = Some(OpenWave::new(track));
+    }
+
+    #[inline(never)]
+    fn other(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
+        let location = Location::of(engine.family, token);
+        match token.kind() {
+            Kind::Misc => match token.get(Field::Event) {
+                gfx9_misc::PACKET_LOSS => engine.losses.add(time, token),
+                gfx9_misc::CONTEXT_SAVE => {
+                    engine.context_saves.add(time, token);
+                    self.waves
+                        .iter_mut()
+                        .flatten()
+                        .for_each(|wave| wave.mode = Mode::SaveRequested);
+                }
+                _ => {}
+            },
+            Kind::RegCs if token.starts_dispatch() => engine.launch(time, token),
+            Kind::Reg | Kind::RegCs => match engine.registers.write(token) {
+                Some(Written::Realtime(ticks)) => {
+                    let sample = RealtimeSample { time, ticks };
+                    if engine.believes(sample, token) {
+                        engine.records.realtime.push(sample);
+                    }
+                }
+                Some(Written::Marker(Marker::CounterInterval(cycles))) => {
+                    // Revising at the last announcement alone keeps the work linear.
+                    let last = self.last_interval.take_if(|&mut last| last == token.position);
+                    self.counters.announce(cycles, last.is_some());
+                }
+                _ => {}
+            },
+            Kind::WaveStart => self.start(engine, time, location, token),
+            Kind::WaveEnd => self.end(engine, time, location, token),
+            Kind::NewPc => {
+                if let Some(wave) = &mut self.waves[index_of(token)]
+                    && wave.mode == Mode::Running
+                {
+                    wave.track.arrive_at(engine.registers.place(token.address()));
+                }
+            }
+            Kind::ShaderData => {
+                let value = token.get(Field::Value) as u32;
+                engine.records.shader_data.push(ShaderData { time, value, location, flags: 0 });
+            }
+            Kind::Perf => self.counters.sample(time, token),
+            _ => {}
+        }
+    }
+
+    fn start(&mut self, engine: &mut Engine<'_>, time: Cycle, location: Location, token: &Token) {
+        let traced = engine.unit.holds(token);
+        let slot = &mut self.waves[index_of(token)];
+        if Start::of(engine.family, token, traced) == Start::Switch {
+            return slot.iter_mut().for_each(|wave| wave.switch_context(time));
+        }
+        let entry = engine.entry(token);
+        let launcher = Launcher {
+            me: token.byte(Field::Me),
+            pipe: token.byte(Field::Pipe),
+            ..Default::default()
+        };
+        if engine.running.insert(location, entry).is_none() {
+            engine.records.push_occupancy(time, location, true, entry, launcher);
+        }
+        if traced && slot.is_none() {
+            slot.insert(OpenWave::new(engine.pool.open(location, time, entry))).track.launcher =
+                launcher;
+        }
+    }
+
+    fn end(&mut self, engine: &mut Engine<'_>, time: Cycle, location: Location, token: &Token) {
+        if engine.unit.holds(token) {
+            let wave = self.waves[index_of(token)].take_if(|wave| wave.mode == Mode::Running);
+            let Some(wave) = wave else { return };
+            engine.deliver(wave.close(time));
+        }
+        match engine.running.remove(&location) {
+            Some(entry) => {
+                engine.records.push_occupancy(time, location, false, entry, Launcher::default());
+            }
+            // After a loss the start was more likely dropped than before the trace.
+            None if engine.losses.count > 0 => {}
+            None => engine.records.push_end_without_start(time, location),
+        }
+    }
+}
+
+impl Visitor for (&mut Gfx9, &mut Engine<'_>) {
+    #[inline(always)]
+    fn instruction(&mut self, time: Cycle, token: Token) {
+        let (rules, engine) = self;
+        if token.kind() == Kind::Issue {
+            return rules.issue(time, &token.as_gfx9_issue());
+        }
+        let inst = token.as_gfx9_inst();
+        let (simd, slot) = (inst.byte(Field::Simd), inst.byte(Field::Slot));
+        match &mut rules.waves[index(simd, slot)] {
+            Some(wave) => wave.settle(time, inst.byte(Field::Opcode), &mut rules.phase),
+            None => rules.adopt(engine, time, simd, slot),
+        }
+    }
+
+    fn other(&mut self, time: Cycle, token: &Token) {
+        self.0.other(self.1, time, token);
+    }
+}
+
+impl Rules for Gfx9 {
+    fn run(&mut self, engine: &mut Engine<'_>, tokens: &mut TokenFilter<'_>) -> bool {
+        tokens.visit_block(&mut (self, engine))
+    }
+
+    fn end_batch(&mut self, engine: &mut Engine<'_>, last: bool) {
+        if last {
+            self.counters.finish();
+            self.waves
+                .iter_mut()
+                .filter_map(Option::take)
+                .for_each(|wave| engine.deliver(wave.cut()));
+        }
+        if last || self.last_interval.is_none() {
+            engine.records.counters.append(&mut self.counters.samples);
+        }
+    }
+
+    fn oldest_begin(&self) -> Option<Cycle> {
+        self.waves.iter().flatten().map(|wave| wave.track.begin).min()
+    }
+}

@@ -1,0 +1,31 @@
+//! Timed tokens to waves and to the other records of one shader engine.
+//!
+//! [`Prescan`] is a quick first pass that keeps no wave. [`Decoder`] is the full pass, and hands
+//! out its results in batches. Differences between the families' tokens end here.
+
+mod address_map;
+mod counters;
+mod decoder;
+mod gfx9;
+mod launch;
+mod location;
+mod markers;
+mod prescan;
+mod rdna;
+mod realtime;
+mod records;
+mod registers;
+pub mod rgp_markers;
+mod stages;
+mod timeline;
+mod track;
+
+pub use address_map::{AddressMap, Load};
+pub use decoder::{Decoded, Decoder};
+pub use location::Location;
+pub use prescan::Prescan;
+pub use realtime::SHADER_CLOCK_HZ;
+pub use records::*;
+pub use stages::{STAGES, Stages};
+pub use timeline::Segment;
+pub use track::{Anchor, Ending, Record, Track, TrackPool};

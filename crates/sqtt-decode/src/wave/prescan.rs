@@ -1,0 +1,169 @@
+//! A quick pass over one trace for what must be known before its first wave is stitched.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::address_map::AddressMap;
+use super::location::{Location, Start, TracedUnit};
+use super::markers::Marker;
+use super::registers::{Registers, Written};
+use super::stages::{StagedWave, Stages};
+use crate::target::Family;
+use crate::threads::Threads;
+use crate::token::{Buffer, Kind, Token, TokenFilter, Visitor, Wanted};
+use crate::units::{Cycle, Pc};
+
+/// A kernel's entry, and how many waves started there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// `None` for waves whose program address is not in the trace.
+    pub pc: Option<Pc>,
+    /// Waves anywhere in the shader engine.
+    pub launched: u64,
+    /// Those among them on the traced unit.
+    pub traced: u64,
+}
+
+/// Where the waves of one trace start and jump to. PCs are placed by its markers alone.
+#[derive(Clone, Debug, Default)]
+pub struct Prescan {
+    /// The entries of waves and of dispatch records, in order of first appearance.
+    pub entries: Vec<Entry>,
+    /// The destinations of indirect jumps.
+    pub destinations: BTreeSet<Pc>,
+    /// The code objects that were loaded before the trace began. Their markers can follow the
+    /// first waves.
+    pub from_start: AddressMap,
+    /// The CU whose instructions were traced, as in [`Location::cu`].
+    pub traced_cu: u8,
+    /// How many waves each CU launched.
+    pub launches_by_cu: BTreeMap<u8, u64>,
+    /// The waves whose entry depends on their graphics stage. Until [`Self::settle`] they have none.
+    pub stages: Stages,
+    /// Taken for the high half of a program address that the trace gives only the low half of.
+    pub(super) high_half: u32,
+    /// The position of the last marker that gives the counters' interval.
+    pub(super) last_interval: Option<usize>,
+}
+
+impl Prescan {
+    /// As [`Self::in_parallel`], but on this thread alone.
+    pub fn of(buffer: &Buffer<'_>) -> Self {
+        Self::with_high_half(buffer, 0)
+    }
+
+    /// As [`Self::of`], for a trace whose program addresses may lack this high half.
+    pub fn with_high_half(buffer: &Buffer<'_>, high_half: u32) -> Self {
+        Self::by(buffer, high_half, |filter, prescanner| while filter.visit_block(prescanner) {})
+    }
+
+    /// Looks only at registers, launches and jumps.
+    pub fn in_parallel(buffer: &Buffer<'_>, threads: Threads) -> Self {
+        Self::by(buffer, 0, |filter, prescanner| filter.visit_all_in_parallel(threads, prescanner))
+    }
+
+    /// Gives each of the staged waves its entry, if it has one.
+    pub fn settle(&mut self, entries: &[Option<Pc>]) {
+        let mut indices: HashMap<_, _> = self.entries.iter().map(|e| e.pc).zip(0..).collect();
+        for (wave, &pc) in self.stages.waves.iter_mut().zip(entries) {
+            let before = entry_at(&mut self.entries, &mut indices, wave.entry);
+            before.launched -= 1;
+            before.traced -= u64::from(wave.traced);
+            let after = entry_at(&mut self.entries, &mut indices, pc);
+            after.launched += 1;
+            after.traced += u64::from(wave.traced);
+            wave.entry = pc;
+        }
+        self.entries.retain(|entry| entry.pc.is_some() || entry.launched > 0);
+    }
+
+    fn by(
+        buffer: &Buffer<'_>,
+        high_half: u32,
+        visit: impl FnOnce(&mut TokenFilter<'_>, &mut Prescanner),
+    ) -> Self {
+        let mut prescanner = Prescanner {
+            prescan: Self { stages: Stages::new(high_half), high_half, ..Self::default() },
+            family: buffer.header.family,
+            registers: Registers::new(buffer.header.family, high_half, Vec::new()),
+            unit: TracedUnit::at_start_of(buffer),
+            entry_indices: HashMap::new(),
+        };
+        visit(&mut TokenFilter::new(buffer.tokens(), Wanted::Addresses), &mut prescanner);
+        let Prescanner { prescan, registers, unit, .. } = prescanner;
+        Self { from_start: registers.markers.from_start, traced_cu: unit.cu, ..prescan }
+    }
+}
+
+struct Prescanner {
+    prescan: Prescan,
+    family: Family,
+    registers: Registers<'static>,
+    unit: TracedUnit,
+    entry_indices: HashMap<Option<Pc>, usize>,
+}
+
+fn entry_at<'e>(
+    entries: &'e mut Vec<Entry>,
+    indices: &mut HashMap<Option<Pc>, usize>,
+    pc: Option<Pc>,
+) -> &'e mut Entry {
+    let index = *indices.entry(pc).or_insert_with(|| {
+        entries.push(Entry { pc, launched: 0, traced: 0 });
+        entries.len() - 1
+    });
+    &mut entries[index]
+}
+
+impl Prescanner {
+    fn entry(&mut self, pc: Option<Pc>) -> &mut Entry {
+        entry_at(&mut self.prescan.entries, &mut self.entry_indices, pc)
+    }
+
+    fn launch_wave(&mut self, time: Cycle, token: &Token, traced: bool) {
+        let (location, mut pc) = (Location::of(self.family, token), self.registers.entry(token));
+        let stages = &mut self.prescan.stages;
+        if stages.has_graphics() {
+            stages.waves.push(StagedWave {
+                time,
+                location,
+                traced,
+                dispatcher: token.dispatcher(),
+                compute_entry: pc.take(),
+                programs_set: stages.programs_set(),
+                entry: None,
+                position: token.position,
+            });
+        }
+        let entry = self.entry(pc);
+        entry.launched += 1;
+        entry.traced += u64::from(traced);
+        *self.prescan.launches_by_cu.entry(location.cu).or_default() += 1;
+    }
+}
+
+impl Visitor for Prescanner {
+    fn instruction(&mut self, _: Cycle, _: Token) {}
+
+    fn other(&mut self, time: Cycle, token: &Token) {
+        match token.kind() {
+            _ if token.starts_dispatch() => _ = self.entry(self.registers.entry(token)),
+            Kind::Reg | Kind::RegCs => {
+                self.prescan.stages.write(self.family, token);
+                if let Some(Written::Marker(Marker::CounterInterval(_))) =
+                    self.registers.write(token)
+                {
+                    self.prescan.last_interval = Some(token.position);
+                }
+            }
+            Kind::WaveStart | Kind::WaveStartExt => {
+                let traced = self.unit.holds(token);
+                if Start::of(self.family, token, traced) == Start::Launch {
+                    self.launch_wave(time, token, traced);
+                }
+            }
+            Kind::NewPc => self.prescan.destinations.extend(self.registers.place(token.address())),
+            Kind::Header => self.unit = TracedUnit::named_by(token),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Our end of the conversation with the tool library in one process.
+
+use std::collections::HashMap;
+use std::io::{BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+
+use sqtt_capture::pool::{Capacity, Delivery, Pool};
+
+use super::folder::Folder;
+use super::options::Options;
+use super::outcome::Outcome;
+use super::plan::{Planned, plan};
+use super::protocol::{Event, GpuInfo, Interest};
+use super::records::Sample;
+use super::wire::Wire;
+use super::writer::Writer;
+
+const SDK_OF_ROCM_7_0: u32 = 10000;
+/// About 27 MB of samples, once they are needed, and a few of the largest usual traces.
+const POOL: Capacity = Capacity { buffers: 64, samples_per_buffer: 4096, block_bytes: 1 << 30 };
+const FORKED: &str = "a child that was forked after rocprofiler-sdk had started is not recorded; \
+    start it anew, as Python's `spawn` does, and do without --preload";
+
+/// What became of a process while the SDK was being set up.
+#[derive(Debug)]
+pub struct Introduction {
+    pub pid: u32,
+    pub sdk_version: u32,
+    pub gpus: Vec<GpuInfo>,
+    /// The plan that the SDK has accepted, or why there is none.
+    pub planned: Result<Planned, String>,
+}
+
+/// `1.3.5`.
+pub fn version_text(version: u32) -> String {
+    format!("{}.{}.{}", version / 10_000, version / 100 % 100, version % 100)
+}
+
+pub(super) struct Connection<'s> {
+    socket: &'s UnixStream,
+    input: BufReader<&'s UnixStream>,
+}
+
+/// A tool that cannot be answered has gone, and the next read will say so.
+fn answer(mut socket: &UnixStream, value: &impl Wire) {
+    let mut bytes = Vec::new();
+    _ = value.put(&mut bytes).and_then(|()| socket.write_all(&bytes));
+}
+
+/// What an event says went wrong, if anything.
+pub(super) fn complaint(event: &Event<'_>) -> Option<String> {
+    const EXCEEDS_HW_LIMIT: u32 = 38;
+    const PERMISSION_DENIED: u32 = 40;
+    let (call, status, reason) = match event {
+        Event::Failed { call, status, reason } => (call, *status, reason),
+        Event::Problem { message } => return Some(message.clone()),
+        _ => return None,
+    };
+    let remedy = match status {
+        EXCEEDS_HW_LIMIT => {
+            ". The GPU cannot read all these counters at once; record them in turns"
+        }
+        PERMISSION_DENIED => ". `sqtt doctor` checks the permissions",
+        _ => "",
+    };
+    Some(format!("{call} failed with status {status}: {reason}{remedy}"))
+}
+
+impl<'s> Connection<'s> {
+    pub fn new(socket: &'s UnixStream) -> Self {
+        Self { socket, input: BufReader::new(socket) }
+    }
+
+    /// An event that a crash cut short is the end, like any other.
+    fn next(&mut self) -> Option<Event<'static>> {
+        Event::take(&mut self.input).ok()
+    }
+
+    /// There is none if the other end is not our tool.
+    pub fn introduce(&mut self, options: &Options, lists_counters: bool) -> Option<Introduction> {
+        let mut gpus = Vec::new();
+        let (pid, sdk_version, planned) = match self.next()? {
+            Event::Hello { pid, sdk_version } => {
+                (pid, sdk_version, self.set_up(options, lists_counters, sdk_version, &mut gpus))
+            }
+            Event::Forked { pid } => (pid, 0, Err(FORKED.into())),
+            _ => return None,
+        };
+        Some(Introduction { pid, sdk_version, gpus, planned })
+    }
+
+    fn set_up(
+        &mut self,
+        options: &Options,
+        lists_counters: bool,
+        sdk_version: u32,
+        gpus: &mut Vec<GpuInfo>,
+    ) -> Result<Planned, String> {
+        // Its functions have the same names as later ones, and other arguments.
+        if sdk_version < SDK_OF_ROCM_7_0 {
+            answer(self.socket, &None::<Interest>);
+            return Err(format!(
+                "rocprofiler-sdk {} is too old: recording needs 1.0.0 or newer, which comes with \
+                 ROCm 7.0",
+                version_text(sdk_version)
+            ));
+        }
+        let has_sq_counters = options.trace.as_ref().is_some_and(|t| !t.sq_counters.is_empty());
+        let counters = lists_counters || has_sq_counters || !options.counters.is_empty();
+        answer(self.socket, &Some(Interest { counters, sampling: options.sampling.is_some() }));
+
+        let failure = |event: Option<Event<'_>>| {
+            (event.as_ref().and_then(complaint))
+                .unwrap_or("the process ended while rocprofiler-sdk was being set up".into())
+        };
+        *gpus = match self.next() {
+            Some(Event::Gpus { gpus }) => gpus,
+            other => return Err(failure(other)),
+        };
+        let planned = plan(options, sdk_version, gpus);
+        answer(self.socket, &planned.as_ref().ok().map(|planned| planned.plan.clone()));
+        let planned = planned?;
+        match self.next() {
+            Some(Event::Ready) => Ok(planned),
+            other => Err(failure(other)),
+        }
+    }
+
+    /// Reads to the end, so that the tool's last words do not meet a closed socket.
+    pub fn drain(mut self) {
+        while self.next().is_some() {}
+    }
+
+    /// Takes in all that the process sends. Nothing here waits for the disk.
+    pub fn record(
+        mut self,
+        introduction: Introduction,
+        options: &Options,
+        command: &[String],
+        folder: &Folder,
+    ) -> Outcome {
+        let pid = introduction.pid;
+        let writer = match Writer::new(introduction, options, command, folder) {
+            Ok(writer) => Arc::new(Mutex::new(writer)),
+            Err(refusal) => return Outcome::refused(pid, refusal),
+        };
+        let pool_writer = Arc::clone(&writer);
+        let consume = move |delivery: Delivery<'_, Sample, Event<'static>>| {
+            let mut writer = pool_writer.lock().unwrap_or_else(PoisonError::into_inner);
+            match delivery {
+                Delivery::Samples(samples) => writer.add_samples(samples),
+                Delivery::Block(event) => writer.add(event),
+            }
+        };
+        let pool = match Pool::start(POOL, consume) {
+            Ok(pool) => pool,
+            Err(error) => return Outcome::refused(pid, format!("no thread can write: {error}")),
+        };
+        self.relay(&pool, options);
+        let has_lasted = pool.close();
+        let mut outcome =
+            writer.lock().unwrap_or_else(PoisonError::into_inner).finish(pool.dropped());
+        outcome.write_errors.extend((!has_lasted).then(|| "the writing thread panicked".into()));
+        outcome
+    }
+
+    fn relay(&mut self, pool: &Pool<Sample, Event<'static>>, options: &Options) {
+        let socket = self.socket;
+        // A library loads thousands of kernels, and only those that are launched matter.
+        let mut symbols = HashMap::new();
+        thread::scope(|scope| {
+            while let Some(mut event) = self.next() {
+                match &mut event {
+                    Event::Symbol { symbol } => {
+                        symbols.insert(symbol.kernel_id, std::mem::take(symbol));
+                        continue;
+                    }
+                    Event::FirstLaunch { kernel_id } => {
+                        let symbol = symbols.get(kernel_id);
+                        let name = symbol.map_or("", |symbol| &symbol.kernel_name);
+                        answer(socket, &options.kernels.passes(name));
+                        let Some(symbol) = symbol.cloned() else { continue };
+                        event = Event::Symbol { symbol };
+                    }
+                    Event::AwaitRoom => {
+                        // Traces of earlier dispatches must get in meanwhile.
+                        scope.spawn(|| {
+                            pool.wait_for_room();
+                            answer(socket, &true);
+                        });
+                        continue;
+                    }
+                    Event::Samples { samples, .. } => pool.append(&std::mem::take(samples)),
+                    _ => {}
+                }
+                let bytes = match &event {
+                    Event::Trace { bytes, .. } | Event::CodeObject { elf: bytes, .. } => {
+                        bytes.len()
+                    }
+                    _ => 0,
+                };
+                _ = pool.send(event, bytes + size_of::<Event<'_>>());
+            }
+        });
+    }
+}

@@ -1,0 +1,42 @@
+//! Recording an unmodified program through rocprofiler-sdk.
+//!
+//! The SDK loads our tool library (`tool/`) into each process that uses a GPU. The tool connects
+//! to us, is told what to ask of the SDK, and sends whatever it is given. For each process, one
+//! thread here takes that into a buffer pool, and the pool's thread writes it under rocprofv3's
+//! file names.
+//!
+//! ```text
+//! SDK callback ─> tool ═ socket ═> connection ─> pool ─> writer ─> store
+//! ```
+
+#![cfg(can_record)]
+
+mod protocol;
+mod setting_values;
+mod settings;
+
+mod connection;
+mod folder;
+mod launch;
+mod options;
+mod outcome;
+mod plan;
+mod signals;
+mod stage;
+mod system;
+mod trace_plan;
+mod writer;
+
+pub use connection::{Introduction, version_text};
+pub use folder::{Existing, Folder};
+pub use launch::{Launcher, Recorded};
+pub use options::{KernelFilter, Options, Sampling, SamplingMethod, SamplingUnit};
+pub use options::{SqCounter, TraceOptions};
+pub use outcome::Verdict;
+pub use protocol::Launches;
+pub use signals::end_as_interrupted;
+pub use stage::Stage;
+pub use system::{Device, SDK_LIBRARY, System};
+
+// Under the names that they have in the tool library, which compiles them too.
+use sqtt_capture::store::{records, wire};

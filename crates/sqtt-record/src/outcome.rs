@@ -1,0 +1,165 @@
+//! What came of each process, and what to tell the user about them all.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sqtt_capture::store::FullBuffer;
+use sqtt_decode::code::short_name;
+use sqtt_decode::diagnostic::counted;
+
+use super::options::Options;
+
+const LISTED: usize = 8;
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub pid: u32,
+    /// Why it was not recorded, or what went wrong while it was.
+    pub problems: Vec<String>,
+    /// Why some of its GPUs were left out.
+    pub omissions: Vec<String>,
+    pub write_errors: Vec<String>,
+    /// The kernels that it launched, each with whether its name passes the filters.
+    pub kernels: BTreeMap<String, bool>,
+    /// How often a wanted kernel was launched at most. Only a process that ends in order says.
+    pub most_launches: Option<u64>,
+    /// How many dispatches passed all the filters.
+    pub chosen: u64,
+    pub traced: u64,
+    /// Dispatches that started a trace, of which nothing arrived.
+    pub missing_traces: BTreeSet<u64>,
+    pub full_buffers: Vec<FullBuffer>,
+    pub counted: u64,
+    pub samples: u64,
+    pub lost_samples: u64,
+}
+
+impl Outcome {
+    pub fn refused(pid: u32, reason: String) -> Self {
+        Self { pid, problems: vec![reason], ..Self::default() }
+    }
+
+    pub fn has_data(&self) -> bool {
+        self.traced > 0 || self.counted > 0 || self.samples > 0
+    }
+}
+
+/// What a recording came to, in words.
+#[derive(Debug)]
+pub struct Verdict {
+    /// What was captured, or why nothing was.
+    pub captured: Result<String, String>,
+    pub warnings: Vec<String>,
+    /// Data that arrived and could not be stored.
+    pub write_error: Option<String>,
+    /// Whether a trace was started and never came.
+    pub lacks_traces: bool,
+}
+
+/// `a, b and 3 more`.
+fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let items = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
+    match items.len().saturating_sub(LISTED) {
+        0 => items.join(", "),
+        more => format!("{} and {more} more", items[..LISTED].join(", ")),
+    }
+}
+
+impl Verdict {
+    pub(super) fn of(outcomes: &[Outcome], options: &Options) -> Self {
+        let total = |count: fn(&Outcome) -> u64| outcomes.iter().map(count).sum::<u64>();
+        let amounts = [
+            (options.trace.is_some(), "traces", total(|o| o.traced), "traced dispatch"),
+            (!options.counters.is_empty(), "counters", total(|o| o.counted), "counted dispatch"),
+            (options.sampling.is_some(), "PC samples", total(|o| o.samples), "PC sample"),
+        ];
+        let (got, lacking): (Vec<_>, Vec<_>) =
+            amounts.into_iter().filter(|amount| amount.0).partition(|amount| amount.2 > 0);
+
+        let mut write_errors = outcomes.iter().flat_map(|outcome| &outcome.write_errors);
+        let write_error = write_errors.next().map(|first| match write_errors.count() {
+            0 => first.clone(),
+            more => format!("{first} (and {})", counted(more as u64, "more failed write")),
+        });
+        let mut warnings = Vec::new();
+        for warning in
+            outcomes.iter().flat_map(|outcome| outcome.warnings(outcomes.len() > 1, options))
+        {
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+        let captured = if !got.is_empty() {
+            warnings.extend(lacking.iter().map(|amount| format!("no {} were captured", amount.1)));
+            Ok(listed(got.iter().map(|&(_, _, count, noun)| counted(count, noun))))
+        } else if write_error.is_some() {
+            Err("nothing could be written".into())
+        } else {
+            let reason = why_nothing(outcomes, options);
+            warnings.retain(|warning| !warning.ends_with(&reason));
+            Err(reason)
+        };
+        let lacks_traces = outcomes.iter().any(|outcome| !outcome.missing_traces.is_empty());
+        Self { captured, warnings, write_error, lacks_traces }
+    }
+}
+
+impl Outcome {
+    fn warnings(&self, is_one_of_many: bool, options: &Options) -> Vec<String> {
+        let mut own = self.problems.clone();
+        if let Some(FullBuffer { remedy, .. }) = self.full_buffers.first() {
+            let dispatches =
+                BTreeSet::from_iter(self.full_buffers.iter().map(|full| full.dispatch_id));
+            own.push(format!(
+                "buffer full: the trace of dispatch {} stops early; {remedy}",
+                listed(dispatches)
+            ));
+        }
+        let ended_early = self.most_launches.is_none();
+        if !self.missing_traces.is_empty() && self.problems.is_empty() {
+            let why =
+                if ended_early { "the process ended first" } else { "the SDK delivered none" };
+            own.push(format!("no trace of dispatch {}: {why}", listed(&self.missing_traces)));
+        }
+        if self.lost_samples > 0 {
+            let lost = counted(self.lost_samples, "PC sample");
+            own.push(format!("lost {lost} for want of time; raise --pc-sampling-interval"));
+        }
+        if ended_early && options.sampling.is_some() && self.chosen > 0 {
+            own.push(
+                "the process did not exit in order, so its last samples may be missing".into(),
+            );
+        }
+        let process =
+            if is_one_of_many { format!("process {}: ", self.pid) } else { String::new() };
+        let omissions = self.omissions.iter().map(|reason| format!("not recorded: {reason}"));
+        omissions.chain(own.iter().map(|warning| format!("{process}{warning}"))).collect()
+    }
+}
+
+/// The first step, on the way from the program's start to its data, that no process got past.
+fn why_nothing(outcomes: &[Outcome], options: &Options) -> String {
+    let kernels = || outcomes.iter().flat_map(|outcome| &outcome.kernels);
+    if outcomes.is_empty() {
+        "the tool never loaded: the program did not start a GPU runtime, or its ROCm is built \
+         without rocprofiler-register. Run `sqtt doctor`, or try --preload"
+            .into()
+    } else if let Some(problem) = outcomes.iter().flat_map(|outcome| &outcome.problems).next() {
+        problem.clone()
+    } else if kernels().next().is_none() && outcomes.iter().all(|outcome| outcome.chosen == 0) {
+        "the program launched no kernel on a recorded GPU".into()
+    } else if options.kernels.is_set() && !kernels().any(|(_, &is_wanted)| is_wanted) {
+        let names = BTreeSet::from_iter(kernels().map(|(name, _)| short_name(name)));
+        format!("no kernel matched; the program launched {}", listed(names))
+    } else if outcomes.iter().all(|outcome| outcome.chosen == 0) {
+        let most = outcomes.iter().filter_map(|outcome| outcome.most_launches).max();
+        let most =
+            most.map(|most| format!("; no wanted kernel ran more than {}", counted(most, "time")));
+        format!("no launch matched --launches{}", most.unwrap_or_default())
+    } else if options.trace.is_none() && options.sampling.is_some() {
+        "the kernels ran, but no sample hit them; lower --pc-sampling-interval".into()
+    } else {
+        "kernels were chosen, but rocprofiler-sdk delivered nothing; ROCPROFILER_LOG_LEVEL=info \
+         shows its log"
+            .into()
+    }
+}

@@ -1,0 +1,1 @@
+../src/setting_values.rs

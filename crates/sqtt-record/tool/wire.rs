@@ -1,0 +1,1 @@
+../../sqtt-capture/src/store/wire.rs
