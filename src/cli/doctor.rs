@@ -8,7 +8,7 @@ use super::terminal::printable;
 use crate::input::Blob;
 use crate::target::Gpu;
 use sqtt_record::{Device, Introduction, Launcher, Options, SDK_LIBRARY, Stage, System};
-use sqtt_record::{TraceOptions, version_text};
+use sqtt_record::{TraceRequest, version_text};
 
 const RUNTIME: &str = "libhsa-runtime64.so";
 const REGISTER: &str = "librocprofiler-register.so";
@@ -190,7 +190,7 @@ fn rehearsal(
         Ok(_) => findings.fine("tool library", "can be written out"),
         Err(error) => findings.problem("tool library", "has no place", &format!("{error:#}")),
     }
-    let options = Options { trace: Some(TraceOptions::default()), ..Options::default() };
+    let options = Options { trace: Some(TraceRequest::default()), ..Options::default() };
     let sdk = Some(system.library(SDK_LIBRARY)?);
     let launcher = Launcher { options: &options, sdk, insists: true, preloads: true };
     let remedy = "use a whole ROCm 7.0 or newer, and a GPU that ROCR_VISIBLE_DEVICES does not hide";

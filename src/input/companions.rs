@@ -6,9 +6,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::facts::recording::is_recording;
-use super::facts::{self, FactFormat, Wanted};
 use super::files::Found;
+use super::results::recording::is_recording;
+use super::results::{self, ResultsFormat, Wanted};
 use super::role::Role;
 use super::{CodeFormat, CodeInput, DispatchInput, Inventory, ProcessInput, unreadable};
 use crate::diagnostic::{Code, Diagnostic, counted};
@@ -47,7 +47,7 @@ impl<'a> Groups<'a> {
 pub(super) struct Companions<'a> {
     files: &'a [Found],
     code: Groups<'a>,
-    facts: Groups<'a>,
+    results: Groups<'a>,
     /// Code objects whose names give no id.
     nameless: Vec<&'a Found>,
 }
@@ -67,22 +67,22 @@ fn holds(bytes: &[u8], word: &[u8]) -> bool {
 }
 
 fn is_rocprofs_database(file: &Found) -> bool {
-    matches!(file.role, Role::Facts { format: FactFormat::Database, .. })
+    matches!(file.role, Role::Results { format: ResultsFormat::Database, .. })
         && file.blob.salvage().is_ok_and(|(bytes, _)| holds(&bytes, b"rocpd_"))
 }
 
 /// Whether a file that cannot be parsed held samples or counters, as far as that can be told.
-fn holds_measurements(file: &Found, format: FactFormat, has_traces: bool) -> bool {
+fn holds_measurements(file: &Found, format: ResultsFormat, has_traces: bool) -> bool {
     match format {
         // Only a sample and a counter's value have these keys.
-        FactFormat::Json => file.blob.salvage().map_or(true, |(bytes, damage)| {
+        ResultsFormat::Json => file.blob.salvage().map_or(true, |(bytes, damage)| {
             let text = bytes.text();
             let keys = [&b"\"code_object_offset\""[..], b"\"counter_id\""];
             keys.iter().any(|key| holds(&text, key)) || damage.is_some() && !has_traces
         }),
-        FactFormat::SampleCsv | FactFormat::CounterCsv => true,
-        FactFormat::Database => !has_traces,
-        FactFormat::KernelCsv | FactFormat::KernelText => false,
+        ResultsFormat::SampleCsv | ResultsFormat::CounterCsv => true,
+        ResultsFormat::Database => !has_traces,
+        ResultsFormat::KernelCsv | ResultsFormat::KernelText => false,
     }
 }
 
@@ -90,11 +90,11 @@ impl<'a> Companions<'a> {
     /// `owners` are the processes that have traces.
     pub fn new(files: &'a [Found], owners: &BTreeSet<Owner<'a>>) -> Self {
         let nameless = files.iter().filter(|file| file.role == Role::Code).collect();
-        let mut all = Self { files, code: Groups::default(), facts: Groups::default(), nameless };
+        let mut all = Self { files, code: Groups::default(), results: Groups::default(), nameless };
         for file in files {
             let (groups, prefix) = match &file.role {
                 Role::NumberedCode { prefix, .. } => (&mut all.code, prefix),
-                Role::Facts { prefix, .. } => (&mut all.facts, prefix),
+                Role::Results { prefix, .. } => (&mut all.results, prefix),
                 _ => continue,
             };
             let owner = Owner { folder: file.folder(), prefix };
@@ -130,31 +130,31 @@ impl<'a> Companions<'a> {
         let (mut ids_by_name, mut lost_samples) = (HashMap::new(), None);
         let has_traces = !dispatches.is_empty();
         let mut json_has_samples = false;
-        for (format, file) in self.fact_files(owner, is_renamed) {
+        for (format, file) in self.results_files(owner, is_renamed) {
             // The CSV repeats the JSON's samples, without their addresses.
-            if format == FactFormat::SampleCsv && json_has_samples {
+            if format == ResultsFormat::SampleCsv && json_has_samples {
                 continue;
             }
             wanted.dispatches.extend(dispatches.iter().filter(|_| !is_renamed).map(|d| d.id));
-            match facts::read(format, &file.blob, &wanted) {
-                Ok(mut facts) => {
+            match results::read(format, &file.blob, &wanted) {
+                Ok(mut results) => {
                     process.fact_files.push(file.blob.name.clone());
                     diagnostics
-                        .extend(facts.diagnostics.drain(..).map(|d| d.in_file(&file.blob.name)));
+                        .extend(results.diagnostics.drain(..).map(|d| d.in_file(&file.blob.name)));
                     lost_samples = lost_samples
-                        .or(facts.lost_samples.take().map(|d| d.in_file(&file.blob.name)));
-                    ids_by_name.extend(facts.code_files.drain(..));
-                    facts.apply(&file.blob.name, &mut process, dispatches, is_renamed);
-                    json_has_samples |= format == FactFormat::Json
+                        .or(results.lost_samples.take().map(|d| d.in_file(&file.blob.name)));
+                    ids_by_name.extend(results.code_files.drain(..));
+                    results.apply(&file.blob.name, &mut process, dispatches, is_renamed);
+                    json_has_samples |= format == ResultsFormat::Json
                         && dispatches.iter().any(|dispatch| !dispatch.measured.samples.is_empty());
                 }
                 // Other programs write a `results.json` too.
                 Err(_)
                     if matches!(
                         format,
-                        FactFormat::Json | FactFormat::Database | FactFormat::KernelText
+                        ResultsFormat::Json | ResultsFormat::Database | ResultsFormat::KernelText
                     ) && !is_a_profilers(file)
-                        && !self.facts.owned.contains_key(&owner) => {}
+                        && !self.results.owned.contains_key(&owner) => {}
                 Err(error) if holds_measurements(file, format, has_traces) => {
                     let message = format!(
                         "{}. Its PC samples or counters are lost, unless another file repeats \
@@ -206,19 +206,21 @@ impl<'a> Companions<'a> {
     /// the others, each with whether it is renamed.
     pub fn untraced(&self, traced: impl Iterator<Item = (Owner<'a>, bool)>) -> Vec<Owner<'a>> {
         let numbered = traced.filter(|&(_, is_renamed)| !is_renamed);
-        let taken = numbered.filter_map(|(owner, _)| self.facts.of(owner, false)?.first());
+        let taken = numbered.filter_map(|(owner, _)| self.results.of(owner, false)?.first());
         let taken: BTreeSet<&Path> = taken.map(|file| &*file.path).collect();
-        let may_measure =
-            |owner| self.fact_files(owner, false).iter().any(|file| file.0 <= FactFormat::Database);
-        let strays = self.facts.strays.iter().filter(|(_, files)| !taken.contains(&*files[0].path));
+        let may_measure = |owner| {
+            self.results_files(owner, false).iter().any(|file| file.0 <= ResultsFormat::Database)
+        };
+        let strays =
+            self.results.strays.iter().filter(|(_, files)| !taken.contains(&*files[0].path));
         strays.map(|(&owner, _)| owner).filter(|&owner| may_measure(owner)).collect()
     }
 
     /// The most informative first.
-    fn fact_files(&self, owner: Owner<'a>, is_renamed: bool) -> Vec<(FactFormat, &'a Found)> {
-        let files = self.facts.of(owner, is_renamed).unwrap_or_default().iter();
+    fn results_files(&self, owner: Owner<'a>, is_renamed: bool) -> Vec<(ResultsFormat, &'a Found)> {
+        let files = self.results.of(owner, is_renamed).unwrap_or_default().iter();
         let format = |&file: &&'a Found| match file.role {
-            Role::Facts { format, .. } => Some((format, file)),
+            Role::Results { format, .. } => Some((format, file)),
             _ => None,
         };
         let mut files: Vec<_> = files.filter_map(format).collect();

@@ -18,7 +18,7 @@ pub(super) fn settle(files: &mut Vec<Found>) -> Vec<Diagnostic> {
             Role::Trace { prefix, number, engine } => {
                 (prefix.clone(), Some((*number, engine.unwrap_or(0))))
             }
-            Role::NumberedCode { .. } | Role::Facts { .. } => {
+            Role::NumberedCode { .. } | Role::Results { .. } => {
                 (names::original(file.file_name()).0, None)
             }
             _ => continue,
@@ -38,7 +38,7 @@ pub(super) fn settle(files: &mut Vec<Found>) -> Vec<Diagnostic> {
 
     // A cut cannot always be seen in the bytes.
     let is_read =
-        |file: &&Found| file.role.holds_traces() || matches!(file.role, Role::Facts { .. });
+        |file: &&Found| file.role.holds_traces() || matches!(file.role, Role::Results { .. });
     for file in files.iter().filter(is_read).filter(|file| renaming(file) == Renaming::Unfinished) {
         let message = "its name says that it is still being copied, so its end may be missing; \
             let the copy finish, or rename the file if it is whole";

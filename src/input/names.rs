@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::facts::FactFormat;
 use super::packing;
+use super::results::ResultsFormat;
 use super::role::{Number, Role};
 use crate::limits::NAME_BYTES;
 
@@ -145,23 +145,23 @@ pub(super) fn role(file_name: &str) -> Option<Role> {
 
 fn exact_role(name: &str) -> Option<Role> {
     let (stem, extension) = name.rsplit_once('.')?;
-    let facts = |word: &str, format| {
+    let results = |word: &str, format| {
         let prefix = stem.strip_suffix(word)?;
         let prefix = if prefix.is_empty() { prefix } else { prefix.strip_suffix('_')? };
-        Some(Role::Facts { prefix: prefix.into(), format })
+        Some(Role::Results { prefix: prefix.into(), format })
     };
     match (stem, extension) {
         (_, "att") => trace(stem).or_else(|| Some(unnumbered_trace(stem))),
         (_, "out") => code_object(stem),
         ("code", "json") => Some(Role::Listing),
         ("filenames", "json") => Some(Role::ExportIndex),
-        (_, "json") => facts("results", FactFormat::Json),
-        (_, "db") => facts("results", FactFormat::Database),
-        (_, "csv") => facts("kernel_trace", FactFormat::KernelCsv)
-            .or_else(|| facts("pc_sampling_host_trap", FactFormat::SampleCsv))
-            .or_else(|| facts("pc_sampling_stochastic", FactFormat::SampleCsv))
-            .or_else(|| facts("counter_collection", FactFormat::CounterCsv)),
-        (_, "txt") => facts("kernel", FactFormat::KernelText),
+        (_, "json") => results("results", ResultsFormat::Json),
+        (_, "db") => results("results", ResultsFormat::Database),
+        (_, "csv") => results("kernel_trace", ResultsFormat::KernelCsv)
+            .or_else(|| results("pc_sampling_host_trap", ResultsFormat::SampleCsv))
+            .or_else(|| results("pc_sampling_stochastic", ResultsFormat::SampleCsv))
+            .or_else(|| results("counter_collection", ResultsFormat::CounterCsv)),
+        (_, "txt") => results("kernel", ResultsFormat::KernelText),
         _ => None,
     }
 }
@@ -221,7 +221,7 @@ mod tests {
             let number = number.map(|(agent, dispatch)| Number { agent, dispatch });
             Some(Role::Trace { prefix: prefix.into(), number, engine })
         };
-        let facts = |prefix: &str, format| Some(Role::Facts { prefix: prefix.into(), format });
+        let results = |prefix: &str, format| Some(Role::Results { prefix: prefix.into(), format });
         let code = Some(Role::NumberedCode { prefix: "my_run".into(), id: 7 });
         let cases = [
             ("run_2_4711_shader_engine_13_6.att.gz", trace("run_2", Some((4711, 6)), Some(13))),
@@ -229,13 +229,13 @@ mod tests {
             ("k_v0_se3.att", trace("k_v0", None, Some(3))),
             ("slow_second.att", trace("slow_second", None, None)),
             ("my_run_gfx942_code_object_id_7.out", code),
-            ("my_run_results.json", facts("my_run", FactFormat::Json)),
-            ("results.db", facts("", FactFormat::Database)),
-            ("my_kernel_v0_kernel.txt", facts("my_kernel_v0", FactFormat::KernelText)),
+            ("my_run_results.json", results("my_run", ResultsFormat::Json)),
+            ("results.db", results("", ResultsFormat::Database)),
+            ("my_kernel_v0_kernel.txt", results("my_kernel_v0", ResultsFormat::KernelText)),
             ("code.json.gz", Some(Role::Listing)),
             ("k_v0_se3 (1).ATT.part", trace("k_v0", None, Some(3))),
             ("slow (1).att", trace("slow (1)", None, None)),
-            ("my_run_results - Copy.JSON.xz", facts("my_run", FactFormat::Json)),
+            ("my_run_results - Copy.JSON.xz", results("my_run", ResultsFormat::Json)),
             ("code.json.bak", None),
             ("myresults.json", None),
             ("a.out", None),

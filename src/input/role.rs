@@ -1,7 +1,7 @@
 //! What part a file plays in a capture, by its content and its name.
 
-use super::facts::FactFormat;
 use super::names::Renaming;
+use super::results::ResultsFormat;
 use super::{Blob, names, packing, rgp};
 use crate::error::Result;
 
@@ -29,9 +29,9 @@ pub(super) enum Role {
         id: u64,
     },
     Code,
-    Facts {
+    Results {
         prefix: String,
-        format: FactFormat,
+        format: ResultsFormat,
     },
     /// A `code.json`.
     Listing,
@@ -71,7 +71,7 @@ impl Role {
             ) => Self::Trace { prefix, number, engine: named.or(engine) },
             (Some(named), Self::Unknown | Self::Packed(_)) => named,
             (Some(named @ Self::NumberedCode { .. }), Self::Code) => named,
-            (Some(named @ Self::Facts { .. }), Self::Facts { .. }) => named,
+            (Some(named @ Self::Results { .. }), Self::Results { .. }) => named,
             (_, content) => content,
         })
     }
@@ -80,7 +80,7 @@ impl Role {
         const EM_AMDGPU: [u8; 2] = 224_u16.to_le_bytes();
         let text = encoding_rs::UTF_8.decode(head).0;
         let holds = |word: &[u8]| text.as_bytes().windows(word.len()).any(|window| window == word);
-        let facts = |format| Self::Facts { prefix: stem.into(), format };
+        let results = |format| Self::Results { prefix: stem.into(), format };
         match head {
             _ if head.get(257..262) == Some(b"ustar") => Self::Tar,
             [b'P', b'K', 3, 4, ..] => Self::Zip,
@@ -96,10 +96,14 @@ impl Role {
             _ if head.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") || head.starts_with(b"CCOB") => {
                 Self::Code
             }
-            _ if given && head.starts_with(b"SQLite format 3\0") => facts(FactFormat::Database),
-            _ if starts_json(head) && holds(b"\"rocprofiler-sdk-tool\"") => facts(FactFormat::Json),
-            _ if given && holds(b"Sample_Timestamp") => facts(FactFormat::SampleCsv),
-            _ if given && holds(b"Counter_Value") => facts(FactFormat::CounterCsv),
+            _ if given && head.starts_with(b"SQLite format 3\0") => {
+                results(ResultsFormat::Database)
+            }
+            _ if starts_json(head) && holds(b"\"rocprofiler-sdk-tool\"") => {
+                results(ResultsFormat::Json)
+            }
+            _ if given && holds(b"Sample_Timestamp") => results(ResultsFormat::SampleCsv),
+            _ if given && holds(b"Counter_Value") => results(ResultsFormat::CounterCsv),
             _ if given && starts_json(head) && holds(b"\"code\"") => Self::Listing,
             _ if gfx9_engine(head).is_some() => Self::UnnamedTrace { engine: gfx9_engine(head) },
             // A HEADER token of version 1 to 5.

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use sqtt::Gpu;
 use sqtt::internals::Llvm;
 use sqtt_decode::isa::Facts;
-use sqtt_decode::isa::builtin::{Field, Target};
+use sqtt_decode::isa::builtin::{Field, IsaVariant};
 
 use crate::limits;
 use crate::oracle::{Oracle, Reference, Sample, library};
@@ -31,20 +31,21 @@ const SEARCH: usize = 1500;
 #[test]
 #[ignore = "takes every opcode"]
 fn every_opcode_with_each_field_varied_equals_llvms() {
-    compare(Target::ALL.iter().map(|target| target.gpu()), Depth::Whole);
+    compare(IsaVariant::all().into_iter().map(|target| target.gpu()), Depth::Whole);
 }
 
 #[test]
 fn a_sample_of_opcodes_with_each_field_varied_equals_llvms() {
-    compare(Target::ALL.iter().map(|target| target.gpu()), Depth::Sample);
+    compare(IsaVariant::all().into_iter().map(|target| target.gpu()), Depth::Sample);
 }
 
 #[test]
 #[ignore = "takes every opcode"]
 fn gpus_that_share_a_target_have_the_same_opcodes() {
-    let others = Target::ALL.iter().flat_map(|target| &target.gpus[1..]);
-    let known_to_llvm = others.filter(|name| !["940", "941"].contains(name));
-    compare(known_to_llvm.map(|name| format!("gfx{name}").parse().unwrap()), Depth::Opcodes);
+    let gpus = sqtt_decode::target::Target::LISTED.iter().flat_map(|target| target.gpus());
+    let others = gpus.filter(|&gpu| IsaVariant::of(gpu).is_some_and(|isa| isa.gpu() != gpu));
+    let is_known_to_llvm = |gpu: &Gpu| !["gfx940", "gfx941"].contains(&&*gpu.to_string());
+    compare(others.filter(is_known_to_llvm), Depth::Opcodes);
 }
 
 fn compare(gpus: impl Iterator<Item = Gpu>, depth: Depth) {
@@ -57,9 +58,9 @@ fn compare(gpus: impl Iterator<Item = Gpu>, depth: Depth) {
 
 /// A message for each opcode on which we differ.
 fn failures(library: &'static Llvm, gpu: Gpu, depth: Depth) -> Vec<String> {
-    let target = Target::of(gpu).unwrap();
+    let target = IsaVariant::of(gpu).unwrap();
     let (set, llvm) = (target.instruction_set(), &Reference::new(library, gpu));
-    let random = &mut Random(target.name().bytes().fold(1, |seed, b| seed << 8 | u64::from(b)));
+    let random = &mut Random(target.name.bytes().fold(1, |seed, b| seed << 8 | u64::from(b)));
     let step = if depth == Depth::Sample { SAMPLE } else { 1 };
     let (mut compared, mut failures) = (0, Vec::new());
     for (index, (encoding, table)) in set.opcodes().iter().enumerate() {

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use rayon::prelude::*;
 use sqtt::Family;
 use sqtt::internals::Llvm;
-use sqtt_decode::isa::builtin::{Field, InstructionSet, Target};
+use sqtt_decode::isa::builtin::{Field, InstructionSet, IsaVariant};
 
 use crate::common::{blessing, repository};
 use crate::describe::Description;
@@ -19,12 +19,14 @@ use crate::{limits, vocabulary};
 #[ignore = "takes every opcode"]
 fn tables_are_what_llvm_gives() {
     let Some(library) = library() else { return };
-    let mut families: Vec<Family> = Target::ALL.iter().map(|target| target.family).collect();
+    let mut families: Vec<Family> =
+        IsaVariant::all().into_iter().map(|target| target.family).collect();
     families.dedup();
     families.into_par_iter().for_each(|family| {
         let (text, failures) = tables(library, family);
         assert!(failures.is_empty(), "{}", failures.join("\n"));
-        let path = repository().join(format!("src/isa/builtin/tables/{family}.txt"));
+        let path =
+            repository().join(format!("crates/sqtt-decode/src/isa/builtin/tables/{family}.txt"));
         if blessing() {
             std::fs::write(&path, &text).unwrap();
         }
@@ -39,7 +41,7 @@ struct Section(BTreeMap<u32, Vec<(Vec<&'static str>, String)>>);
 
 impl Section {
     /// The opcodes of one encoding. Targets share a description wherever one fits both.
-    fn of_opcodes(oracles: &[(Target, Oracle<'_>)], failures: &mut Vec<String>) -> Self {
+    fn of_opcodes(oracles: &[(IsaVariant, Oracle<'_>)], failures: &mut Vec<String>) -> Self {
         let encoding = oracles[0].1.encoding();
         let (mut section, vocabulary) = (Self::default(), vocabulary::of(encoding));
         for opcode in oracles[0].1.opcodes() {
@@ -77,11 +79,11 @@ impl Section {
         }
     }
 
-    fn add(&mut self, number: u32, target: Target, reading: String) {
+    fn add(&mut self, number: u32, target: IsaVariant, reading: String) {
         let readings = self.0.entry(number).or_default();
         match readings.iter_mut().find(|known| known.1 == reading) {
-            Some(known) => known.0.push(target.name()),
-            None => readings.push((vec![target.name()], reading)),
+            Some(known) => known.0.push(target.name),
+            None => readings.push((vec![target.name], reading)),
         }
     }
 
@@ -100,9 +102,8 @@ impl Section {
 
 /// The file of `family`, and a message for each opcode that could not be described.
 fn tables(library: &'static Llvm, family: Family) -> (String, Vec<String>) {
-    let targets = Target::ALL.iter().filter(|target| target.family == family);
-    let targets: Vec<_> =
-        targets.map(|&each| (each, Reference::new(library, each.gpu()))).collect();
+    let targets = IsaVariant::all().into_iter().filter(|target| target.family == family);
+    let targets: Vec<_> = targets.map(|each| (each, Reference::new(library, each.gpu()))).collect();
     let [major, minor, _] = library.version();
     let mut text = format!(
         "# The {family} family as LLVM {major}.{minor} prints it. Generated: see docs/disassembler.md.\n\
@@ -148,7 +149,7 @@ fn sampled(mut probe: Probe<'_>) -> Probe<'_> {
 }
 
 /// The names of hardware registers, messages and buffer formats.
-fn write_names(targets: &[(Target, Reference)], text: &mut String) {
+fn write_names(targets: &[(IsaVariant, Reference)], text: &mut String) {
     // The heading, an instruction that prints such names, their field and number, and what precedes one.
     const LISTS: [(&str, &str, Field, u32, &str); 3] = [
         ("hwreg", "s_getreg_b32", Field::simm16, 64, "hwreg("),

@@ -1,7 +1,7 @@
 //! Bytes that are no code.
 
 use sqtt_decode::isa::Class;
-use sqtt_decode::isa::builtin::{Field, InstructionSet, Target};
+use sqtt_decode::isa::builtin::{Field, InstructionSet, IsaVariant};
 
 use crate::values::Random;
 
@@ -28,7 +28,7 @@ pub fn words(set: &InstructionSet, each: usize) -> Vec<Vec<u8>> {
 
 #[test]
 fn any_bytes_give_an_instruction_or_data_within_them() {
-    for target in Target::ALL {
+    for target in IsaVariant::all() {
         let set = target.instruction_set();
         for (bytes, cut) in words(set, 100).into_iter().zip((1..20).cycle()) {
             for bytes in [&bytes[..], &bytes[..cut]] {
@@ -47,7 +47,7 @@ fn any_bytes_give_an_instruction_or_data_within_them() {
 
 #[test]
 fn every_row_of_the_tables_can_be_read() {
-    for target in Target::ALL {
+    for target in IsaVariant::all() {
         for (_, table) in target.instruction_set().opcodes() {
             for (_, row) in table.rows() {
                 assert!(row.is_well_formed(), "{} {}", row.name, row.operands);

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use sqtt::Gpu;
 use sqtt::internals::{Blob, Llvm};
 use sqtt_decode::code::Binary;
-use sqtt_decode::isa::builtin::Target;
+use sqtt_decode::isa::builtin::IsaVariant;
 use sqtt_decode::isa::{Class, Decoder, mnemonic_of};
 
 use crate::common::repository;
@@ -36,7 +36,7 @@ fn real_code_equals_llvms_text() {
     for entry in walkdir::WalkDir::new(folder.unwrap_or(repository().join("fixtures"))) {
         let Ok(bytes) = Blob::given(entry.unwrap().path()).open() else { continue };
         for object in Binary::all_in("", &bytes, Decoder::builtin).unwrap_or_default() {
-            if let Some(target) = object.instruction_set().and_then(Target::of) {
+            if let Some(target) = object.instruction_set().and_then(IsaVariant::of) {
                 count(&object, target, censuses.entry(target.gpu()).or_default());
             }
         }
@@ -56,7 +56,7 @@ fn real_code_equals_llvms_text() {
     assert_eq!(failed, [], "more than one line in 10,000 differs");
 }
 
-fn count(object: &Binary, target: Target, census: &mut Census) {
+fn count(object: &Binary, target: IsaVariant, census: &mut Census) {
     for start in object.function_starts() {
         let mut rest = object.machine_code(start).unwrap();
         while !rest.is_empty() {
@@ -67,7 +67,8 @@ fn count(object: &Binary, target: Target, census: &mut Census) {
 }
 
 fn tally(library: &'static Llvm, gpu: Gpu, census: &Census) -> Tally {
-    let (set, llvm) = (Target::of(gpu).unwrap().instruction_set(), Reference::new(library, gpu));
+    let (set, llvm) =
+        (IsaVariant::of(gpu).unwrap().instruction_set(), Reference::new(library, gpu));
     let mut tally = Tally::default();
     for (bytes, &count) in census {
         // Bytes follow, so that too small a size shows.

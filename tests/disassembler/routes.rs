@@ -1,7 +1,7 @@
 //! `--disassembler llvm`.
 
 use sqtt::Disassembler;
-use sqtt_decode::isa::builtin::Target;
+use sqtt_decode::isa::builtin::IsaVariant;
 use sqtt_decode::isa::{Class, Decoder};
 
 use crate::noise;
@@ -11,7 +11,7 @@ use crate::oracle::library;
 #[test]
 fn llvms_text_changes_no_size_or_fact() {
     let Some(_) = library() else { return };
-    for target in Target::ALL {
+    for target in IsaVariant::all() {
         let (set, gpu) = (target.instruction_set(), target.gpu());
         let with_llvm = Disassembler::Llvm.decoder_for()(gpu).unwrap();
         for bytes in noise::words(set, 100) {

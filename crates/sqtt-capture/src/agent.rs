@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sqtt_decode::target::{Family, Gpu};
+use sqtt_decode::target::{Gpu, Target};
 
 use super::abi::{self, Handle};
 use super::error::{Error, Result};
@@ -71,9 +71,9 @@ impl Agent {
     }
 
     /// Its target, if that can be profiled.
-    pub(super) fn target(&self) -> Result<(Gpu, Family)> {
+    pub(super) fn target(&self) -> Result<(Gpu, &'static Target)> {
         let (name, gpu) = (&self.name, self.name.parse::<Gpu>().ok());
-        gpu.zip(gpu.and_then(Gpu::family)).ok_or_else(|| {
+        gpu.zip(gpu.and_then(Gpu::family).map(|family| Target::of(family, gpu))).ok_or_else(|| {
             Error::Unsupported(match gpu {
                 Some(gpu) if gpu.major < 9 => format!(
                     "{name} takes only gfx8's legacy PM4 packets, which aqlprofile no longer \

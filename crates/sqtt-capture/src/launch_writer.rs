@@ -7,14 +7,28 @@ use super::agent::Agent;
 use super::code_objects::CodeObject;
 use super::counters::CounterValue;
 use super::error::Result;
-use super::recorder::Launch;
 use super::sample::Sample;
 use super::sampling_options::SamplingMethod;
 use super::store::records::{self, Handle, SampledPc};
 use super::store::{Metadata, Results, Store};
+use super::trace::EngineTrace;
 
 const AGENT_TYPE_GPU: u32 = 2;
 const FULL_BUFFER_REMEDY: &str = "raise TraceOptions::buffer_size";
+
+/// What was profiled of one kernel launch, or of several together. Any part may be empty.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The kernel's name, for the counters. Traces and samples find theirs in the code.
+    pub kernel: String,
+    /// Its thread trace.
+    pub traces: Vec<EngineTrace>,
+    /// Its counters.
+    pub counters: Vec<CounterValue>,
+    /// Its PC samples.
+    pub samples: Vec<Sample>,
+}
 
 /// One piece of work for the writing thread.
 pub enum Item {

@@ -6,28 +6,12 @@ use std::{fmt, fs, mem};
 
 use super::agent::Agent;
 use super::code_objects::CodeObject;
-use super::counters::CounterValue;
 use super::error::{Error, Result};
-use super::launch_writer::{Item, LaunchWriter};
+use super::launch_writer::{Item, Launch, LaunchWriter};
 use super::pool::{Capacity, Delivery, Pool};
 use super::sample::Sample;
-use super::trace::EngineTrace;
 
 const CAPACITY: Capacity = Capacity { buffers: 0, samples_per_buffer: 0, block_bytes: 1 << 30 };
-
-/// What was profiled of one kernel launch, or of several together. Any part may be empty.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Launch {
-    /// The kernel's name, for the counters. Traces and samples find theirs in the code.
-    pub kernel: String,
-    /// Its thread trace.
-    pub traces: Vec<EngineTrace>,
-    /// Its counters.
-    pub counters: Vec<CounterValue>,
-    /// Its PC samples.
-    pub samples: Vec<Sample>,
-}
 
 /// What a [`Recorder`] has saved.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! PC samples, from the 64 bytes that the trap handler writes.
 
 use sqtt_decode::stall_reason::StallReason;
-use sqtt_decode::target::{Family, Gpu};
+use sqtt_decode::target::{Family, Gpu, Target};
 
 use super::abi;
 use super::sampling_options::SamplingMethod;
@@ -110,8 +110,9 @@ impl Sample {
         };
         if method == SamplingMethod::Stochastic && gpu.family() == Some(Family::Gfx9) {
             sample.snapshot = Some(Snapshot::from_gfx9(raw.snapshot)?);
-            // Within a macro of two instructions, gfx950 reports the address of the second.
-            if gpu.minor == 5 && bits(raw.snapshot[1], 31, 1) == 1 {
+            if Target::of(Family::Gfx9, Some(gpu)).samples_end_of_macro
+                && bits(raw.snapshot[1], 31, 1) == 1
+            {
                 sample.pc = sample.pc.wrapping_sub(8);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sqtt_decode::target::{Family, Gpu};
+use sqtt_decode::target::{Gpu, Target};
 
 use super::abi::{self, Parameter};
 use super::claim::Use;
@@ -10,7 +10,7 @@ use super::error::{Result, require};
 use super::memory::Place;
 use super::profile::{Profile, Subject};
 use super::queue::Queue;
-use super::trace_buffer::{self, LARGEST_GFX11_SHARE, SMALLEST_SHARE};
+use super::trace_buffer::{self, SMALLEST_SHARE};
 
 /// What to trace. Start from [`Default`], which is rocprofv3's, and set what differs.
 #[derive(Clone, Debug)]
@@ -93,14 +93,14 @@ pub struct TraceProfile {
 impl TraceProfile {
     /// Checks the options, allocates the buffers and prepares the packets.
     pub fn new(queue: &Queue, options: &TraceOptions) -> Result<Self> {
-        let (gpu, family) = queue.agent().target()?;
+        let (gpu, target) = queue.agent().target()?;
         let engines = queue.agent().shader_engines();
         let engine_mask = options.engine_mask & !u32::MAX.unbounded_shl(engines);
         require(engine_mask != 0, || {
             format!("engine_mask {:#x} selects none of the {engines} engines", options.engine_mask)
         })?;
-        options.check(gpu, family)?;
-        let engine_bytes = options.share_of_each(engine_mask.count_ones().into(), family)?;
+        options.check(gpu, target)?;
+        let engine_bytes = options.share_of_each(engine_mask.count_ones().into(), target)?;
         let place = match options.memory {
             TraceMemory::Device => Place::Device,
             TraceMemory::Host => Place::Host,
@@ -115,7 +115,7 @@ impl TraceProfile {
                 Use::TraceWithCounters
             },
             engine_bytes,
-            header: (family == Family::Gfx9).then(|| options.gfx9_header(gpu)),
+            header: target.rocm_header_version.map(|version| options.header(version)),
         })
     }
 
@@ -143,31 +143,33 @@ impl TraceProfile {
 }
 
 impl TraceOptions {
-    fn check(&self, gpu: Gpu, family: Family) -> Result<()> {
+    fn check(&self, gpu: Gpu, target: &Target) -> Result<()> {
         let Self { target_cu, simd_select, sq_counter_period: period, .. } = *self;
-        let (is_gfx9, counters) = (family == Family::Gfx9, self.sq_counters.len());
+        let counters = self.sq_counters.len();
         require(target_cu <= 15, || format!("target_cu is {target_cu}, and at most 15 works"))?;
-        let lowest = u8::from(is_gfx9);
+        let lowest = u8::from(target.traces_all_simds);
         require((lowest..=15).contains(&simd_select), || {
             format!("simd_select is {simd_select}, and {gpu} takes {lowest} to 15")
         })?;
-        require(counters == 0 || is_gfx9, || format!("sq_counters need gfx9, and this is {gpu}"))?;
+        require(counters == 0 || target.traces_counters, || {
+            format!("sq_counters need gfx9, and this is {gpu}")
+        })?;
         require(counters <= 8, || format!("there are {counters} sq_counters, and at most 8 fit"))?;
         require((1..=32).contains(&period), || {
             format!("sq_counter_period is {period}, not 1 to 32")
         })
     }
 
-    fn share_of_each(&self, engines: u64, family: Family) -> Result<u64> {
+    fn share_of_each(&self, engines: u64, target: &Target) -> Result<u64> {
         let size = self.buffer_size;
         let share = trace_buffer::share(size.into(), engines);
         let total = |share| trace_buffer::size(share, engines);
         require(share >= SMALLEST_SHARE, || {
             format!("buffer_size is {size}, and this engine_mask needs {}", total(SMALLEST_SHARE))
         })?;
-        require(family != Family::Gfx11 || share <= LARGEST_GFX11_SHARE, || {
-            let most = total(LARGEST_GFX11_SHARE);
-            format!("buffer_size is {size}, and gfx11 takes at most {most} for this engine_mask")
+        require(share <= target.largest_trace_bytes, || {
+            let (family, most) = (target.family, total(target.largest_trace_bytes));
+            format!("buffer_size is {size}, and {family} takes at most {most} for this engine_mask")
         })?;
         Ok(share)
     }
@@ -189,9 +191,7 @@ impl TraceOptions {
         parameters.into_iter().map(|(name, value)| Parameter { name, value }).collect()
     }
 
-    /// The version is the one in real captures: 5 from gfx942, and 4 from the others.
-    fn gfx9_header(&self, gpu: Gpu) -> u64 {
-        let version = if gpu.minor == 4 { 5 } else { 4 };
+    fn header(&self, version: u64) -> u64 {
         0x11 | version << 13 | u64::from(self.simd_select) << 16 | u64::from(self.target_cu) << 20
     }
 }

@@ -8,8 +8,6 @@ const ENGINE_SLOTS: u64 = 64;
 const BLOCK: u64 = 32;
 
 pub const SMALLEST_SHARE: u64 = 128 << 10;
-/// gfx11's write pointer has too few bits for more.
-pub const LARGEST_GFX11_SHARE: u64 = (512 << 20) - PAGE;
 
 /// What each of the traced `engines` gets.
 pub fn share(size: u64, engines: u64) -> u64 {

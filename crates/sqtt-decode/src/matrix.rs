@@ -1,57 +1,9 @@
 //! For how many cycles a matrix instruction occupies its SIMD's matrix unit.
 //!
-//! A gfx9 trace shows only the 4 to 16 cycles that it takes to issue one, so this needs tables.
+//! A gfx9 trace shows only the 4 to 16 cycles that it takes to issue one, so the target has tables.
 
 use crate::code::Instruction;
-use crate::target::{Family, Gpu};
-
-/// Cycles, and the instructions that take them, in the spelling of `key`.
-type Table = &'static [(u16, &'static str)];
-
-/// The passes, of 4 cycles each, in the opcode lists of AMD's CDNA 1 and CDNA 2 ISA manuals.
-const CDNA2: Table = &[
-    (8, "4x4x1f32 4x4x4f16 4x4x4i8 4x4x2bf16 4x4x4bf16_1k"),
-    (16, "4x4x4f64"),
-    (32, "16x16x1f32 16x16x4f32 16x16x4f16 16x16x16f16 16x16x4i8 16x16x16i8 16x16x4f64"),
-    (32, "16x16x2bf16 16x16x8bf16 16x16x4bf16_1k 16x16x16bf16_1k"),
-    (64, "32x32x1f32 32x32x2f32 32x32x4f16 32x32x8f16 32x32x4i8 32x32x8i8"),
-    (64, "32x32x2bf16 32x32x4bf16 32x32x4bf16_1k 32x32x8bf16_1k"),
-];
-
-/// What the dense and sparse MFMA tables of the CDNA 3 and CDNA 4 ISA manuals agree on.
-const CDNA3_AND_4: Table = &[
-    (8, "4x4x1_16b_f32 4x4x4_16b_f16 4x4x4_16b_bf16 4x4x4_16b_i8"),
-    (16, "16x16x16_f16 16x16x16_bf16 16x16x32_i8 16x16x32_fp8_fp8"),
-    (32, "16x16x1_4b_f32 16x16x4_f32 16x16x4_4b_f16 16x16x4_4b_bf16 16x16x4_4b_i8"),
-    (32, "32x32x8_f16 32x32x8_bf16 32x32x16_i8 32x32x16_fp8_fp8"),
-    (64, "32x32x1_2b_f32 32x32x2_f32 32x32x4_2b_f16 32x32x4_2b_bf16 32x32x4_2b_i8"),
-    (16, "s16x16x32_f16 s16x16x32_bf16 s16x16x64_i8 s16x16x64_fp8_fp8"),
-    (32, "s32x32x16_f16 s32x32x16_bf16 s32x32x32_i8 s32x32x32_fp8_fp8"),
-];
-
-/// The rest of the CDNA 3 manual's tables.
-const CDNA3: Table = &[(16, "16x16x8_xf32 4x4x4_4b_f64"), (32, "32x32x4_xf32 16x16x4_f64")];
-
-/// The rest of the CDNA 4 manual's. The `f8f6f4` rows double if either matrix has 8-bit elements.
-const CDNA4: Table = &[
-    (16, "16x16x32_f16 16x16x32_bf16 16x16x64_i8 16x16x128_f8f6f4"),
-    (32, "32x32x16_f16 32x32x16_bf16 32x32x32_i8 32x32x64_f8f6f4 4x4x4_4b_f64"),
-    (64, "16x16x4_f64"),
-    (16, "s16x16x64_f16 s16x16x64_bf16 s16x16x128_i8 s16x16x128_fp8_fp8"),
-    (32, "s32x32x32_f16 s32x32x32_bf16 s32x32x64_i8 s32x32x64_fp8_fp8"),
-];
-
-/// From AMD's Matrix Instruction Calculator.
-const RDNA3: Table = &[(16, "16x16x16_iu4"), (32, "16x16x16_f16 16x16x16_bf16 16x16x16_iu8")];
-
-/// What gfx1201 reports in its own traces.
-const RDNA4: Table = &[(8, "16x16x16_fp8_fp8"), (16, "16x16x16_f16 16x16x16_bf16")];
-
-/// From LLVM 22's scheduling model, as `llvm-mca` prints it.
-const GFX1250: Table = &[
-    (8, "16x16x32_f16 16x16x32_bf16 16x16x64_fp8_fp8 16x16x128_fp8_fp8"),
-    (16, "16x16x4_f32 16x16x64_iu8"),
-];
+use crate::target::{Family, Gpu, Target};
 
 /// Whether the matrix unit executes this.
 pub fn is_matrix(mnemonic: &str) -> bool {
@@ -61,18 +13,8 @@ pub fn is_matrix(mnemonic: &str) -> bool {
 /// The nominal cycles of a matrix instruction. Without the exact GPU, they are known only if all
 /// GPUs of the family that have the instruction agree.
 pub fn nominal_cycles(family: Family, gpu: Option<Gpu>, instruction: &Instruction) -> Option<u16> {
-    let tables: &[Table] = match (family, gpu.map(|gpu| gpu.minor)) {
-        (Family::Gfx9, Some(0)) => &[CDNA2],
-        (Family::Gfx9, Some(4)) => &[CDNA3_AND_4, CDNA3],
-        (Family::Gfx9, Some(5)) => &[CDNA3_AND_4, CDNA4],
-        (Family::Gfx9, None) => &[CDNA2, CDNA3_AND_4, CDNA3, CDNA4],
-        (Family::Gfx11, _) => &[RDNA3],
-        (Family::Gfx12, _) => &[RDNA4],
-        (Family::Gfx1250, _) => &[GFX1250],
-        _ => &[],
-    };
     let key = key(instruction.mnemonic())?;
-    let rows = tables.iter().copied().flatten();
+    let rows = Target::of(family, gpu).matrix_cycles.iter().copied().flatten();
     let mut found = rows.filter(|row| row.1.split(' ').any(|name| name == key)).map(|row| row.0);
     let cycles = found.next().filter(|&first| found.all(|other| other == first))?;
 

@@ -9,6 +9,7 @@ use std::thread;
 use sqtt_capture::pool::{Capacity, Delivery, Pool};
 
 use super::folder::Folder;
+use super::introduction::{Introduction, complaint, version_text};
 use super::options::Options;
 use super::outcome::Outcome;
 use super::plan::{Planned, plan};
@@ -23,21 +24,6 @@ const POOL: Capacity = Capacity { buffers: 64, samples_per_buffer: 4096, block_b
 const FORKED: &str = "a child that was forked after rocprofiler-sdk had started is not recorded; \
     start it anew, as Python's `spawn` does, and do without --preload";
 
-/// What became of a process while the SDK was being set up.
-#[derive(Debug)]
-pub struct Introduction {
-    pub pid: u32,
-    pub sdk_version: u32,
-    pub gpus: Vec<GpuInfo>,
-    /// The plan that the SDK has accepted, or why there is none.
-    pub planned: Result<Planned, String>,
-}
-
-/// `1.3.5`.
-pub fn version_text(version: u32) -> String {
-    format!("{}.{}.{}", version / 10_000, version / 100 % 100, version % 100)
-}
-
 pub(super) struct Connection<'s> {
     socket: &'s UnixStream,
     input: BufReader<&'s UnixStream>,
@@ -47,25 +33,6 @@ pub(super) struct Connection<'s> {
 fn answer(mut socket: &UnixStream, value: &impl Wire) {
     let mut bytes = Vec::new();
     _ = value.put(&mut bytes).and_then(|()| socket.write_all(&bytes));
-}
-
-/// What an event says went wrong, if anything.
-pub(super) fn complaint(event: &Event<'_>) -> Option<String> {
-    const EXCEEDS_HW_LIMIT: u32 = 38;
-    const PERMISSION_DENIED: u32 = 40;
-    let (call, status, reason) = match event {
-        Event::Failed { call, status, reason } => (call, *status, reason),
-        Event::Problem { message } => return Some(message.clone()),
-        _ => return None,
-    };
-    let remedy = match status {
-        EXCEEDS_HW_LIMIT => {
-            ". The GPU cannot read all these counters at once; record them in turns"
-        }
-        PERMISSION_DENIED => ". `sqtt doctor` checks the permissions",
-        _ => "",
-    };
-    Some(format!("{call} failed with status {status}: {reason}{remedy}"))
 }
 
 impl<'s> Connection<'s> {

@@ -10,8 +10,9 @@ use std::{env, thread};
 
 use anyhow::{Context, bail};
 
-use super::connection::{Connection, Introduction};
+use super::connection::Connection;
 use super::folder::Folder;
+use super::introduction::Introduction;
 use super::options::Options;
 use super::outcome::Verdict;
 use super::protocol::SOCKET_VARIABLE;

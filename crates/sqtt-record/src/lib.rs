@@ -16,7 +16,9 @@ mod setting_values;
 mod settings;
 
 mod connection;
+mod counter_names;
 mod folder;
+mod introduction;
 mod launch;
 mod options;
 mod outcome;
@@ -27,11 +29,11 @@ mod system;
 mod trace_plan;
 mod writer;
 
-pub use connection::{Introduction, version_text};
 pub use folder::{Existing, Folder};
+pub use introduction::{Introduction, version_text};
 pub use launch::{Launcher, Recorded};
 pub use options::{KernelFilter, Options, Sampling, SamplingMethod, SamplingUnit};
-pub use options::{SqCounter, TraceOptions};
+pub use options::{SqCounter, TraceRequest};
 pub use outcome::Verdict;
 pub use protocol::Launches;
 pub use signals::end_as_interrupted;

@@ -17,7 +17,7 @@ pub struct Options {
     pub launches: Option<Vec<Launches>>,
     /// The indices of the GPUs. By default, all that can do what is asked.
     pub gpus: Vec<u32>,
-    pub trace: Option<TraceOptions>,
+    pub trace: Option<TraceRequest>,
     /// Counters to read for each dispatch.
     pub counters: Vec<String>,
     pub sampling: Option<Sampling>,
@@ -29,8 +29,9 @@ pub struct KernelFilter {
     pub exclude: Option<Regex>,
 }
 
+/// What the SDK is asked to trace. A recording stores these fields under their names.
 #[derive(Clone, Debug, Serialize)]
-pub struct TraceOptions {
+pub struct TraceRequest {
     pub target_cu: u8,
     pub engine_mask: u64,
     /// A mask on gfx9, and an index on later GPUs.
@@ -78,14 +79,14 @@ pub enum SamplingUnit {
     Instructions = sampling::UNIT_INSTRUCTIONS,
 }
 
-/// rocprofv3's in ROCm 7.0.
-impl Default for TraceOptions {
+impl Default for TraceRequest {
     fn default() -> Self {
+        let usual = sqtt_capture::TraceOptions::default();
         Self {
-            target_cu: 1,
-            engine_mask: 1,
-            simd: 0xf,
-            buffer_size: 96 * MIB,
+            target_cu: usual.target_cu,
+            engine_mask: usual.engine_mask.into(),
+            simd: usual.simd_select,
+            buffer_size: usual.buffer_size.into(),
             sq_counters: Vec::new(),
             sq_period: 0,
             sq_target_only: false,
@@ -150,11 +151,11 @@ impl Options {
                 "the --pc-sampling-interval of stochastic sampling must be a power of two",
             ),
         ])?;
-        self.trace.as_ref().map_or(Ok(()), TraceOptions::check)
+        self.trace.as_ref().map_or(Ok(()), TraceRequest::check)
     }
 }
 
-impl TraceOptions {
+impl TraceRequest {
     fn check(&self) -> Result<(), String> {
         let has_counters = !self.sq_counters.is_empty();
         first_broken([

@@ -5,14 +5,13 @@
 
 use std::collections::BTreeMap;
 
+use super::counter_names::find_counter;
 use super::options::{Options, Sampling};
 use super::protocol::{GpuInfo, GpuPlan, Launches, Plan};
 use super::records::{Counter, Handle};
 use super::setting_values::sampling;
 use super::settings::SamplingChoice;
 use super::trace_plan::{self, TraceBuffer};
-
-const SUGGESTED_NAMES: usize = 5;
 
 #[derive(Debug, Default)]
 pub struct Planned {
@@ -73,25 +72,6 @@ impl Planned {
         self.counters.extend(counters);
         Ok(())
     }
-}
-
-pub(super) fn find_counter<'g>(gpu: &'g GpuInfo, name: &str) -> Result<&'g Counter, String> {
-    if let Some(reason) = gpu.failed_query.as_ref().filter(|_| gpu.counters.is_empty()) {
-        return Err(format!("offers no counters: {reason}"));
-    }
-    gpu.counters.iter().find(|counter| counter.name == name).ok_or_else(|| {
-        let likeness = |other: &str| {
-            other.bytes().zip(name.bytes()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count()
-        };
-        let names = gpu.counters.iter().map(|counter| counter.name.as_str());
-        let best = names.clone().map(likeness).max().filter(|&letters| letters > "SQ_".len());
-        let alike = names.filter(|other| Some(likeness(other)) == best).take(SUGGESTED_NAMES);
-        let hint = match Vec::from_iter(alike).join(", ") {
-            none if none.is_empty() => none,
-            alike => format!(" (it has {alike})"),
-        };
-        format!("has no counter {name}{hint}; `sqtt doctor --counters` lists all")
-    })
 }
 
 fn check_sampling(gpu: &GpuInfo, wanted: Sampling) -> Result<(), String> {

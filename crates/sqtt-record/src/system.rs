@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use rustix::fs::{Access, access};
-use sqtt_decode::target::{Family, Gpu};
+use sqtt_decode::target::Gpu;
 
 pub const SDK_LIBRARY: &str = "librocprofiler-sdk.so";
 const SYSTEM_FOLDERS: [&str; 4] =
@@ -106,12 +106,11 @@ impl System {
         Some(fs::read_to_string(self.root.join(file)).ok()?.trim().into())
     }
 
-    /// What to do if a GPU's power state can spoil a recording. From gfx10 on, the counters and
-    /// the trace unit are switched off with the clocks unless those are held steady.
+    /// What to do if a GPU's power state can spoil a recording.
     pub fn power_remedy(&self, device: &Device, index: u32) -> Option<String> {
-        let is_rdna = device.gpu?.family()? != Family::Gfx9;
+        let needs_steady_clocks = device.gpu?.family()?.target().needs_steady_clocks;
         let is_steady = self.power_level(device)?.contains("profile");
-        (is_rdna && !is_steady).then(|| {
+        (needs_steady_clocks && !is_steady).then(|| {
             format!(
                 "its clocks are not held steady, so traces and counters may be empty; run `sudo \
                  amd-smi set -g {index} -l stable_std`"

@@ -1,10 +1,10 @@
 //! The thread trace's parameters for one GPU, and the size of its buffer.
 
-use sqtt_capture::trace_buffer::{self, LARGEST_GFX11_SHARE, SMALLEST_SHARE};
+use sqtt_capture::trace_buffer::{self, SMALLEST_SHARE};
 use sqtt_decode::target::{Family, Gpu};
 
-use super::options::TraceOptions;
-use super::plan::find_counter;
+use super::counter_names::find_counter;
+use super::options::TraceRequest;
 use super::protocol::GpuInfo;
 use super::setting_values::parameter;
 use super::settings::Parameter;
@@ -35,7 +35,7 @@ impl TraceBuffer {
 
     /// Each engine's share is then just below what its write pointer can hold.
     fn largest(self) -> u64 {
-        let share = if self.family == Family::Gfx11 { LARGEST_GFX11_SHARE } else { 16 << 30 };
+        let share = self.family.target().largest_trace_bytes;
         let total = if self.sdk_version < SDK_OF_ROCM_7_1 { i32::MAX as u64 } else { u64::MAX };
         total.min(share.next_multiple_of(MIB) * self.engines)
     }
@@ -60,7 +60,7 @@ impl TraceBuffer {
 
 /// An error continues a sentence that begins with the GPU.
 pub fn plan(
-    options: &TraceOptions,
+    options: &TraceRequest,
     gpu: &GpuInfo,
     sdk_version: u32,
 ) -> Result<(Vec<Parameter>, TraceBuffer), String> {
@@ -108,18 +108,18 @@ pub fn plan(
     Ok((parameters, buffer))
 }
 
-fn check(options: &TraceOptions, buffer: TraceBuffer) -> Result<(), String> {
-    let is_gfx9 = buffer.family == Family::Gfx9;
+fn check(options: &TraceRequest, buffer: TraceBuffer) -> Result<(), String> {
+    let target = buffer.family.target();
     Err(if buffer.share() < SMALLEST_SHARE {
         let (smallest, engines) = (buffer.smallest() / MIB, buffer.engines);
         format!("needs a --buffer-size of at least {smallest}M for {engines} engines")
     } else if buffer.size > buffer.largest() {
         format!("takes a --buffer-size of at most {}M here", buffer.largest() / MIB)
-    } else if is_gfx9 && options.simd == 0 {
+    } else if target.traces_all_simds && options.simd == 0 {
         "takes --simd as a mask, and 0 selects no SIMD".into()
-    } else if !is_gfx9 && !matches!(options.simd, 0..=3 | 0xf) {
+    } else if !target.traces_all_simds && !matches!(options.simd, 0..=3 | 0xf) {
         "traces one SIMD; give --simd as a number from 0 to 3".into()
-    } else if !is_gfx9 && !options.sq_counters.is_empty() {
+    } else if !target.traces_counters && !options.sq_counters.is_empty() {
         "cannot put counters into a trace, as only gfx9 can; read them with --pmc".into()
     } else if buffer.sdk_version < SDK_OF_ROCM_7_1
         && (options.sq_target_only || options.occupancy_only)

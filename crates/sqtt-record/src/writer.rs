@@ -7,8 +7,8 @@ use serde_json::json;
 use sqtt_capture::store::{Metadata, Own, Results, Store, readable_name};
 use sqtt_capture::{self as capture, Result};
 
-use super::connection::{Introduction, complaint, version_text};
 use super::folder::Folder;
+use super::introduction::{Introduction, complaint, version_text};
 use super::options::{Options, SamplingMethod};
 use super::outcome::Outcome;
 use super::protocol::{Event, TraceSource};

@@ -5,7 +5,7 @@ use clap::{ArgAction, value_parser};
 use regex::Regex;
 
 use crate::cli::args::integer;
-use sqtt_record::{KernelFilter, Launches, Options, SqCounter, TraceOptions};
+use sqtt_record::{KernelFilter, Launches, Options, SqCounter, TraceRequest};
 use sqtt_record::{Sampling, SamplingMethod, SamplingUnit};
 
 /// What `--activity` counts, in the order that the viewer expects.
@@ -199,13 +199,13 @@ impl Flags {
 }
 
 impl TraceFlags {
-    fn options(self) -> TraceOptions {
+    fn options(self) -> TraceRequest {
         let activity = self.activity.into_iter().flat_map(|_| ACTIVITY_COUNTERS);
         let activity = activity.map(|name| SqCounter { name: name.into(), simd_mask: ALL_SIMDS });
         let sq_counters = Vec::from_iter(self.sq_counters.into_iter().flatten().chain(activity));
         let usual_period = if sq_counters.is_empty() { 0 } else { USUAL_SQ_PERIOD };
-        let default = TraceOptions::default();
-        TraceOptions {
+        let default = TraceRequest::default();
+        TraceRequest {
             target_cu: self.target_cu.unwrap_or(default.target_cu),
             engine_mask: self.engine_mask.unwrap_or(default.engine_mask),
             simd: self.simd.unwrap_or(default.simd),

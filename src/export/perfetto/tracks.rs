@@ -94,7 +94,7 @@ impl<'a> Tracks<'a> {
     }
 
     fn unit(&self) -> &'static str {
-        if self.family == Family::Gfx9 { "CU" } else { "WGP" }
+        self.family.target().unit_name
     }
 
     fn cu_name(&self, cu: u8) -> String {

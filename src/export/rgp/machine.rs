@@ -3,7 +3,7 @@
 use super::chunks::{Fields, words};
 use crate::input::rgp::layout::{API_HIP, GFX_LEVEL_OFFSET, gfx_level};
 use crate::pipeline::Trace;
-use crate::target::Family;
+use crate::target::{SIMDS_PER_UNIT, Target};
 
 /// RGP is said to need clocks that are not 0. With this one, its nanoseconds are cycles.
 const NOMINAL_HZ: u64 = 1_000_000_000;
@@ -24,11 +24,8 @@ pub(super) fn asic_info(trace: &Trace<'_>) -> Fields {
     const MASKED_ENGINES: usize = 32;
 
     // The CUs that are seen to launch waves. From gfx10 the trace names pairs of them.
-    let (cus_per_unit, simds, slots) = match trace.family() {
-        Family::Gfx9 => (1, 4, 10),
-        Family::Gfx10 => (2, 2, 20),
-        _ => (2, 2, 16),
-    };
+    let Target { cus_per_unit, ref slots_per_simd, .. } = *trace.family().target();
+    let (simds, slots) = (SIMDS_PER_UNIT / cus_per_unit, *slots_per_simd.end());
     let mut masks = [[0_u16; 2]; MASKED_ENGINES];
     for engine in &trace.engines {
         let Some(arrays) = masks.get_mut(engine.input.engine as usize) else { continue };

@@ -15,7 +15,6 @@ use super::format::file_of;
 use crate::error::Result;
 use crate::input::rgp::layout::*;
 use crate::pipeline::{Dispatch, Outcome, Trace};
-use crate::target::Family;
 
 pub(super) fn name(dispatch: Dispatch<'_>) -> String {
     file_of(dispatch, "rgp")
@@ -78,12 +77,7 @@ fn write_streams(
     progress: &dyn Progress,
 ) -> io::Result<()> {
     const INSTRUMENTATION_VERSION: u32 = 1;
-    let sqtt_version = match trace.family() {
-        Family::Gfx9 => 6,
-        Family::Gfx10 => 7,
-        Family::Gfx11 => 11,
-        _ => 12,
-    };
+    let sqtt_version = trace.family().target().rgp_trace_version;
     for (index, engine) in trace.engines.iter().enumerate() {
         // The index only pairs a description with the data that follows it, so it may wrap.
         let (index, buffer) = (index as u8, engine.buffer());

@@ -12,7 +12,6 @@ use crate::error::Result;
 use crate::export::folder::Folder;
 use crate::input::WRITER;
 use crate::pipeline::Trace;
-use crate::target::Family;
 
 #[derive(Serialize)]
 struct Filenames<'a> {
@@ -68,7 +67,7 @@ pub(super) fn write(trace: &Trace<'_>, engines: &[Written], folder: &Folder) -> 
     let mut file = Filenames {
         counter_names: (0..counters).map(|index| input.counter_name(index)).collect(),
         gfxip: trace.family().gfxip(),
-        gfxv: if trace.family() == Family::Gfx9 { "vega" } else { "navi" },
+        gfxv: trace.family().target().viewer_name,
         global_begin_time: 0,
         gpu: trace.gpu_name(),
         other_simd_filenames: parts(|series| &series.other_simd),

@@ -7,7 +7,7 @@ use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
 use serde::Deserialize;
 
 use super::elf::File;
-use crate::target::{Family, Gpu};
+use crate::target::{Gpu, Target};
 
 const NT_AMDGPU_METADATA: u32 = 32;
 const DESCRIPTOR_BYTES: u64 = 64;
@@ -138,23 +138,18 @@ pub(super) fn read_kernels(file: &File<'_>, gpu: Option<Gpu>) -> HashMap<String,
 fn from_descriptor(descriptor: &[u8], gpu: Gpu) -> Option<KernelMetadata> {
     let word = |at: usize| Some(u32::from_le_bytes(*descriptor.get(at..)?.first_chunk()?));
     let (rsrc3, rsrc1, properties) = (word(44)?, word(48)?, word(56)?);
-    let family = gpu.family()?;
-    let wave32 = family == Family::Gfx1250 || family != Family::Gfx9 && properties >> 10 & 1 == 1;
-    let shares_register_file = gpu == Gpu::new(9, 0, 10) || gpu.major == 9 && gpu.minor >= 4;
-    let block = match family {
-        Family::Gfx1250 => 16,
-        _ if wave32 || shares_register_file => 8,
-        _ => 4,
-    };
+    let target = Target::of(gpu.family()?, Some(gpu));
+    let wave_size = target.wave_size(properties >> 10 & 1 == 1);
+    let block = target.encoded_vgpr_granule? / target.vgpr_width(wave_size);
     let vgprs = ((rsrc1 & 63) + 1) * block;
-    let first_agpr = if shares_register_file { ((rsrc3 & 63) + 1) * 4 } else { vgprs };
+    let first_agpr = if target.has_unified_agprs { ((rsrc3 & 63) + 1) * 4 } else { vgprs };
     Some(KernelMetadata {
         vgprs,
         agprs: vgprs.saturating_sub(first_agpr),
-        sgprs: (family == Family::Gfx9).then_some(((rsrc1 >> 6 & 15) + 1) * 8),
+        sgprs: target.sgprs_per_simd.map(|_| ((rsrc1 >> 6 & 15) + 1) * 8),
         lds_bytes: word(0)?,
         scratch_bytes: word(4)?,
-        wave_size: if wave32 { 32 } else { 64 },
+        wave_size,
         ..KernelMetadata::default()
     })
 }

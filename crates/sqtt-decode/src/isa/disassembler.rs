@@ -1,6 +1,6 @@
 //! From bytes to an instruction's size, facts and text.
 
-use super::builtin::{InstructionSet, Target, VgprBanks};
+use super::builtin::{InstructionSet, IsaVariant, VgprBanks};
 use super::facts::{Class, Facts};
 use super::text::mnemonic_of;
 use crate::target::{Family, Gpu};
@@ -44,7 +44,7 @@ enum Route {
 impl Decoder {
     /// Fails with a message for the user if there are no tables for `gpu`.
     pub fn builtin(gpu: Gpu) -> Result<Self, String> {
-        let set = Target::of(gpu).map(Target::instruction_set).ok_or_else(|| {
+        let set = IsaVariant::of(gpu).map(IsaVariant::instruction_set).ok_or_else(|| {
             format!(
                 "the built-in disassembler has no tables for {gpu}; \
                  use `--disassembler llvm` with a libLLVM that knows it"
@@ -59,10 +59,10 @@ impl Decoder {
         [major, minor, patch]: [u32; 3],
         open: impl FnOnce(Gpu) -> Result<L, String>,
     ) -> Result<Self, String> {
-        let target = Target::of(gpu);
-        let llvm = Box::new(open(target.map_or(gpu, Target::gpu))?);
-        let route = match target {
-            Some(target) => Route::LlvmText(target.instruction_set(), llvm),
+        let variant = IsaVariant::of(gpu);
+        let llvm = Box::new(open(variant.map_or(gpu, IsaVariant::gpu))?);
+        let route = match variant {
+            Some(variant) => Route::LlvmText(variant.instruction_set(), llvm),
             None => Route::LlvmAlone(gpu.family().unwrap_or_else(|| nearest_family(gpu)), llvm),
         };
         Ok(Self { route, name: format!("LLVM {major}.{minor}.{patch}") })

@@ -114,11 +114,14 @@ impl Facts {
     }
 }
 
-/// Whether `mnemonic` fits one of the space-separated `patterns`; `x*` means "begins with x".
+/// Whether `mnemonic` fits one of the space-separated `patterns`; `*` may begin or end one.
 pub(super) fn fits(mnemonic: &str, patterns: &str) -> bool {
-    patterns.split(' ').any(|pattern| match pattern.strip_suffix('*') {
-        Some(prefix) => mnemonic.starts_with(prefix),
-        None => mnemonic == pattern,
+    patterns.split(' ').any(|pattern| {
+        match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
+            (Some(prefix), _) => mnemonic.starts_with(prefix),
+            (_, Some(suffix)) => mnemonic.ends_with(suffix),
+            _ => !pattern.is_empty() && mnemonic == pattern,
+        }
     })
 }
 

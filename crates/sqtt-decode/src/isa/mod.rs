@@ -9,7 +9,9 @@ mod disassembler;
 mod facts;
 mod text;
 
-pub use counters::{Counter, Feed, Order, Wait};
+pub use counters::{Feed, Order, Wait};
 pub use disassembler::{Decoded, Decoder, DecoderFor, LlvmText};
 pub use facts::{Class, Facts, Role};
 pub use text::{mnemonic_of, telltale_family, telltale_gpu};
+
+pub use crate::target::Counter;

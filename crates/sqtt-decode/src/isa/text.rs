@@ -1,8 +1,8 @@
 //! Facts from LLVM's text, for listings and for callers that have no bytes to give.
 
-use super::counters::{Counter, pack_waitcnt};
+use super::counters::pack_waitcnt;
 use super::facts::{Facts, Operands, fits};
-use crate::target::{Family, Gpu};
+use crate::target::{Counter, Family, Gpu, Target};
 
 /// The first word of an instruction's text.
 pub fn mnemonic_of(text: &str) -> &str {
@@ -53,22 +53,8 @@ fn number(word: &str) -> Option<u16> {
 
 /// The only GPU of `family` that has this mnemonic, if it is that rare.
 pub fn telltale_gpu(family: Family, mnemonic: &str) -> Option<Gpu> {
-    const GFX950: &[&str] = &[
-        "v_mfma_scale_* v_mfma_f32_16x16x128_f8f6f4 v_mfma_f32_32x32x64_f8f6f4",
-        "v_mfma_f32_16x16x32_f16 v_mfma_f32_32x32x16_f16 v_mfma_f32_16x16x32_bf16",
-        "v_mfma_f32_32x32x16_bf16 v_mfma_i32_16x16x64_i8 v_mfma_i32_32x32x32_i8",
-        "v_cvt_scalef32_* v_cvt_pk_bf16_f32 v_cvt_pk_f16_f32 v_bitop3_* v_prng_b32*",
-        "v_permlane16_swap* v_permlane32_swap* ds_read_b64_tr_* ds_read_b96_tr_*",
-        "global_load_lds_dwordx3 global_load_lds_dwordx4",
-    ];
-    match family {
-        Family::Gfx9 if GFX950.iter().any(|patterns| fits(mnemonic, patterns)) => {
-            Some(Gpu::new(9, 5, 0))
-        }
-        Family::Gfx9 if mnemonic.ends_with("_xf32") => Some(Gpu::new(9, 4, 2)),
-        Family::Gfx9 if mnemonic.ends_with("bf16_1k") => Some(Gpu::new(9, 0, 10)),
-        _ => None,
-    }
+    let is_of = |target: &&Target| target.family == family && fits(mnemonic, target.own_mnemonics);
+    Target::LISTED.iter().find(is_of)?.gpus().next()
 }
 
 /// The earliest family that has this mnemonic, for some common mnemonics that gfx9 lacks.

@@ -181,7 +181,7 @@ impl Cluster {
 fn first_cluster(buffer: &Buffer<'_>, start: usize, end: usize) -> Option<usize> {
     const LONGEST_TOKEN_BYTES: usize = 9;
     let (family, bytes) = (buffer.header.family, buffer.bytes);
-    let slots = if family == Family::Gfx10 { 20 } else { 16 };
+    let slots = u64::from(*family.target().slots_per_simd.end()).max(16);
     let header_bytes = buffer.tokens().offset();
     let mut cluster = Cluster::default();
     let mut origin = start.saturating_sub(header_bytes);

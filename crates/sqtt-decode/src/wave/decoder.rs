@@ -13,7 +13,7 @@ use super::stages::Stages;
 use super::track::{Ending, Track, TrackPool};
 use super::{gfx9, rdna};
 use crate::diagnostic::{Code, Diagnostic, Setting, counted};
-use crate::target::{Family, Gpu};
+use crate::target::{Family, Gpu, Target};
 use crate::threads::Threads;
 use crate::token::{Buffer, Token, TokenFilter, Wanted};
 use crate::units::{Cycle, Pc};
@@ -75,7 +75,7 @@ impl Occurrences {
 #[derive(Debug)]
 pub(super) struct Engine<'a> {
     pub family: Family,
-    gpu: Option<Gpu>,
+    target: &'static Target,
     /// The length of the header that ROCm adds on gfx9.
     prepended_bytes: usize,
     pub unit: TracedUnit,
@@ -99,9 +99,9 @@ pub(super) struct Engine<'a> {
 
 impl Engine<'_> {
     pub fn launch(&mut self, time: Cycle, token: &Token) {
-        let mut launch = self.registers.launch(self.gpu, time, token);
+        let mut launch = self.registers.launch(self.target, time, token);
         launch.offset -= self.prepended_bytes;
-        if launch.forget_impossible_sizes(self.family) {
+        if launch.forget_impossible_sizes(self.target) {
             self.impossible_sizes.add(time, token);
         }
         self.records.launches.push(launch);
@@ -167,7 +167,7 @@ impl<'a> Decoder<'a> {
         let family = buffer.header.family;
         let engine = Engine {
             family,
-            gpu: buffer.header.like_gpu,
+            target: Target::of(family, buffer.header.like_gpu),
             prepended_bytes: buffer.tokens().offset(),
             unit: TracedUnit::at_start_of(buffer),
             registers: Registers::new(
@@ -206,7 +206,9 @@ impl<'a> Decoder<'a> {
 
     /// Names the exact GPU, if it is known. On gfx9 the units of a launch's sizes depend on it.
     pub fn on_gpu(mut self, gpu: Option<Gpu>) -> Self {
-        self.engine.gpu = gpu.or(self.engine.gpu);
+        if gpu.is_some() {
+            self.engine.target = Target::of(self.engine.family, gpu);
+        }
         self
     }
 

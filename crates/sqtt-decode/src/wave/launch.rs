@@ -1,7 +1,7 @@
 //! What the compute registers allocate to a launch.
 
 use super::records::Launch;
-use crate::target::{Family, Gpu};
+use crate::target::{Family, Target};
 
 const THREADS_X: usize = 0x07;
 const RSRC1: usize = 0x12;
@@ -26,29 +26,13 @@ impl ComputeRegisters {
     }
 
     /// The resources of the launch that `initiator` starts. Its time and place are left at 0.
-    pub fn resources(&self, family: Family, gpu: Option<Gpu>, initiator: u32) -> Launch {
+    pub fn resources(&self, target: &Target, initiator: u32) -> Launch {
         let (rsrc1, rsrc2) = (self.0[RSRC1], self.0[RSRC2]);
-        let is_wave32 = match family {
-            Family::Gfx9 => false,
-            Family::Gfx1250 => true,
-            _ => initiator & INITIATOR_WAVE32 != 0,
-        };
-        let version = gpu.map(|gpu| (gpu.minor, gpu.stepping));
-        let vgpr_granule = match (family, version) {
-            (Family::Gfx9, Some((4.., _) | (0, 10))) => Some(8),
-            (Family::Gfx9, Some(_)) => Some(4),
-            (Family::Gfx9, None) => self.0[RSRC3].map(|_| 8),
-            (Family::Gfx1250, _) => Some(16),
-            _ => Some(if is_wave32 { 8 } else { 4 }),
-        };
-        let lds_granule = match (family, version) {
-            (Family::Gfx9, Some((5, _))) => Some(1280),
-            (Family::Gfx9, None) => None,
-            (Family::Gfx1250, _) => Some(1024),
-            _ => Some(512),
-        };
+        let wave_size = target.wave_size(initiator & INITIATOR_WAVE32 != 0);
+        let vgpr_granule = target.encoded_vgpr_granule.or(self.0[RSRC3].map(|_| 8));
+        let vgpr_granule = vgpr_granule.map(|granule| granule / target.vgpr_width(wave_size));
         let (bits1, bits2) = (rsrc1.unwrap_or(0), rsrc2.unwrap_or(0));
-        let (sgprs, rsrc1_flags) = match family {
+        let (sgprs, rsrc1_flags) = match target.family {
             Family::Gfx9 => (rsrc1.map(|rsrc1| 16 * ((rsrc1 >> 7 & 7) + 1)), 0),
             _ => (Some(128), (bits1 >> 10 & 3) | (bits1 >> 14 & 1) << 2),
         };
@@ -59,11 +43,11 @@ impl ComputeRegisters {
             sgprs,
             lds_bytes: rsrc2.and_then(|rsrc2| match rsrc2 >> 15 & 0x1ff {
                 0 => Some(0),
-                granules => Some(granules * lds_granule?),
+                granules => Some(granules * target.lds_granule?),
             }),
             workgroup_size: [0, 1, 2]
                 .map(|axis| self.0[THREADS_X + axis].unwrap_or(0) & THREADS_MASK),
-            wave_size: Some(if is_wave32 { 32 } else { 64 }),
+            wave_size: Some(wave_size),
             ..Launch::default()
         }
     }
@@ -71,18 +55,13 @@ impl ComputeRegisters {
 
 impl Launch {
     /// Makes the sizes that no GPU of the family allows unknown. Returns whether there were any.
-    pub(super) fn forget_impossible_sizes(&mut self, family: Family) -> bool {
+    pub(super) fn forget_impossible_sizes(&mut self, target: &Target) -> bool {
         const MOST_THREADS: u64 = 1024;
-        let most_lds_kib = match family {
-            Family::Gfx9 => 160,
-            Family::Gfx1250 => 320,
-            _ => 64,
-        };
         let threads: u64 = self.workgroup_size.iter().map(|&size| u64::from(size.max(1))).product();
         if threads > MOST_THREADS {
             self.workgroup_size = [0; 3];
         }
-        let lds = self.lds_bytes.take_if(|bytes| *bytes > most_lds_kib << 10);
+        let lds = self.lds_bytes.take_if(|bytes| *bytes > target.most_workgroup_lds_kib << 10);
         lds.is_some() || threads > MOST_THREADS
     }
 }

@@ -4,7 +4,7 @@ use super::address_map::AddressMap;
 use super::launch::ComputeRegisters;
 use super::markers::{Marker, MarkerChannel, join};
 use super::records::Launch;
-use crate::target::{Family, Gpu};
+use crate::target::{Family, Target};
 use crate::token::{Field, Kind, Token};
 use crate::units::{Cycle, Pc};
 
@@ -94,7 +94,7 @@ impl<'a> Registers<'a> {
     }
 
     /// The launch that a token starts, if [`Token::starts_dispatch`].
-    pub fn launch(&self, gpu: Option<Gpu>, time: Cycle, token: &Token) -> Launch {
+    pub fn launch(&self, target: &Target, time: Cycle, token: &Token) -> Launch {
         let (queue, initiator) = (self.queue_of(token), token.get(Field::Value) as u32);
         Launch {
             time,
@@ -102,7 +102,7 @@ impl<'a> Registers<'a> {
             pipe: token.byte(Field::Pipe),
             entry: self.entry(token),
             offset: token.offset(),
-            ..self.compute[queue].resources(self.family, gpu, initiator)
+            ..self.compute[queue].resources(target, initiator)
         }
     }
 

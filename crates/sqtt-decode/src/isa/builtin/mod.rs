@@ -17,14 +17,14 @@ pub use encoding::Encoding;
 pub use field::Field;
 pub use line::Line;
 pub use syntax::Item;
-pub use table::{Table, Target};
+pub use table::{IsaVariant, Table};
 pub use vgpr_banks::VgprBanks;
 
 use super::disassembler::Decoded;
 use super::facts::{Facts, Operands};
 use crate::target::Family;
 
-/// The encodings and tables of one target.
+/// The encodings and tables of one variant.
 #[derive(Debug)]
 pub struct InstructionSet {
     family: Family,
@@ -35,9 +35,9 @@ pub struct InstructionSet {
 }
 
 impl InstructionSet {
-    /// The instructions of `target` that `tables` lists.
-    pub fn new(target: Target, tables: &'static str) -> Self {
-        let mut tables = Table::parse_all(tables, target);
+    /// The instructions of `variant` that `tables` lists.
+    pub fn new(variant: IsaVariant, tables: &'static str) -> Self {
+        let mut tables = Table::parse_all(tables, variant);
         let mut take = |name: &str| {
             let found = tables.iter_mut().find(|table| table.0 == name);
             found.map(|table| std::mem::take(&mut table.1)).unwrap_or_default()
@@ -47,8 +47,8 @@ impl InstructionSet {
             (encoding, table)
         };
         Self {
-            family: target.family,
-            opcodes: Encoding::of(target.family).into_iter().map(with_table).collect(),
+            family: variant.family,
+            opcodes: Encoding::of(variant.family).into_iter().map(with_table).collect(),
             hardware_registers: take("hwreg"),
             messages: take("sendmsg"),
             buffer_formats: take("format"),

@@ -1,68 +1,48 @@
-//! The generated tables, and which GPUs each of their targets stands for.
+//! The generated tables, and which GPUs each of their variants stands for.
 
 use std::sync::OnceLock;
 
 use super::InstructionSet;
 use super::syntax::Syntax;
-use crate::target::{Family, Gpu};
+use crate::target::{Family, Gpu, Target};
 
-/// GPUs whose instructions are the same.
+/// The instructions that some GPUs share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Target {
-    /// Their family, which has one file of tables.
+pub struct IsaVariant {
+    /// Each family has one file of tables.
     pub family: Family,
-    /// The GPUs, less `gfx`. The tables use the name of the first.
-    pub gpus: &'static [&'static str],
+    /// What the tables call the variant: its first GPU, less `gfx`.
+    pub name: &'static str,
 }
 
-impl Target {
-    /// Every target that has tables.
-    pub const ALL: &[Self] = &[
-        Self { family: Family::Gfx9, gpus: &["900", "902", "909", "90c"] },
-        Self { family: Family::Gfx9, gpus: &["904"] },
-        Self { family: Family::Gfx9, gpus: &["906"] },
-        Self { family: Family::Gfx9, gpus: &["908"] },
-        Self { family: Family::Gfx9, gpus: &["90a"] },
-        // gfx940 and gfx941 were early MI300s, which LLVM has dropped.
-        Self { family: Family::Gfx9, gpus: &["942", "940", "941"] },
-        Self { family: Family::Gfx9, gpus: &["950"] },
-        Self { family: Family::Gfx10, gpus: &["1010"] },
-        Self { family: Family::Gfx10, gpus: &["1011", "1012"] },
-        Self { family: Family::Gfx10, gpus: &["1013"] },
-        Self {
-            family: Family::Gfx10,
-            gpus: &["1030", "1031", "1032", "1033", "1034", "1035", "1036"],
-        },
-        Self { family: Family::Gfx11, gpus: &["1100", "1101", "1102", "1103"] },
-        Self { family: Family::Gfx11, gpus: &["1150", "1151", "1152", "1153"] },
-        Self { family: Family::Gfx12, gpus: &["1200", "1201"] },
-        Self { family: Family::Gfx1250, gpus: &["1250"] },
-        Self { family: Family::Gfx1250, gpus: &["1251"] },
-    ];
-
-    /// The target that stands for `gpu`.
-    pub fn of(gpu: Gpu) -> Option<Self> {
-        let name = gpu.to_string();
-        let digits = name.trim_start_matches("gfx");
-        Self::ALL.iter().copied().find(|target| target.gpus.contains(&digits))
+impl IsaVariant {
+    /// Every variant that has tables.
+    pub fn all() -> Vec<Self> {
+        let mut all = Vec::from_iter(Target::LISTED.iter().filter_map(Self::of_target));
+        all.dedup();
+        all
     }
 
-    /// Its name in the tables.
-    pub fn name(self) -> &'static str {
-        self.gpus[0]
+    /// The variant of `gpu`.
+    pub fn of(gpu: Gpu) -> Option<Self> {
+        Self::of_target(Target::listing(gpu)?)
+    }
+
+    fn of_target(target: &Target) -> Option<Self> {
+        Some(Self { family: target.family, name: target.isa? })
     }
 
     /// The GPU for which LLVM is asked.
     pub fn gpu(self) -> Gpu {
-        format!("gfx{}", self.name()).parse().expect("targets are named for GPUs")
+        Gpu::from_digits(self.name).expect("variants are named for GPUs")
     }
 
     /// Its instructions. The tables are read once, however many code objects there are.
     pub fn instruction_set(self) -> &'static InstructionSet {
-        static SETS: [OnceLock<InstructionSet>; Target::ALL.len()] =
-            [const { OnceLock::new() }; Target::ALL.len()];
-        let index = Self::ALL.iter().position(|&target| target == self).expect("it is listed");
-        SETS[index].get_or_init(|| InstructionSet::new(self, self.tables()))
+        static SETS: [OnceLock<InstructionSet>; Target::LISTED.len()] =
+            [const { OnceLock::new() }; Target::LISTED.len()];
+        let index = Target::LISTED.iter().position(|target| target.isa == Some(self.name));
+        SETS[index.expect("it is listed")].get_or_init(|| InstructionSet::new(self, self.tables()))
     }
 
     fn tables(self) -> &'static str {
@@ -98,7 +78,7 @@ impl Row {
     }
 }
 
-/// One section of a file, for one target.
+/// One section of a file, for one variant.
 #[derive(Debug, Default)]
 pub struct Table(Vec<Option<Row>>);
 
@@ -113,8 +93,8 @@ impl Table {
         (0..).zip(&self.0).filter_map(|(number, row)| Some((number, row.as_ref()?)))
     }
 
-    /// The sections of a file by name, with the rows that apply to `target`.
-    pub(super) fn parse_all(text: &'static str, target: Target) -> Vec<(&'static str, Self)> {
+    /// The sections of a file by name, with the rows that apply to `variant`.
+    pub(super) fn parse_all(text: &'static str, variant: IsaVariant) -> Vec<(&'static str, Self)> {
         let mut tables: Vec<(&str, Self)> = Vec::new();
         for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             if let Some(heading) = line.strip_prefix('[') {
@@ -123,7 +103,7 @@ impl Table {
             }
             let (number, rest) = first_word(line);
             let (targets, rest) = first_word(rest);
-            if targets != "all" && !targets.split(',').any(|name| name == target.name()) {
+            if targets != "all" && !targets.split(',').any(|name| name == variant.name) {
                 continue;
             }
             let number: usize = number.parse().expect("a row begins with its number");

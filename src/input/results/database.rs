@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::database_measured::{add_counters, add_samples};
-use super::{Agent, Facts, KernelSymbol, Wanted, choose_process, dimensions, function_name};
+use super::{Agent, KernelSymbol, Results, Wanted, choose_process, dimensions, function_name};
 
 const PROCESS_TABLE: &str = "rocpd_info_process";
 
@@ -31,7 +31,7 @@ pub(super) struct ProcessTables<'a> {
     suffix: &'a str,
 }
 
-pub(super) fn read(bytes: &[u8], wanted: &Wanted) -> Result<Facts, String> {
+pub(super) fn read(bytes: &[u8], wanted: &Wanted) -> Result<Results, String> {
     let damaged = |error: rusqlite::Error| format!("not a whole SQLite database: {error}");
     // SAFETY: SQLite only reads the bytes, and its connection is dropped within this function.
     // Reading in place serves archives too, and cannot leave a journal beside the capture.
@@ -54,12 +54,13 @@ pub(super) fn read(bytes: &[u8], wanted: &Wanted) -> Result<Facts, String> {
         return Err("not rocprofv3's database: it describes no process".into());
     }
     let (suffix, environment) = &processes[choose_process(&pids, wanted)?];
-    let mut facts = ProcessTables { database: &database, suffix }.facts(wanted).map_err(damaged)?;
+    let mut results =
+        ProcessTables { database: &database, suffix }.results(wanted).map_err(damaged)?;
     // A name may be followed by a SIMD mask.
     let counters = environment.iter().flat_map(|e| e.counters.split([' ', ',']));
     let names = counters.filter_map(|counter| counter.split(':').next());
-    facts.counter_names = names.filter(|name| !name.is_empty()).map(String::from).collect();
-    Ok(facts)
+    results.counter_names = names.filter(|name| !name.is_empty()).map(String::from).collect();
+    Ok(results)
 }
 
 pub(super) fn number(row: &Row<'_>, column: usize) -> u64 {
@@ -123,20 +124,20 @@ impl ProcessTables<'_> {
         Ok(())
     }
 
-    fn facts(&self, wanted: &Wanted) -> rusqlite::Result<Facts> {
-        let mut facts = Facts::default();
+    fn results(&self, wanted: &Wanted) -> rusqlite::Result<Results> {
+        let mut results = Results::default();
         let mut agents = HashMap::new();
         self.rows("rocpd_info_agent", "id, extdata", |row| {
             if let Some(agent) = json::<Agent>(row, 1) {
                 agents.insert(number(row, 0), agent.id.handle);
-                facts.add_agent(&agent);
+                results.add_agent(&agent);
             }
         })?;
-        add_counters(self, &mut facts)?;
-        add_samples(self, &agents, &mut facts)?;
+        add_counters(self, &mut results)?;
+        add_samples(self, &agents, &mut results)?;
         self.rows("rocpd_info_code_object", "id, load_base, load_size, load_delta", |row| {
             let [id, base, size, delta] = std::array::from_fn(|column| number(row, column));
-            facts.add_load(id, base, size, Some(delta).filter(|&delta| delta != 0));
+            results.add_load(id, base, size, Some(delta).filter(|&delta| delta != 0));
         })?;
 
         let mut dispatches_by_kernel: HashMap<u64, Vec<u64>> = HashMap::new();
@@ -145,9 +146,9 @@ impl ProcessTables<'_> {
         self.rows("rocpd_kernel_dispatch", columns, |row| {
             let size = |first| dimensions(std::array::from_fn(|i| number(row, first + i) as u32));
             let id = number(row, 0);
-            if wanted.dispatches.contains(&id) || facts.launches.contains_key(&id) {
+            if wanted.dispatches.contains(&id) || results.launches.contains_key(&id) {
                 dispatches_by_kernel.entry(number(row, 1)).or_default().push(id);
-                let launch = facts.launches.entry(id).or_default();
+                let launch = results.launches.entry(id).or_default();
                 (launch.grid, launch.workgroup_size) = (size(2), size(5));
                 launch.agent = agents.get(&number(row, 8)).copied().or(launch.agent);
             }
@@ -155,12 +156,12 @@ impl ProcessTables<'_> {
         let columns = "id, code_object_id, kernel_name, extdata";
         self.rows("rocpd_info_kernel_symbol", columns, |row| {
             for id in dispatches_by_kernel.remove(&number(row, 0)).unwrap_or_default() {
-                facts.launches.entry(id).or_default().kernel = function_name(&text(row, 2));
+                results.launches.entry(id).or_default().kernel = function_name(&text(row, 2));
             }
             if !wanted.code_at_hand.contains(&number(row, 1)) {
-                json::<KernelSymbol>(row, 3).iter().for_each(|kernel| facts.add_kernel(kernel));
+                json::<KernelSymbol>(row, 3).iter().for_each(|kernel| results.add_kernel(kernel));
             }
         })?;
-        Ok(facts)
+        Ok(results)
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::table::{Damage, Table};
-use super::{Facts, Launch, Wanted, dimensions, function_name};
+use super::{Launch, Results, Wanted, dimensions, function_name};
 use crate::diagnostic::{Code, Diagnostic};
 
-pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Facts, Damage> {
+pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Results, Damage> {
     let table = Table::new(text)?;
     let [kernel] = table.columns(["Kernel_Name"])?;
     let grid = table.columns(["Grid_Size_X", "Grid_Size_Y", "Grid_Size_Z"])?;
@@ -23,19 +23,19 @@ pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Facts, Damage> {
         Ok(())
     })?;
 
-    let mut facts = Facts::default();
+    let mut results = Results::default();
     for (dispatch, mut stated) in rows {
         // Each process counts its dispatches from 1, and several may have written to one file.
         if let (Some((kernel, grid, workgroup_size)), None) = (stated.pop_first(), stated.first()) {
             let launch = Launch { kernel, grid, workgroup_size, ..Launch::default() };
-            facts.launches.insert(dispatch, launch);
+            results.launches.insert(dispatch, launch);
         } else {
             let message = format!(
                 "its rows for dispatch {dispatch} disagree, so none is used; keep only the rows \
                  of the traced process"
             );
-            facts.diagnostics.push(Diagnostic::new(Code::KernelMismatch, message));
+            results.diagnostics.push(Diagnostic::new(Code::KernelMismatch, message));
         }
     }
-    Ok(facts)
+    Ok(results)
 }

@@ -24,7 +24,7 @@ use crate::units::Pc;
 
 /// The most informative first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum FactFormat {
+pub(super) enum ResultsFormat {
     Json,
     SampleCsv,
     CounterCsv,
@@ -43,7 +43,7 @@ pub(super) struct Wanted {
 
 /// What a file says of one process.
 #[derive(Default)]
-pub(super) struct Facts {
+pub(super) struct Results {
     /// The ids of code objects whose file names do not give them.
     pub code_files: Vec<(String, u64)>,
     /// What is wrong with the file.
@@ -70,21 +70,21 @@ struct Launch {
     diagnostics: Vec<Diagnostic>,
 }
 
-pub(super) fn read(format: FactFormat, blob: &Blob, wanted: &Wanted) -> Result<Facts> {
+pub(super) fn read(format: ResultsFormat, blob: &Blob, wanted: &Wanted) -> Result<Results> {
     let bytes = blob.open()?;
-    let facts = match format {
-        FactFormat::Json => json::read(&bytes.text(), wanted),
-        FactFormat::SampleCsv => Ok(measured_csv::read_samples(&bytes.text())),
-        FactFormat::CounterCsv => Ok(measured_csv::read_counters(&bytes.text())),
-        FactFormat::Database => database::read(&bytes, wanted),
-        FactFormat::KernelCsv => kernel_csv::read(&bytes.text(), wanted).map_err(|d| d.reason),
-        FactFormat::KernelText => kernel_text::read(&bytes.text()),
+    let results = match format {
+        ResultsFormat::Json => json::read(&bytes.text(), wanted),
+        ResultsFormat::SampleCsv => Ok(measured_csv::read_samples(&bytes.text())),
+        ResultsFormat::CounterCsv => Ok(measured_csv::read_counters(&bytes.text())),
+        ResultsFormat::Database => database::read(&bytes, wanted),
+        ResultsFormat::KernelCsv => kernel_csv::read(&bytes.text(), wanted).map_err(|d| d.reason),
+        ResultsFormat::KernelText => kernel_text::read(&bytes.text()),
     };
     blob.check_unchanged()?;
-    facts.map_err(|reason| blob.invalid(reason))
+    results.map_err(|reason| blob.invalid(reason))
 }
 
-impl Facts {
+impl Results {
     /// Adds what earlier files have not said, and the dispatches that have only samples or counters.
     ///
     /// The ids of dispatches that are `renamed` were made up, and so select nothing.

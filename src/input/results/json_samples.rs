@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::Facts;
+use super::Results;
 use crate::input::measured::{SampleTally, SampledSite, SampledState};
 use crate::units::Pc;
 
@@ -86,8 +86,8 @@ impl<'de> Visitor<'de> for SampleList {
 }
 
 impl SampleList {
-    pub fn add_to(self, facts: &mut Facts, strings: &Strings) {
-        facts.add_samples(self.0.finish(|(pc, index)| {
+    pub fn add_to(self, results: &mut Results, strings: &Strings) {
+        results.add_samples(self.0.finish(|(pc, index)| {
             let index = index.and_then(|index| usize::try_from(index).ok());
             let string = |list: &[String]| index.and_then(|index| list.get(index).cloned());
             SampledSite {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::json_samples::{SampleList, Strings};
 use super::recording::{Recording, check_version};
 use super::{
-    Agent, Facts, Handle, KernelSymbol, Wanted, choose_process, dimensions, function_name,
+    Agent, Handle, KernelSymbol, Results, Wanted, choose_process, dimensions, function_name,
 };
 
 #[derive(Deserialize)]
@@ -110,37 +110,37 @@ struct Size {
     z: u32,
 }
 
-pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Facts, String> {
+pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Results, String> {
     check_version(text)?;
     let mut file: File = serde_json::from_slice(text)
         .map_err(|error| format!("not rocprofv3's results: {error}"))?;
     let pids: Vec<_> = file.processes.iter().map(|process| process.metadata.pid).collect();
     let process = file.processes.swap_remove(choose_process(&pids, wanted)?);
 
-    let mut facts = Facts::default();
-    process.agents.iter().for_each(|agent| facts.add_agent(agent));
+    let mut results = Results::default();
+    process.agents.iter().for_each(|agent| results.add_agent(agent));
     for object in &process.code_objects {
         let delta = object.load_delta.map(|delta| delta as u64);
-        facts.add_load(object.code_object_id, object.load_base, object.load_size, delta);
+        results.add_load(object.code_object_id, object.load_base, object.load_size, delta);
     }
     let symbols = process.kernel_symbols.iter();
     for kernel in symbols.clone().filter(|k| !wanted.code_at_hand.contains(&k.code_object_id)) {
-        facts.add_kernel(kernel);
+        results.add_kernel(kernel);
     }
     let Records { kernel_dispatch, pc_sample_host_trap, pc_sample_stochastic } =
         process.buffer_records;
-    pc_sample_host_trap.add_to(&mut facts, &process.strings);
-    pc_sample_stochastic.add_to(&mut facts, &process.strings);
+    pc_sample_host_trap.add_to(&mut results, &process.strings);
+    pc_sample_stochastic.add_to(&mut results, &process.strings);
     let collected = &process.callback_records.counter_collection;
-    add_counts(&mut facts, collected, &process.counters);
-    guess_agents(&mut facts, &process.code_objects);
+    add_counts(&mut results, collected, &process.counters);
+    guess_agents(&mut results, &process.code_objects);
 
     let names: HashMap<_, _> = symbols.map(|k| (k.kernel_id, &k.kernel_name)).collect();
     let records = kernel_dispatch.iter().chain(collected.iter().map(|c| &c.dispatch_data));
     for DispatchRecord { dispatch_info: info } in records {
         let id = info.dispatch_id;
-        if wanted.dispatches.contains(&id) || facts.launches.contains_key(&id) {
-            let launch = facts.launches.entry(id).or_default();
+        if wanted.dispatches.contains(&id) || results.launches.contains_key(&id) {
+            let launch = results.launches.entry(id).or_default();
             let size = |&Size { x, y, z }| dimensions([x, y, z]);
             launch.agent = info.agent_id.as_ref().map(|id| id.handle).or(launch.agent);
             launch.kernel = names.get(&info.kernel_id).and_then(|name| function_name(name));
@@ -148,15 +148,15 @@ pub(super) fn read(text: &[u8], wanted: &Wanted) -> Result<Facts, String> {
             launch.workgroup_size = size(&info.workgroup_size);
         }
     }
-    process.sqtt.add_to(&mut facts);
-    Ok(facts)
+    process.sqtt.add_to(&mut results);
+    Ok(results)
 }
 
-fn add_counts(facts: &mut Facts, collected: &[Counts], counters: &[Counter]) {
+fn add_counts(results: &mut Results, collected: &[Counts], counters: &[Counter]) {
     let mut names: HashMap<u64, Arc<str>> =
         counters.iter().map(|counter| (counter.id.handle, counter.name.as_str().into())).collect();
     for Counts { dispatch_data, records } in collected {
-        let launch = facts.launches.entry(dispatch_data.dispatch_info.dispatch_id).or_default();
+        let launch = results.launches.entry(dispatch_data.dispatch_info.dispatch_id).or_default();
         for Count { counter_id: Handle { handle }, value } in records {
             let name = names.entry(*handle).or_insert_with(|| format!("counter_{handle}").into());
             launch.measured.add_count(name, value.unwrap_or(f64::NAN));
@@ -165,11 +165,11 @@ fn add_counts(facts: &mut Facts, collected: &[Counts], counters: &[Counter]) {
 }
 
 /// A sample does not name its GPU, but its code object is loaded on only one.
-fn guess_agents(facts: &mut Facts, objects: &[CodeObject]) {
+fn guess_agents(results: &mut Results, objects: &[CodeObject]) {
     let agents =
         objects.iter().filter_map(|o| Some((o.code_object_id, o.agent_id.as_ref()?.handle)));
     let agents: HashMap<_, _> = agents.filter(|&(id, _)| id != 0).collect();
-    for launch in facts.launches.values_mut() {
+    for launch in results.launches.values_mut() {
         let mut places = launch.measured.samples.iter().filter_map(|samples| samples.site.pc);
         launch.agent = places.find_map(|pc| agents.get(&pc.code_object).copied());
     }

@@ -1,4 +1,4 @@
-//! GPUs and their families.
+//! The names of GPUs and of their families.
 
 use std::fmt;
 use std::str::FromStr;
@@ -70,6 +70,18 @@ impl Gpu {
         ))
     }
 
+    /// From a name less its `gfx`, such as `90a`.
+    pub(crate) fn from_digits(digits: &str) -> Option<Self> {
+        let (major, rest) = digits.split_at_checked(digits.len().checked_sub(2)?)?;
+        let low = u8::from_str_radix(rest, 16).ok()?;
+        let major = major.parse().ok().filter(|&major| major >= 6)?;
+        digits.bytes().all(|b| b.is_ascii_hexdigit()).then_some(Self::new(
+            major,
+            low >> 4,
+            low & 15,
+        ))
+    }
+
     /// The family, unless the GPU is older or newer than those whose traces can be decoded.
     pub fn family(self) -> Option<Family> {
         match (self.major, self.minor) {
@@ -88,19 +100,8 @@ impl FromStr for Gpu {
 
     /// Target features after a colon, as in `gfx942:xnack-`, are ignored.
     fn from_str(name: &str) -> Result<Self, Error> {
-        let parse = || {
-            let target = name.split(':').next()?.to_ascii_lowercase();
-            let digits = target.strip_prefix("gfx")?;
-            let (major, rest) = digits.split_at_checked(digits.len().checked_sub(2)?)?;
-            let low = u8::from_str_radix(rest, 16).ok()?;
-            let major = major.parse().ok().filter(|&major| major >= 6)?;
-            digits.bytes().all(|b| b.is_ascii_hexdigit()).then_some(Self::new(
-                major,
-                low >> 4,
-                low & 15,
-            ))
-        };
-        parse().ok_or_else(|| {
+        let target = name.split(':').next().unwrap_or_default().to_ascii_lowercase();
+        target.strip_prefix("gfx").and_then(Self::from_digits).ok_or_else(|| {
             Error::InvalidOption(format!("`{name}` is not a GPU name such as gfx942 or gfx1100"))
         })
     }

@@ -5,25 +5,25 @@
 //! 0x7f9758580000 0x7b911 1 memory1964#offset=0xd1255e0&size=548688.out
 //! ```
 
-use super::{Facts, Launch, Number, function_name};
+use super::{Launch, Number, Results, function_name};
 
-pub(super) fn read(text: &[u8]) -> Result<Facts, String> {
+pub(super) fn read(text: &[u8]) -> Result<Results, String> {
     let text = String::from_utf8_lossy(text).replace("\r\n", "\n");
     let mut lines =
         (1..).zip(text.split(['\n', '\r']).map(str::trim)).filter(|line| !line.1.is_empty());
     let (number, symbol) = (lines.next().and_then(|line| dispatch(line.1)))
         .ok_or("not rocprofv2's description of a kernel: its first line names no dispatch")?;
 
-    let mut facts = Facts { number: Some(number), ..Facts::default() };
+    let mut results = Results { number: Some(number), ..Results::default() };
     let launch = Launch { kernel: function_name(symbol), ..Launch::default() };
-    facts.launches.insert(number.dispatch, launch);
+    results.launches.insert(number.dispatch, launch);
     for (index, line) in lines {
         let (address, size, id, file) = code_object(line)
             .ok_or_else(|| format!("line {index} is not an address, a size, an id and a file"))?;
-        facts.add_load(id, address, size, None);
-        facts.code_files.push((file.into(), id));
+        results.add_load(id, address, size, None);
+        results.code_files.push((file.into(), id));
     }
-    Ok(facts)
+    Ok(results)
 }
 
 fn dispatch(line: &str) -> Option<(Number, &str)> {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::Facts;
+use super::Results;
 use crate::diagnostic::{Code, Diagnostic, counted};
 
 /// The version of a recording's files. It rises only if older readers would misread them.
@@ -77,22 +77,22 @@ pub fn check_version(text: &[u8]) -> Result<(), String> {
 }
 
 impl Recording {
-    pub fn add_to(&self, facts: &mut Facts) {
+    pub fn add_to(&self, results: &mut Results) {
         let counters = self.trace.iter().flat_map(|trace| &trace.sq_counters);
-        facts.counter_names = counters.map(SqCounter::label).collect();
+        results.counter_names = counters.map(SqCounter::label).collect();
         if self.lost_samples > 0 {
             let lost = counted(self.lost_samples, "PC sample");
             let message = format!("the recording dropped {lost}; sample at a longer interval");
-            facts.lost_samples = Some(Diagnostic::new(Code::SamplesLost, message));
+            results.lost_samples = Some(Diagnostic::new(Code::SamplesLost, message));
         }
         if self.complete == Some(false) {
             let message = "the recording is still running or was killed, so its last traces, \
                 samples or counters may be missing; let it end, or record again";
-            facts.diagnostics.push(Diagnostic::new(Code::RecordingUnfinished, message));
+            results.diagnostics.push(Diagnostic::new(Code::RecordingUnfinished, message));
         } else if self.finalized == Some(false) && self.sampling.is_some() {
             let message = "the program crashed or called _exit, which lost its last PC samples; \
                 let it exit normally";
-            facts.lost_samples.get_or_insert(Diagnostic::new(Code::SamplesLost, message));
+            results.lost_samples.get_or_insert(Diagnostic::new(Code::SamplesLost, message));
         }
         if let Some(first) = self.missing_traces.first() {
             let message = format!(
@@ -100,12 +100,12 @@ impl Recording {
                  wait for its kernels before it exits",
                 counted(self.missing_traces.len() as u64, "dispatch")
             );
-            facts.diagnostics.push(Diagnostic::new(Code::TraceMissing, message));
+            results.diagnostics.push(Diagnostic::new(Code::TraceMissing, message));
         }
         for FullBuffer { dispatch_id, engine, file, remedy } in &self.full_buffers {
             let message = format!("the buffer filled up, so the trace stops early; {remedy}");
             let diagnostic = Diagnostic::new(Code::BufferFull, message).in_file(file);
-            let launch = facts.launches.entry(*dispatch_id).or_default();
+            let launch = results.launches.entry(*dispatch_id).or_default();
             launch.diagnostics.push(diagnostic.on_engine(*engine));
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Facts;
+use super::Results;
 use super::database::{ProcessTables, number, text};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::input::measured::{SampleTally, SampledSite, SampledState};
@@ -11,7 +11,10 @@ use crate::stall_reason::StallReason;
 use crate::units::Pc;
 
 /// A row is one hardware instance of one counter, and shares its event with its dispatch.
-pub(super) fn add_counters(tables: &ProcessTables<'_>, facts: &mut Facts) -> rusqlite::Result<()> {
+pub(super) fn add_counters(
+    tables: &ProcessTables<'_>,
+    results: &mut Results,
+) -> rusqlite::Result<()> {
     const VALUES: &str = "rocpd_pmc_event";
     let mut by_event: HashMap<u64, Vec<(u64, f64)>> = HashMap::new();
     // Counters that were streamed over time have a sample, and are no totals.
@@ -33,7 +36,7 @@ pub(super) fn add_counters(tables: &ProcessTables<'_>, facts: &mut Facts) -> rus
         tables.rows("rocpd_kernel_dispatch", "event_id, dispatch_id", |row| {
             for (id, value) in by_event.remove(&number(row, 0)).unwrap_or_default() {
                 let name = names.entry(id).or_insert_with(|| format!("counter_{id}").into());
-                facts.launches.entry(number(row, 1)).or_default().measured.add_count(name, value);
+                results.launches.entry(number(row, 1)).or_default().measured.add_count(name, value);
             }
         })?;
     }
@@ -43,7 +46,7 @@ pub(super) fn add_counters(tables: &ProcessTables<'_>, facts: &mut Facts) -> rus
             "only the totals of dispatches are read, which leaves out {}",
             counted(unused, "counter value")
         );
-        facts.diagnostics.push(Diagnostic::new(Code::IgnoredFile, message));
+        results.diagnostics.push(Diagnostic::new(Code::IgnoredFile, message));
     }
     Ok(())
 }
@@ -52,7 +55,7 @@ pub(super) fn add_counters(tables: &ProcessTables<'_>, facts: &mut Facts) -> rus
 pub(super) fn add_samples(
     tables: &ProcessTables<'_>,
     agents: &HashMap<u64, u64>,
-    facts: &mut Facts,
+    results: &mut Results,
 ) -> rusqlite::Result<()> {
     let pc = |row: &rusqlite::Row<'_>| Pc { code_object: number(row, 0), address: number(row, 1) };
     let mut tally = SampleTally::default();
@@ -69,7 +72,7 @@ pub(super) fn add_samples(
             Ok(_) => SampledState::Issued,
         };
         let dispatch = number(row, 2);
-        facts.launches.entry(dispatch).or_default().agent = agents.get(&number(row, 3)).copied();
+        results.launches.entry(dispatch).or_default().agent = agents.get(&number(row, 3)).copied();
         tally.add(dispatch, pc(row), state);
     })?;
 
@@ -78,7 +81,7 @@ pub(super) fn add_samples(
     tables.rows("rocpd_disassembly_data", columns, |row| {
         disassembly.insert(pc(row), (text(row, 2), text(row, 3)));
     })?;
-    facts.add_samples(tally.finish(|pc| {
+    results.add_samples(tally.finish(|pc| {
         let (text, source) = disassembly.get(&pc).cloned().unwrap_or_default();
         SampledSite { pc: Some(pc), text, source }
     }));

@@ -6,11 +6,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::table::{Damage, Table};
-use super::{Facts, function_name};
+use super::{Results, function_name};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::measured::{SampleTally, SampledSite, SampledState};
 
-pub(super) fn read_samples(text: &[u8]) -> Facts {
+pub(super) fn read_samples(text: &[u8]) -> Results {
     let mut tally = SampleTally::default();
     let read = Table::new(text).and_then(|table| {
         let [text, source] = table.columns(["Instruction", "Instruction_Comment"])?;
@@ -25,21 +25,21 @@ pub(super) fn read_samples(text: &[u8]) -> Facts {
             Ok(())
         })
     });
-    let mut facts = Facts::default();
-    facts.add_samples(tally.finish(|site| site));
-    facts.diagnostics.extend(read.err().map(rest_is_lost));
-    facts
+    let mut results = Results::default();
+    results.add_samples(tally.finish(|site| site));
+    results.diagnostics.extend(read.err().map(rest_is_lost));
+    results
 }
 
-pub(super) fn read_counters(text: &[u8]) -> Facts {
-    let (mut facts, mut names) = (Facts::default(), HashSet::<Arc<str>>::new());
+pub(super) fn read_counters(text: &[u8]) -> Results {
+    let (mut results, mut names) = (Results::default(), HashSet::<Arc<str>>::new());
     let read = Table::new(text).and_then(|table| {
         let [name, value] = table.columns(["Counter_Name", "Counter_Value"])?;
         let [agent, kernel] = ["Agent_Id", "Kernel_Name"].map(|column| table.optional(column));
         table.for_each(|dispatch, row| {
             let (name, value) = (row.text(name), row.real(value)?);
             let name = names.get(&*name).cloned().unwrap_or_else(|| name.into());
-            let launch = facts.launches.entry(dispatch).or_default();
+            let launch = results.launches.entry(dispatch).or_default();
             // `Agent 2`, or only the number.
             launch.agent = row.text(agent).rsplit(' ').next().and_then(|id| id.parse().ok());
             if launch.kernel.is_none() {
@@ -50,8 +50,8 @@ pub(super) fn read_counters(text: &[u8]) -> Facts {
             Ok(())
         })
     });
-    facts.diagnostics.extend(read.err().map(rest_is_lost));
-    facts
+    results.diagnostics.extend(read.err().map(rest_is_lost));
+    results
 }
 
 fn rest_is_lost(Damage { reason, offset }: Damage) -> Diagnostic {
