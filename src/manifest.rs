@@ -76,13 +76,14 @@ pub struct ExportedFormat {
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ExportedDispatch {
-    /// Its directory, relative to the manifest. This is `.` in formats that give it none.
+    /// The dispatch's directory, relative to the manifest. This is `.` in formats that give it
+    /// none.
     pub directory: String,
     /// The name of its process: usually the process id.
     pub process: String,
     /// The handle of its GPU within that process.
     pub agent: u64,
-    /// Its number within that process.
+    /// The dispatch's number within that process.
     pub dispatch: u64,
     /// The GPU, such as `gfx942`, or only the family, such as `gfx9`, if nothing tells more.
     pub gpu: String,
@@ -93,13 +94,14 @@ pub struct ExportedDispatch {
     pub disassemblers: Vec<String>,
     /// Waves that were launched on the traced shader engines.
     pub waves_launched: u64,
-    /// Those among them that were traced in detail.
+    /// The launched waves that were traced in detail.
     pub waves: u64,
-    /// The instructions that those executed.
+    /// The instructions that the traced waves executed.
     pub instructions: u64,
-    /// Those among them that were matched to code.
+    /// The executed instructions that were matched to code.
     pub stitched: u64,
-    /// The PC samples that were written. Without a trace, those of the kernel's later launches too.
+    /// The PC samples that were written. Without a trace, the samples of the kernel's later
+    /// launches too.
     pub samples: u64,
     /// The files that it was made from, relative to the capture.
     pub inputs: Vec<String>,
@@ -108,10 +110,10 @@ pub struct ExportedDispatch {
     pub trace_checksum: Option<u32>,
     /// The files that were written for it, relative to the manifest.
     pub files: Vec<String>,
-    /// The CRC-32 of each of those files, in the same order. Release 0.1.0 wrote none.
+    /// The CRC-32 of each of `files`, in the same order. Release 0.1.0 wrote none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checksums: Vec<u32>,
-    /// Those among the files that are copies of source files. `snapshots.json` says where each is from.
+    /// The copies of source files among `files`. `snapshots.json` says where each is from.
     pub sources: Vec<String>,
     /// Everything that was lost, repaired or assumed.
     #[serde(deserialize_with = "restore")]
@@ -132,14 +134,14 @@ impl Manifest {
         }
     }
 
-    /// Its part in each format, the latest first.
+    /// The export's part in each format, the latest first.
     pub(crate) fn into_formats(self) -> Vec<ExportedFormat> {
         let Self { format, dispatches, diagnostics, mut other_formats, .. } = self;
         other_formats.insert(0, ExportedFormat { format, dispatches, diagnostics });
         other_formats
     }
 
-    /// Its own diagnostics, and then those of each dispatch.
+    /// The export's own diagnostics, and then each dispatch's.
     pub fn all_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics.iter().chain(self.dispatches.iter().flat_map(|d| &d.diagnostics))
     }

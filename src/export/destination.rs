@@ -26,11 +26,11 @@ const STAGING: &str = ".sqtt-partial";
 pub struct Changes {
     /// That was of another capture, and is gone.
     pub replaced_other_capture: bool,
-    /// Its files of other formats and dispatches, which stay.
+    /// The earlier export's files of other formats and dispatches, which stay.
     pub kept_files: usize,
-    /// Those among the files that stay which are copies of source files.
+    /// The copies of source files among the files that stay.
     pub kept_sources: usize,
-    /// Its files that would have gone, had they not been edited.
+    /// The earlier export's files that would have gone, had they not been edited.
     pub edited: Vec<String>,
     /// The folder that now holds its files of which no checksum tells whether they were edited.
     pub set_aside: Option<PathBuf>,
@@ -67,7 +67,7 @@ pub(super) struct Destination<'a> {
 
 /// Where the viewer's files of one dispatch are written.
 pub(super) struct Staged {
-    /// Its directory.
+    /// The dispatch's directory.
     pub inside: Folder,
     /// The folder that stands for the output folder.
     pub beside: Folder,

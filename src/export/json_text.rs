@@ -176,7 +176,7 @@ impl<W: Write> JsonText<W> {
         Ok(())
     }
 
-    /// Ends a list whose rows each end in a comma, by putting `text` in place of the last one.
+    /// Ends a list whose rows each end in a comma, by putting `text` in place of the last comma.
     pub fn close(&mut self, text: &str) -> io::Result<()> {
         self.length -= usize::from(self.buffer[..self.length].ends_with(b","));
         self.write_all(text.as_bytes())

@@ -43,7 +43,7 @@ pub struct ExportOptions {
     pub replace: bool,
     /// Copy no source files into the export. Only [`Format::Viewer`] has any.
     pub no_sources: bool,
-    /// Folders whose source files may be copied. By default only those are copied that are inside
+    /// Folders whose source files may be copied. By default only files are copied that are inside
     /// the capture, or whose checksum the code object has.
     pub sources: Vec<PathBuf>,
     /// Folders or files that have moved: each as the compiler recorded it, and where it is now.
@@ -71,9 +71,10 @@ impl Progress for () {}
 /// Writes into `out` the files of a [`Format`], by default what `rocprofv3 --att` would, and then
 /// `manifest.json`.
 ///
-/// The same input gives the same bytes. Nothing in `out` changes until all is written. Other formats
-/// and dispatches of the same capture stay, and the file lists them too; the result lists only what
-/// this call wrote. No file is deleted that this crate did not write, or that was edited since.
+/// The same input gives the same bytes. Nothing in `out` changes until all is written. Other
+/// formats and dispatches of the same capture stay, and the file lists them too; the result lists
+/// only what this call wrote. No file is deleted that this crate did not write, or that was edited
+/// since.
 pub fn export(
     capture: &Capture,
     out: impl AsRef<Path>,

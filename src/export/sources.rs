@@ -1,8 +1,8 @@
 //! Reading the source files that a capture names.
 //!
 //! The paths come from the capture, which may be a stranger's, and an export gets passed on. And a
-//! file may have been edited since it was compiled. So a file is taken only if the capture holds it,
-//! if the code object has its checksum, or if the user has named its folder.
+//! file may have been edited since it was compiled. So a file is taken only if the capture holds
+//! it, if the code object has its checksum, or if the user has named its folder.
 
 mod evidence;
 
@@ -44,7 +44,8 @@ pub struct SourceOptions {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct SourceText {
     pub text: Vec<u8>,
-    /// It is newer than the capture, or lacks the checksum of the file that was compiled.
+    /// The source file is newer than the capture, or lacks the checksum of the file that was
+    /// compiled.
     pub may_have_changed: bool,
 }
 

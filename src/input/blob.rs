@@ -22,7 +22,7 @@ const HEAD_BYTES: u64 = 512;
 /// A file of a capture, or a part of one. It is opened only when its turn comes.
 #[derive(Clone, Debug)]
 pub struct Blob {
-    /// Its name in messages and manifests: relative to the capture, never absolute.
+    /// The file's name in messages and manifests: relative to the capture, never absolute.
     pub name: String,
     origin: Origin,
 }
@@ -81,7 +81,7 @@ impl Blob {
         Self { name, origin: Origin::ZipMember(archive, index) }
     }
 
-    /// Where it is, if it is a file of its own.
+    /// Where the file is, if it is a file of its own.
     pub(crate) fn path(&self) -> Option<&Path> {
         match &self.origin {
             Origin::File(file) => Some(&file.path),
@@ -94,7 +94,8 @@ impl Blob {
         matches!(self.origin, Origin::Part(_))
     }
 
-    /// Fails if its file changed after it was opened, so that what was read of it cannot be trusted.
+    /// Fails if its file changed after it was opened, so that what was read of it cannot be
+    /// trusted.
     pub(crate) fn check_unchanged(&self) -> Result<()> {
         let has_changed = match &self.origin {
             Origin::File(file) => file.has_changed(),
@@ -110,13 +111,13 @@ impl Blob {
         }
     }
 
-    /// All its bytes.
+    /// All the file's bytes.
     pub fn open(&self) -> Result<Bytes> {
         let (bytes, damage) = self.salvage()?;
         damage.map_or(Ok(bytes), |reason| Err(Error::invalid(&self.name, reason)))
     }
 
-    /// Its bytes as far as they can be inflated, and why the rest cannot.
+    /// The file's bytes as far as they can be inflated, and why the rest cannot.
     pub fn salvage(&self) -> Result<(Bytes, Option<String>)> {
         let (stored, damage) = match &self.origin {
             Origin::Part(bytes) => return Ok((bytes.clone(), None)),
@@ -153,7 +154,7 @@ impl Blob {
         }
     }
 
-    /// Its first bytes, for telling what it is, without inflating the rest.
+    /// The file's first bytes, for telling what it is, without inflating the rest.
     pub fn head(&self) -> Result<Vec<u8>> {
         self.read_with(first_bytes)
     }

@@ -26,12 +26,12 @@ impl CodeFile {
         Self { input, disassembler, members: OnceLock::new() }
     }
 
-    /// Where it comes from.
+    /// Where the file comes from.
     pub fn input(&self) -> &CodeInput {
         &self.input
     }
 
-    /// Reads it now, and fails if it holds no code.
+    /// Reads the file now, and fails if it holds no code.
     pub fn check(&self) -> Result<()> {
         self.read()
             .as_ref()
@@ -39,7 +39,7 @@ impl CodeFile {
             .map_err(|reason| Error::invalid(&self.input.blob.name, reason))
     }
 
-    /// Its code objects. There are none if it cannot be read.
+    /// The file's code objects. There are none if it cannot be read.
     pub fn members(&self) -> &[Member] {
         self.read().as_deref().unwrap_or_default()
     }

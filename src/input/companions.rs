@@ -228,8 +228,8 @@ impl<'a> Companions<'a> {
         files
     }
 
-    /// Adds the listings: those that the user named to every process, and those of earlier exports
-    /// to their dispatches. `folders` are those of the processes.
+    /// Adds the listings that the user named to every process, and the listings of earlier exports
+    /// to their dispatches. `folders` has each process's folder.
     pub fn add_unowned(&self, inventory: &mut Inventory, folders: &[&Path]) {
         let mut namesakes: HashMap<String, Vec<usize>> = HashMap::new();
         for (index, dispatch) in inventory.dispatches.iter().enumerate() {

@@ -101,7 +101,7 @@ fn judge_rival(other: &Found, used: &Found) -> Option<Diagnostic> {
     } else {
         let message = format!(
             "it is named like {name}, which is read in its place, but holds other bytes; keep \
-             the one of this run, and move the other away"
+             the file of this run, and move the other away"
         );
         Some(left_out(other, message))
     }

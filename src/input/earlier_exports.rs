@@ -14,9 +14,9 @@ use crate::diagnostic::{Code, Diagnostic, counted};
 /// The folder `P_ui` that rocprofv2 writes beside the traces `P_seN.att`.
 #[derive(Clone, Debug)]
 pub struct Rocprofv2Ui {
-    /// Its `code.json`, which has no addresses.
+    /// The folder's `code.json`, which has no addresses.
     pub code: Blob,
-    /// Its wave files, which tell how the listed instructions follow each other.
+    /// The folder's wave files, which tell how the listed instructions follow each other.
     pub waves: Vec<Blob>,
 }
 
@@ -35,7 +35,7 @@ pub(super) fn is_rocprofv2_wave(file: &Found) -> bool {
 }
 
 /// Gives dispatches rocprofv2's code, and reports the traces that an export shows to be missing.
-/// `folders` are those of the processes, whose names are still their files' prefixes.
+/// `folders` has each process's folder. The processes' names are still their files' prefixes.
 pub(super) fn consult(files: &[Found], inventory: &mut Inventory, folders: &[&Path]) {
     let Inventory { processes, dispatches, diagnostics, .. } = inventory;
     let mut by_directory = BTreeMap::new();
@@ -60,7 +60,7 @@ pub(super) fn consult(files: &[Found], inventory: &mut Inventory, folders: &[&Pa
             }
             None if !engines.is_empty() => diagnostics.push(unreadable(
                 &file.blob,
-                "the traces of this export are missing, unlike those beside it, so its dispatch \
+                "the traces of this export are missing, unlike its neighbours', so its dispatch \
                  is left out; copy them too, or name the directory alone",
             )),
             _ => {}

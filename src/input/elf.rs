@@ -1,7 +1,9 @@
-//! The little that a container must know of its code objects: where their code lies, and their hash.
+//! The little that a container must know of its code objects: where their code lies, and their
+//! hash.
 //!
 //! tinygrad writes hand-assembled kernels as ELF files with most header fields left 0, in older
-//! releases even the magic number. No strict reader takes those, so the sections are read here.
+//! releases even the magic number. No strict reader takes such files, so the sections are read
+//! here.
 
 use nom::Parser;
 use nom::multi::count;

@@ -85,7 +85,7 @@ pub(super) fn find(paths: &[&Path]) -> Result<(Vec<Found>, Vec<Diagnostic>)> {
     Ok((finder.files, finder.diagnostics))
 }
 
-/// Hidden folders are unfinished exports, or those of other programs.
+/// Hidden folders are unfinished exports, or belong to other programs.
 fn is_hidden(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     let is_folder = entry.file_type().is_dir();
@@ -130,7 +130,7 @@ impl Finder {
     fn add(&mut self, blob: Blob, path: PathBuf, given: bool) {
         let mut file = Found { blob, role: Role::Unknown, path, given };
         let folder = file.folder().file_name().unwrap_or_default();
-        // An export has a file for each wave, and none of those is worth opening.
+        // An export has a file for each wave, and no such file is worth opening.
         if !given
             && folder.as_encoded_bytes().starts_with(b"ui_output_")
             && names::role(file.file_name()).is_none()
@@ -172,7 +172,7 @@ impl Finder {
         }
     }
 
-    /// Replaces archives by their members. Archives among those stay closed.
+    /// Replaces archives by their members. Archives within archives stay closed.
     fn unpack(&mut self, wanted: impl Fn(&Found) -> bool, named_after_archive: bool) {
         let is_archive = |file: &mut Found| matches!(file.role, Role::Tar | Role::Zip);
         let on_disk = |file: &Found| file.blob.path().is_some();
@@ -196,7 +196,8 @@ impl Finder {
         self.files.dedup_by(|a, b| a.path == b.path);
     }
 
-    /// Names the exports that may hold other dispatches, but are not read because there are raw traces.
+    /// Names the exports that may hold other dispatches, but are not read because there are raw
+    /// traces.
     fn explain_passed_over(&mut self, roots: &[PathBuf]) {
         if !self.has_traces() {
             return;

@@ -70,7 +70,7 @@ pub fn scan(paths: &[&Path]) -> Result<Inventory> {
     companions.add_unowned(&mut inventory, &folders);
     earlier_exports::consult(&files, &mut inventory, &folders);
     name_processes(&mut inventory.processes, &folders);
-    // A file beside renamed traces is read for those, and again for its own process.
+    // A file beside renamed traces is read for the traces, and again for its own process.
     inventory.diagnostics.dedup();
     Ok(inventory)
 }

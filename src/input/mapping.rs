@@ -18,7 +18,7 @@ use memmap2::Mmap;
 #[derive(Debug)]
 pub(super) struct DiskFile {
     pub path: PathBuf,
-    /// Its inode and its length at that time.
+    /// The file's inode and its length at that time.
     first_seen: OnceLock<(u64, u64)>,
     lost_pages: AtomicBool,
 }

@@ -10,7 +10,7 @@ use crate::units::Pc;
 /// The samples and the counters of one dispatch.
 #[derive(Clone, Debug, Default)]
 pub struct Measured {
-    /// Its PC samples.
+    /// The dispatch's PC samples.
     pub samples: Vec<AlikeSamples>,
     /// Each counter's name and its value, summed over the hardware's instances.
     pub counters: Vec<(Arc<str>, f64)>,
@@ -44,11 +44,11 @@ pub struct AlikeSamples {
 /// A sampled instruction, as far as a file describes it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SampledSite {
-    /// Where it is. rocprofv3's CSV does not say.
+    /// Where the instruction is. rocprofv3's CSV does not say.
     pub pc: Option<Pc>,
-    /// Its disassembly, or nothing.
+    /// The instruction's disassembly, or nothing.
     pub text: String,
-    /// Its source line, or nothing.
+    /// The instruction's source line, or nothing.
     pub source: String,
 }
 
@@ -57,14 +57,15 @@ pub struct SampledSite {
 pub enum SampledState {
     /// A host trap does not tell.
     Unknown,
-    /// It issued the instruction.
+    /// The wave issued the instruction.
     Issued,
-    /// It could not.
+    /// The wave could not.
     Stalled(StallReason),
 }
 
 impl SampledState {
-    /// From rocprofv3's fields. It fills in a reason for waves that issued too, which means nothing.
+    /// From rocprofv3's fields. It fills in a reason for waves that issued too, which means
+    /// nothing.
     pub(super) fn new(has_issued: Option<bool>, reason: &str) -> Self {
         match has_issued {
             None => Self::Unknown,

@@ -21,7 +21,7 @@ const UNIT_BYTES: u64 = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RawBuffer {
-    /// How many shader engines the GPU has, disabled ones included.
+    /// How many shader engines the GPU has, disabled engines included.
     pub engines: u32,
     /// The size of each engine's data area. Without it, it follows from the file's size.
     pub buffer_size: Option<u64>,
@@ -151,7 +151,7 @@ impl RawBuffer {
         let engines = u64::from(self.engines);
         let data = file_size.saturating_sub(first_area);
         match self.buffer_size {
-            // A file that is too short may be cut, but one that is too long is misdescribed.
+            // A file that is too short may be cut, but a file that is too long is misdescribed.
             Some(size) if data > size * engines => Err(format!(
                 "{file_size} bytes are more than {engines} engines of {size} bytes take; check \
                  --engines and --buffer-size"

@@ -93,7 +93,7 @@ fn unreadable(blob: &Blob, message: impl Into<String>) -> Diagnostic {
 pub struct ProcessInput {
     /// Unique within the capture, and safe as a folder's name.
     pub name: String,
-    /// Its code objects.
+    /// The process's code objects.
     pub code: Vec<CodeInput>,
     /// Where they were loaded, as far as a file says.
     pub loads: Vec<Load>,
@@ -101,7 +101,7 @@ pub struct ProcessInput {
     pub gpus: BTreeMap<u64, Gpu>,
     /// The symbols at the entries of kernels whose code objects are not at hand.
     pub kernel_names: BTreeMap<Pc, String>,
-    /// Its Vulkan or Direct3D pipelines, by the hash with which RGP markers bind them.
+    /// The process's Vulkan or Direct3D pipelines, by the hash with which RGP markers bind them.
     pub pipelines: BTreeMap<u64, Pipeline>,
     /// The files that these facts come from.
     pub fact_files: Vec<String>,
@@ -116,41 +116,42 @@ pub struct Pipeline {
     pub code_objects: Vec<u64>,
 }
 
-/// One kernel launch, or several consecutive ones in a single trace.
+/// One kernel launch, or several consecutive launches in a single trace.
 #[derive(Debug, Default)]
 pub struct DispatchInput {
-    /// Its index in [`Inventory::processes`].
+    /// The index of its process in [`Inventory::processes`].
     pub process: usize,
     /// The GPU's handle within that process.
     pub agent: u64,
-    /// Its number within that process.
+    /// The dispatch's number within that process.
     pub id: u64,
-    /// Its traces, by rising engine. There may be none.
+    /// The dispatch's traces, by rising engine. There may be none.
     pub streams: Vec<StreamInput>,
     /// The `code.json` of an earlier export, for when there are no code objects.
     pub listing: Option<CodeInput>,
     /// What rocprofv2 wrote beside its traces, for the same case.
     pub rocprofv2_ui: Option<Rocprofv2Ui>,
-    /// What was loaded while it ran, if its container says. Later ones replace earlier ones.
+    /// What was loaded while it ran, if its container says. Later loads replace earlier loads.
     pub loads: Vec<Load>,
-    /// Its kernel's name, if its container says.
+    /// The kernel's name, if the dispatch's container says.
     pub kernel: Option<String>,
     /// The results file that gave that name. Such a file can be of another run.
     pub kernel_file: Option<String>,
-    /// Its size in work-items, if its container says.
+    /// The dispatch's size in work-items, if its container says.
     pub grid: Option<[u32; 3]>,
     /// The work-items of each workgroup, if its container says.
     pub workgroup_size: Option<[u32; 3]>,
     /// The names of the SQ counters in its traces, which the traces do not hold.
     pub counter_names: Vec<String>,
-    /// Its PC samples and counters.
+    /// The dispatch's PC samples and counters.
     pub measured: Measured,
-    /// What its container says is wrong with it.
+    /// What the dispatch's container says is wrong with it.
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl DispatchInput {
-    /// Whether it is no launch, but holds the PC samples that the profiler could tie to none.
+    /// Whether the dispatch is no launch, but holds the PC samples that the profiler could tie to
+    /// none.
     pub fn is_unassigned_samples(&self) -> bool {
         self.id == NO_DISPATCH && self.streams.is_empty() && !self.measured.samples.is_empty()
     }
@@ -171,7 +172,7 @@ impl DispatchInput {
 pub struct StreamInput {
     /// The shader engine.
     pub engine: u32,
-    /// Its bytes.
+    /// The trace's bytes.
     pub blob: Blob,
     /// Where they start within their file.
     pub file_offset: usize,
@@ -207,7 +208,7 @@ impl StreamInput {
 /// A file that holds code.
 #[derive(Clone, Debug)]
 pub struct CodeInput {
-    /// Its bytes.
+    /// The file's bytes.
     pub blob: Blob,
     /// What they are.
     pub format: CodeFormat,

@@ -23,7 +23,7 @@ pub(super) fn as_text(name: &[u8]) -> String {
 const UNFINISHED: [&str; 8] =
     ["crdownload", "download", "opdownload", "part", "partial", "filepart", "tmp", "icloud"];
 
-/// How a file's name differs from the one that its profiler gave it.
+/// How a file's name differs from the name that its profiler gave it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Renaming {
     /// At most in its case, and by a compressor's suffix.
@@ -102,7 +102,8 @@ fn download_state(name: &str) -> Renaming {
     if UNFINISHED.contains(&&*last) { Renaming::Unfinished } else { Renaming::None }
 }
 
-/// rocprofv3's name of a trace is unmistakable, unless what follows it names a text about the trace.
+/// rocprofv3's name of a trace is unmistakable, unless what follows it names a text about the
+/// trace.
 fn original_trace(name: &str) -> Option<String> {
     const TEXTS: [&str; 5] = ["txt", "json", "csv", "tsv", "log"];
     let start = name.to_ascii_lowercase().rfind(ENGINE_WORDS)?;

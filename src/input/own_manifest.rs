@@ -40,12 +40,13 @@ impl ExportedFormat {
 }
 
 impl ExportedDispatch {
-    /// Its own losses.
+    /// The dispatch's own losses.
     pub(crate) fn losses(&self) -> impl Iterator<Item = Diagnostic> {
         losses(&self.diagnostics)
     }
 
-    /// Says that it is left out. The file is a trace's, so that a selection can tell whose loss it is.
+    /// Says that it is left out. The file is a trace's, so that a selection can tell whose loss it
+    /// is.
     pub(crate) fn left_out(&self, message: String) -> Diagnostic {
         let file = self.inputs.iter().find(|name| super::dispatch_of(name).is_some()).cloned();
         let mut diagnostic = Diagnostic::new(Code::ExportIncomplete, message);

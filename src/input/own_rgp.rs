@@ -10,8 +10,8 @@ use super::role::Role;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::manifest::{ExportedFormat, Format, UNFINISHED};
 
-/// Drops those that were exported into the folder of their own traces, since they would double its
-/// dispatches. Returns what the exports of the others had lost.
+/// Drops the `.rgp` files that were exported into the folder of their own traces, since they would
+/// double its dispatches. Returns what the exports of the others had lost.
 pub(super) fn settle(files: &mut Vec<Found>, manifests: &[Found]) -> Vec<Diagnostic> {
     let is_found_rgp = |file: &&Found| file.role == Role::Rgp && !file.given;
     let rgps: HashSet<&Path> = files.iter().filter(is_found_rgp).map(|f| &*f.path).collect();
@@ -75,6 +75,6 @@ pub(super) fn settle(files: &mut Vec<Found>, manifests: &[Found]) -> Vec<Diagnos
 fn passed_over(viewer: &ExportedFormat, rgp: &ExportedFormat) -> Vec<Diagnostic> {
     let read = HashSet::<_>::from_iter(rgp.dispatches.iter().map(|dispatch| dispatch.identity()));
     let others = viewer.dispatches.iter().filter(|dispatch| !read.contains(&dispatch.identity()));
-    let advice = "has no .rgp file, and only those are read here; name that directory alone";
+    let advice = "has no .rgp file, and only .rgp files are read here; name that directory alone";
     others.map(|dispatch| dispatch.left_out(format!("{} {advice}", dispatch.directory))).collect()
 }

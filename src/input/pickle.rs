@@ -17,7 +17,7 @@ type Handle = u32;
 
 /// Stands for every list, tuple, set, float, flag and `None`.
 const OPAQUE: Handle = 0;
-/// An event has a few fields and a device some dozen properties. Later ones are not searched.
+/// An event has a few fields and a device some dozen properties. Later entries are not searched.
 const SEARCHED_FIELDS: usize = 256;
 
 enum Value<'a> {

@@ -1,4 +1,4 @@
-//! What wrote a trace, and how its user changes the next one.
+//! What wrote a trace, and how its user changes the next trace.
 
 use crate::diagnostic::Setting;
 
@@ -8,9 +8,9 @@ pub enum Profiler {
     /// Or `sqtt record`, which takes the same options.
     #[default]
     Rocprofv3,
-    /// Its settings are lines of an input file.
+    /// The profiler's settings are lines of an input file.
     Rocprofv2,
-    /// Its settings are environment variables.
+    /// The profiler's settings are environment variables.
     Tinygrad,
     /// Mesa, or another writer of `.rgp` files.
     GraphicsDriver,

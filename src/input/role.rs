@@ -20,7 +20,7 @@ pub(super) enum Role {
         number: Option<Number>,
         engine: Option<u32>,
     },
-    /// It starts as a trace does, but is not named as one.
+    /// The file starts as a trace does, but is not named as one.
     UnnamedTrace {
         engine: Option<u32>,
     },

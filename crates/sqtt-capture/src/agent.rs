@@ -14,7 +14,7 @@ pub struct Agent {
     pub(super) runtime: &'static Runtime,
     /// The CPU whose memory serves as host memory.
     pub(super) host: Handle,
-    /// Its place among the GPUs, from 1.
+    /// The GPU's place among the GPUs, from 1.
     pub(super) number: u64,
     handle: Handle,
     name: String,
@@ -60,17 +60,17 @@ impl Agent {
         self.handle
     }
 
-    /// Its target, such as `gfx942`.
+    /// The GPU's target, such as `gfx942`.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Its shader engines, over all its chiplets.
+    /// The GPU's shader engines, over all its chiplets.
     pub fn shader_engines(&self) -> u32 {
         self.shader_engines
     }
 
-    /// Its target, if that can be profiled.
+    /// The GPU's target, if that can be profiled.
     pub(super) fn target(&self) -> Result<(Gpu, &'static Target)> {
         let (name, gpu) = (&self.name, self.name.parse::<Gpu>().ok());
         gpu.zip(gpu.and_then(Gpu::family).map(|family| Target::of(family, gpu))).ok_or_else(|| {

@@ -38,7 +38,7 @@ pub struct CodeObject {
 }
 
 impl CodeObject {
-    /// Those that are loaded on `agent` now.
+    /// The code objects that are loaded on `agent` now.
     pub fn all(agent: &Agent) -> Result<Vec<Self>> {
         unsafe extern "C" fn keep(_: Handle, object: Handle, objects: *mut c_void) -> Status {
             // SAFETY: this is the vector below.
@@ -114,7 +114,7 @@ impl CodeObject {
         address.checked_sub(self.load_base).is_some_and(|offset| offset < self.load_size)
     }
 
-    /// Its ELF file, unless that is gone both from memory and from the disk.
+    /// The code object's ELF file, unless that is gone both from memory and from the disk.
     pub fn file(&self) -> Option<Vec<u8>> {
         let from = |path: &Path, offset| {
             read_at(path, offset, self.file_size).filter(|file| self.was_loaded_from(file))

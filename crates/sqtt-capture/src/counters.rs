@@ -59,8 +59,8 @@ impl CounterValue {
 
 /// Counts events from [`start`](Self::start) to [`stop`](Self::stop).
 ///
-/// In between, [`read`](Self::read) gives the counts so far, and [`measure`](Self::measure) those
-/// of one kernel. Dropping it stops it.
+/// In between, [`read`](Self::read) gives the counts so far, and [`measure`](Self::measure) the
+/// counts of one kernel. Dropping it stops it.
 #[derive(Debug)]
 pub struct CounterProfile {
     queue: Queue,

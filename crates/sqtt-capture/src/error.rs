@@ -32,7 +32,7 @@ pub enum Error {
     Call {
         /// The C function.
         function: &'static str,
-        /// Its `hsa_status_t`.
+        /// The call's `hsa_status_t`.
         status: u32,
         /// The library's explanation.
         message: String,

@@ -22,11 +22,11 @@ const FULL_BUFFER_REMEDY: &str = "raise TraceOptions::buffer_size";
 pub struct Launch {
     /// The kernel's name, for the counters. Traces and samples find theirs in the code.
     pub kernel: String,
-    /// Its thread trace.
+    /// The launch's thread trace.
     pub traces: Vec<EngineTrace>,
-    /// Its counters.
+    /// The launch's counters.
     pub counters: Vec<CounterValue>,
-    /// Its PC samples.
+    /// The launch's PC samples.
     pub samples: Vec<Sample>,
 }
 
@@ -35,7 +35,7 @@ pub enum Item {
     Code(CodeObject, Option<Vec<u8>>),
     /// With its dispatch id.
     Launch(u64, Launch),
-    /// Ends this set of files, and begins one with another prefix.
+    /// Ends this set of files, and begins a set with another prefix.
     NextSet,
     End,
 }

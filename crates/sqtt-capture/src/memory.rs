@@ -19,7 +19,7 @@ pub enum Place {
     Device,
 }
 
-/// Whole pages. Those in host memory start as zeros.
+/// Whole pages. Pages in host memory start as zeros.
 pub struct Buffer {
     runtime: &'static Runtime,
     place: Place,

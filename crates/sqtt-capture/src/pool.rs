@@ -101,7 +101,7 @@ impl<S: Copy + Send + 'static, B: Send + 'static> Pool<S, B> {
         Ok(Self { shared, consumer: Mutex::new(Some(thread)), capacity, owner: process::id() })
     }
 
-    /// Copies `samples` in. Those that find no room count as [`dropped`](Self::dropped).
+    /// Copies `samples` in. Samples that find no room count as [`dropped`](Self::dropped).
     pub fn append(&self, mut samples: &[S]) {
         // Asking for the process id is a system call, so only a contended append pays for it.
         let mut state = match self.shared.state.try_lock() {

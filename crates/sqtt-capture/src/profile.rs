@@ -168,7 +168,8 @@ impl Profile {
         unsafe { self.results(abi::DATA_PMC) }
     }
 
-    /// Stops a trace profile. Returns each engine's bytes, after those that `front` gives for it.
+    /// Stops a trace profile. Returns each engine's bytes, after the bytes that `front` gives for
+    /// it.
     pub fn stop_trace(&mut self, front: impl Fn(u32) -> Vec<u8>) -> Result<Vec<(u32, Vec<u8>)>> {
         self.stop()?;
         // SAFETY: that is the type of this kind of data.

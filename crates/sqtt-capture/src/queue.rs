@@ -46,7 +46,7 @@ impl Queue {
     /// # Safety
     /// `queue` is an `hsa_queue_t *` of `agent`. It outlives the result, its clones and its
     /// profiles. If it is of `HSA_QUEUE_TYPE_SINGLE`, the program does not write to it while
-    /// another thread calls or drops one of those profiles.
+    /// another thread calls or drops a profile of the queue.
     pub unsafe fn from_raw(agent: &Agent, queue: *mut c_void) -> Self {
         Self::around(agent, queue, false)
     }

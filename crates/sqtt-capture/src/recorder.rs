@@ -9,7 +9,6 @@ use super::code_objects::CodeObject;
 use super::error::{Error, Result};
 use super::launch_writer::{Item, Launch, LaunchWriter};
 use super::pool::{Capacity, Delivery, Pool};
-use super::sample::Sample;
 
 const CAPACITY: Capacity = Capacity { buffers: 0, samples_per_buffer: 0, block_bytes: 1 << 30 };
 

@@ -24,7 +24,7 @@ macro_rules! functions {
             /// Fails with the name of a function that is missing.
             fn find(library: &Library) -> Result<Self, &'static str> {
                 Ok(Self {
-                    // SAFETY: the types are those of the HSA headers.
+                    // SAFETY: the types match the HSA headers.
                     $($name: *unsafe { library.get(stringify!($name)) }
                         .map_err(|_| stringify!($name))?,)*
                 })

@@ -20,7 +20,7 @@ pub struct Sample {
     pub wave_in_group: u8,
     /// The XCC that ran it.
     pub chiplet: u8,
-    /// Its `HW_ID` register, which names the engine, CU, SIMD and slot.
+    /// The wave's `HW_ID` register, which names the engine, CU, SIMD and slot.
     pub hw_id: u32,
     /// When, on ROCr's system clock.
     pub timestamp: u64,
@@ -50,9 +50,9 @@ pub struct Snapshot {
 /// What a wave did in one cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Activity {
-    /// It issued an instruction.
+    /// The wave issued an instruction.
     Issued(InstructionType),
-    /// It did not.
+    /// The wave did not.
     Stalled(StallReason),
 }
 

@@ -30,7 +30,7 @@ pub struct TraceOptions {
     pub occupancy_only: bool,
     /// Up to eight SQ events, by number, to sample into the trace. Only gfx9 can.
     pub sq_counters: Vec<u32>,
-    /// How far apart those samples are, from 1 to 32.
+    /// How far apart the counters' samples are, from 1 to 32.
     pub sq_counter_period: u8,
 }
 

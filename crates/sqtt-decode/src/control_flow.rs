@@ -15,11 +15,11 @@ const DEEPEST_NEST: usize = 32;
 /// A loop of the program.
 #[derive(Clone, Debug)]
 pub struct Loop {
-    /// Its first instruction.
+    /// The loop's first instruction.
     pub header: InstructionId,
     /// The loop around it.
     pub parent: Option<usize>,
-    /// It and all loops inside it, which follow it in [`ControlFlow::loops`].
+    /// This loop and all loops inside it, which follow it in [`ControlFlow::loops`].
     pub nest: Range<usize>,
 }
 

@@ -161,7 +161,7 @@ pub struct StoredDiagnostic {
 }
 
 impl StoredDiagnostic {
-    /// Whether its severity is [`Severity::Loss`].
+    /// Whether the diagnostic's severity is [`Severity::Loss`].
     pub fn is_loss(&self) -> bool {
         self.severity == "loss"
     }

@@ -20,20 +20,21 @@ pub struct Iteration {
     pub of_loop: usize,
     /// The position of its first execution in the wave.
     pub first_execution: usize,
-    /// When its first execution took over the wave's time.
+    /// When the iteration's first execution took over the wave's time.
     pub begin: Cycle,
     /// When the next iteration, or the code after the loop, took over.
     pub end: Cycle,
     /// When the wave entered the loop for this run of iterations.
     pub entered: Cycle,
-    /// Whether it begins its run.
+    /// Whether the iteration begins its run.
     pub is_first: bool,
-    /// Whether it ends its run.
+    /// Whether the iteration ends its run.
     pub is_last: bool,
 }
 
 impl Iteration {
-    /// 0 for the first of a run, 2 for the last of several, and 1 for the steady ones between.
+    /// 0 for the first of a run, 2 for the last of several, and 1 for the steady iterations
+    /// between.
     #[inline]
     pub fn phase(&self) -> usize {
         if self.is_first { 0 } else { 1 + usize::from(self.is_last) }

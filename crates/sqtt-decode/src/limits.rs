@@ -26,10 +26,10 @@ pub const PICKLE_DEPTH: usize = 10_000;
 /// Strings, numbers, dictionaries and objects in a pickle. An event has about six.
 pub const PICKLE_VALUES: usize = 1 << 23;
 
-/// References to those from the pickle's stack, memo and dictionaries. An event has about twenty.
+/// References to values from the pickle's stack, memo and dictionaries. An event has about twenty.
 pub const PICKLE_REFERENCES: usize = 1 << 25;
 
-/// A path in an archive, or the name of a program or a label. Longer ones are cut.
+/// A path in an archive, or the name of a program or a label. Longer names are cut.
 pub const NAME_BYTES: usize = 1024;
 
 /// Shader engines in one buffer. MI300 has 32.

@@ -18,7 +18,7 @@ pub fn nominal_cycles(family: Family, gpu: Option<Gpu>, instruction: &Instructio
     let mut found = rows.filter(|row| row.1.split(' ').any(|name| name == key)).map(|row| row.0);
     let cycles = found.next().filter(|&first| found.all(|other| other == first))?;
 
-    // Formats 0 and 1 are the 8-bit ones, and LLVM leaves a field out when it is 0.
+    // Formats 0 and 1 are the 8-bit formats, and LLVM leaves a field out when it is 0.
     let is_narrow = |field| {
         let format = instruction.text().split(' ').find_map(|word| word.strip_prefix(field));
         !matches!(format, None | Some("0" | "1"))

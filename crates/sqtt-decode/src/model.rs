@@ -54,31 +54,31 @@ impl Wave {
         self.track.location
     }
 
-    /// Its kernel's entry, if the trace saw its launch.
+    /// The entry of the wave's kernel, if the trace saw its launch.
     #[inline]
     pub fn entry(&self) -> Option<Pc> {
         self.track.entry
     }
 
-    /// When it was launched.
+    /// When the wave was launched.
     #[inline]
     pub fn begin(&self) -> Cycle {
         self.track.begin
     }
 
-    /// When it retired, or the end of its last instruction if it did not finish.
+    /// When the wave retired, or the end of its last instruction if it did not finish.
     #[inline]
     pub fn end(&self) -> Cycle {
         self.track.end
     }
 
-    /// Whether its end is in the trace.
+    /// Whether the wave's end is in the trace.
     #[inline]
     pub fn is_finished(&self) -> bool {
         self.track.ending == Ending::Finished
     }
 
-    /// What it executed, in the order of issue. Neighbours can overlap in time.
+    /// What the wave executed, in the order of issue. Neighbours can overlap in time.
     #[inline]
     pub fn executions(&self) -> impl ExactSizeIterator<Item = Execution> + DoubleEndedIterator {
         self.track.records.iter().zip(&self.ids).map(execution)
@@ -90,7 +90,7 @@ impl Wave {
         self.track.records.get(index).zip(self.ids.get(index)).map(execution)
     }
 
-    /// Its states, laid end to end from [`Self::begin`].
+    /// The wave's states, laid end to end from [`Self::begin`].
     #[inline]
     pub fn timeline(&self) -> &[Segment] {
         debug_assert!(self.track.has_timeline, "this sink said that it reads no timelines");
@@ -98,7 +98,7 @@ impl Wave {
     }
 
     /// An engine without instruction tokens still reports the waves of its traced unit, with
-    /// nothing in them. Those are not counted or exported.
+    /// nothing in them. Such waves are not counted or exported.
     #[doc(hidden)]
     #[inline]
     pub fn has_detail(&self) -> bool {
@@ -122,7 +122,7 @@ pub fn takeover(wave: &Wave, index: usize, earlier: Cycle) -> Cycle {
 /// One stretch of one shader engine's trace.
 #[derive(Debug)]
 pub struct Batch {
-    /// The waves that ended in it, in that order, apart from those without detail.
+    /// The waves that ended in it, in that order, apart from waves without detail.
     pub waves: Vec<Wave>,
     /// Everything else that it reports.
     pub records: Records,

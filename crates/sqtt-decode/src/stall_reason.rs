@@ -8,21 +8,21 @@ pub enum StallReason {
     Unknown,
     /// The next instruction had not been fetched.
     NoInstructionAvailable,
-    /// It needed the result of an earlier ALU instruction.
+    /// The wave needed the result of an earlier ALU instruction.
     AluDependency,
-    /// It waited for a memory counter.
+    /// The wave waited for a memory counter.
     Waitcnt,
-    /// It ran an instruction that needs no pipe, such as `s_nop`.
+    /// The wave ran an instruction that needs no pipe, such as `s_nop`.
     InternalInstruction,
-    /// It waited for the rest of its workgroup.
+    /// The wave waited for the rest of its workgroup.
     BarrierWait,
     /// Another wave got the pipe.
     ArbiterNotWin,
-    /// It got the pipe, which could not take the instruction.
+    /// The wave got the pipe, which could not take the instruction.
     ArbiterWinExStall,
-    /// It waited for something else, such as an XNACK.
+    /// The wave waited for something else, such as an XNACK.
     OtherWait,
-    /// It slept.
+    /// The wave slept.
     SleepWait,
 }
 
@@ -51,7 +51,7 @@ impl StallReason {
         Self::ALL.into_iter().find(|reason| reason.sdk_name() == name).unwrap_or(Self::Unknown)
     }
 
-    /// Its key in our JSON.
+    /// The reason's key in our JSON.
     pub fn key(self) -> String {
         self.sdk_name().to_lowercase()
     }

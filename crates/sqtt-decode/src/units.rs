@@ -33,7 +33,7 @@ impl fmt::Display for Pc {
     }
 }
 
-/// What kind of instruction the hardware reported. The numbers are those of the exports.
+/// What kind of instruction the hardware reported. The exports use the same numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 #[repr(u8)]
@@ -68,7 +68,7 @@ pub enum Category {
 
 #[doc(hidden)]
 impl Category {
-    /// Its name in exports, such as `valu`.
+    /// The category's name in exports, such as `valu`.
     #[inline]
     pub fn name(self) -> &'static str {
         match self {
@@ -89,7 +89,7 @@ impl Category {
     }
 }
 
-/// What a wave is doing during a stretch of its timeline. The numbers are those of the exports.
+/// What a wave is doing during a stretch of its timeline. The exports use the same numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 #[repr(u8)]

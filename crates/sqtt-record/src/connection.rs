@@ -65,7 +65,7 @@ impl<'s> Connection<'s> {
         sdk_version: u32,
         gpus: &mut Vec<GpuInfo>,
     ) -> Result<Planned, String> {
-        // Its functions have the same names as later ones, and other arguments.
+        // Its functions have the same names as later versions' functions, and other arguments.
         if sdk_version < SDK_OF_ROCM_7_0 {
             answer(self.socket, &None::<Interest>);
             return Err(format!(
@@ -135,7 +135,7 @@ impl<'s> Connection<'s> {
 
     fn relay(&mut self, pool: &Pool<Sample, Event<'static>>, options: &Options) {
         let socket = self.socket;
-        // A library loads thousands of kernels, and only those that are launched matter.
+        // A library loads thousands of kernels, and only the kernels that are launched matter.
         let mut symbols = HashMap::new();
         thread::scope(|scope| {
             while let Some(mut event) = self.next() {

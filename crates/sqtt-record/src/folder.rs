@@ -60,7 +60,7 @@ impl Folder {
         &self.path
     }
 
-    /// Whether it holds a recording that a new one is to replace.
+    /// Whether the folder holds a recording that a new one is to replace.
     pub fn replaces_any(&self) -> bool {
         !self.replaced.is_empty()
     }

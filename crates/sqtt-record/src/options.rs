@@ -108,7 +108,7 @@ impl KernelFilter {
         self.include.is_some() || self.exclude.is_some()
     }
 
-    /// A pattern may match the mangled name or the demangled one.
+    /// A pattern may match the mangled name or the demangled name.
     pub(super) fn passes(&self, descriptor: &str) -> bool {
         let symbol = descriptor.strip_suffix(".kd").unwrap_or(descriptor);
         let matches =

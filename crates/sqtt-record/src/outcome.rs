@@ -13,7 +13,7 @@ const LISTED: usize = 8;
 #[derive(Debug, Default)]
 pub struct Outcome {
     pub pid: u32,
-    /// Why it was not recorded, or what went wrong while it was.
+    /// Why the process was not recorded, or what went wrong while it was.
     pub problems: Vec<String>,
     /// Why some of its GPUs were left out.
     pub omissions: Vec<String>,

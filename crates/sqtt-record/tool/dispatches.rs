@@ -14,9 +14,10 @@ use crate::{TOOL, Tool, lock, shader_data, while_recording};
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Choice {
     Ignored,
-    /// Its name and times are wanted, for its samples or because it is within another's trace.
+    /// The dispatch's name and times are wanted, for its samples or because it is within another's
+    /// trace.
     Reported,
-    /// It is traced or counted.
+    /// The dispatch is traced or counted.
     Measured,
 }
 

@@ -21,7 +21,7 @@ struct State {
     is_open: bool,
     /// How many more dispatches belong to the trace.
     remaining: u32,
-    /// Those that belong to it and are not complete.
+    /// The dispatches that belong to the window and are not complete.
     running: HashSet<u64>,
     /// The thread that stops the last trace and delivers it.
     stopper: Option<JoinHandle<()>>,

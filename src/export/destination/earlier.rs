@@ -102,7 +102,7 @@ pub(super) fn add_files(files: &mut Written, dispatch: &ExportedDispatch) {
     }
 }
 
-/// Whether `capture` has some of the exported dispatches, and all of those with the same traces.
+/// Whether `capture` has some of the exported dispatches, and all of them with the same traces.
 fn is_of(capture: &Capture, formats: &[ExportedFormat]) -> bool {
     let entries = formats.iter().flat_map(|part| &part.dispatches);
     let exported: HashMap<_, _> = entries.map(|entry| (entry.identity(), entry)).collect();

@@ -1,6 +1,6 @@
-//! Which files of the output folder go, and the order in which the new ones come.
+//! Which files of the output folder go, and the order in which the new files come.
 //!
-//! A file is deleted only if its bytes are those that we wrote, or those that replace it. Every
+//! A file is deleted only if it has the bytes that we wrote, or the bytes that replace it. Every
 //! refusal comes before the first change.
 
 use std::collections::{BTreeSet, HashMap, HashSet};

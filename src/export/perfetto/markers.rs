@@ -22,7 +22,7 @@ struct Slice {
 
 struct Pending {
     track: Track,
-    /// What has ended within the outermost scope that is open, each after those inside it.
+    /// What has ended within the outermost scope that is open, each after the scopes inside it.
     slices: Vec<Slice>,
 }
 

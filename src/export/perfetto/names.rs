@@ -18,7 +18,7 @@ const ADDRESS: u64 = 1;
 
 pub(super) struct Names<'a> {
     program: &'a Program,
-    /// Those that are interned: a bit for each category, and a flag for each instruction.
+    /// The names that are interned: a bit for each category, and a flag for each instruction.
     categories: u32,
     instructions: Vec<bool>,
 }

@@ -15,7 +15,8 @@ pub(super) const TOP: Track = 0;
 
 pub(super) struct Sequence {
     id: u32,
-    /// Its tracks and flows get the ids `id`, `id + stride` and so on, which keeps them short.
+    /// The sequence's tracks and flows get the ids `id`, `id + stride` and so on, which keeps them
+    /// short.
     stride: u64,
     next_id: u64,
     /// Goes in front of the events, so it can be added to until the end.

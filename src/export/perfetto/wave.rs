@@ -1,5 +1,5 @@
-//! One wave's track: a slice for its life, within that its instructions, and within those their
-//! stalls.
+//! One wave's track: a slice for its life, within that its instructions, and within the
+//! instructions their stalls.
 //!
 //! The slices of a track must nest, but an instruction can outlast the issue of the next. One that
 //! does not fit goes to a further track of the same name, which Perfetto draws as a further row.

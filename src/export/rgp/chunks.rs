@@ -7,7 +7,7 @@ use crate::input::rgp::layout::{CHUNK_HEADER_BYTES, MAGIC, MAJOR_VERSION, TABLE_
 const MINOR_VERSION: u32 = 6;
 const FILE_HEADER_BYTES: usize = 56;
 
-/// A chunk's type, its index among those of that type, and its major and minor version.
+/// A chunk's type, its index among the chunks of that type, and its major and minor version.
 pub(super) type Kind = (u8, u8, [u16; 2]);
 
 pub(super) fn words(words: &[u32]) -> Vec<u8> {

@@ -14,7 +14,7 @@ use crate::units::Pc;
 pub(super) struct Object {
     pub elf: Bytes,
     pub hash: [u64; 2],
-    /// Where it was loaded.
+    /// Where the code object was loaded.
     pub addresses: Vec<u64>,
     /// The pipelines that it is part of: the hash with which markers bind each, and its name.
     pub pipelines: Vec<(u64, String)>,

@@ -5,7 +5,7 @@ use crate::input::rgp::layout::{API_HIP, GFX_LEVEL_OFFSET, gfx_level};
 use crate::pipeline::Trace;
 use crate::target::{SIMDS_PER_UNIT, Target};
 
-/// RGP is said to need clocks that are not 0. With this one, its nanoseconds are cycles.
+/// RGP is said to need clocks that are not 0. With this clock, its nanoseconds are cycles.
 const NOMINAL_HZ: u64 = 1_000_000_000;
 const REALTIME_HZ: u64 = 100_000_000;
 

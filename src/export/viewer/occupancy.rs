@@ -31,7 +31,7 @@ const FIELDS: [&str; 11] = [
     "cluster_id",
 ];
 
-/// Numbers the entry addresses from 1. Id 0 stands for an unknown one.
+/// Numbers the entry addresses from 1. Id 0 stands for an unknown entry.
 pub(super) struct KernelIds {
     ids: HashMap<Pc, u32>,
     names: Vec<String>,

@@ -33,7 +33,7 @@ pub(super) enum ResultsFormat {
     KernelText,
 }
 
-/// A file can describe several processes and a million dispatches. These are the ones that matter.
+/// A file can describe several processes and a million dispatches. Only the ones named here matter.
 pub(super) struct Wanted {
     pub pid: Option<u64>,
     pub dispatches: BTreeSet<u64>,
@@ -85,7 +85,8 @@ pub(super) fn read(format: ResultsFormat, blob: &Blob, wanted: &Wanted) -> Resul
 }
 
 impl Results {
-    /// Adds what earlier files have not said, and the dispatches that have only samples or counters.
+    /// Adds what earlier files have not said, and the dispatches that have only samples or
+    /// counters.
     ///
     /// The ids of dispatches that are `renamed` were made up, and so select nothing.
     pub fn apply(
@@ -169,7 +170,7 @@ impl Results {
     }
 }
 
-/// The position of the wanted process among those of a file.
+/// The position of the wanted process among a file's processes.
 fn choose_process(pids: &[Option<u64>], wanted: &Wanted) -> Result<usize, String> {
     let by_pid = pids.iter().position(|&pid| pid.is_some() && pid == wanted.pid);
     by_pid.or((pids.len() == 1).then_some(0)).ok_or_else(|| {

@@ -1,5 +1,5 @@
 //! rocprofiler-sdk's records. Their fields have the SDK's names, which are also the keys of
-//! rocprofv3's JSON, and those with `repr(C)` have its layout.
+//! rocprofv3's JSON, and the structs with `repr(C)` have its layout.
 //!
 //! The tool library of `sqtt record` compiles this file too, with nothing but `std`.
 

@@ -1,4 +1,4 @@
-//! `<pid>_results.json`: rocprofv3's keys, and under `sqtt` what those have no place for.
+//! `<pid>_results.json`: rocprofv3's keys, and under `sqtt` what rocprofv3 has no key for.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -37,7 +37,7 @@ pub struct Results {
     pub kernels: BTreeMap<u64, KernelSymbol>,
     pub dispatches: BTreeMap<u64, Dispatch>,
     pub trace_files: BTreeSet<String>,
-    /// The dispatches that those are of.
+    /// The dispatches of the trace files.
     pub traced: BTreeSet<u64>,
     pub counts: Vec<Counts>,
 }

@@ -19,7 +19,7 @@ use crate::target::{Family, Gpu};
 /// Only the symbols are read at first. Everything else waits until it is asked for.
 #[derive(Debug)]
 pub struct Binary {
-    /// Its file's name, for diagnostics.
+    /// The name of the object's file, for diagnostics.
     file: String,
     /// The whole ELF file, if it is one.
     elf: Option<Bytes>,
@@ -47,7 +47,7 @@ impl Binary {
         }
     }
 
-    /// Every code object in `bytes`: itself, or those that it bundles.
+    /// Every code object in `bytes`: the file itself, or the objects that it bundles.
     pub fn all_in(file: &str, bytes: &Bytes, decoder_for: DecoderFor) -> Result<Vec<Self>, String> {
         let objects = super::bundle::code_objects(bytes)?;
         objects.iter().map(|object| Self::from_elf(file, object, decoder_for)).collect()

@@ -14,7 +14,8 @@ const SECTION: &str = ".hip_fatbin";
 const LINKED_WINDOWS_SECTION: &str = ".hip_fat";
 const DAMAGED: &str = "the offload bundle is damaged or cut short";
 
-/// The code objects in a file: itself, or those of a bundle or of a HIP program or library.
+/// The code objects in a file: the file itself, or the members of a bundle or of a HIP program or
+/// library.
 pub(super) fn code_objects(file: &Bytes) -> Result<Vec<Bytes>, String> {
     if file.starts_with(MAGIC) || file.starts_with(compressed::MAGIC) {
         return unbundle(file.clone());

@@ -7,9 +7,9 @@ pub struct FuncmapRow<'a> {
     pub kind: char,
     /// The marker's id, or 0 for a kernel.
     pub id: u32,
-    /// Its name, never empty.
+    /// The marker's name, never empty.
     pub name: &'a str,
-    /// Its source position, or empty.
+    /// The marker's source position, or empty.
     pub location: &'a str,
 }
 

@@ -10,9 +10,9 @@ use crate::target::Family;
 /// A run of instructions as a code object gives it.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
-    /// Its symbol, or `None` for code that has none.
+    /// The function's symbol, or `None` for code that has none.
     pub symbol: Option<String>,
-    /// Its instructions, by rising address.
+    /// The function's instructions, by rising address.
     pub instructions: Vec<Instruction>,
     /// What could not be read while decoding it.
     pub diagnostics: Vec<Diagnostic>,
@@ -41,12 +41,12 @@ impl Instruction {
         Self { address, size, facts, text: text.into(), source: Source::default() }
     }
 
-    /// Its ELF virtual address.
+    /// The instruction's ELF virtual address.
     pub fn address(&self) -> u64 {
         self.address
     }
 
-    /// Its disassembly, as LLVM prints it.
+    /// The instruction's disassembly, as LLVM prints it.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -56,7 +56,8 @@ impl Instruction {
         mnemonic_of(&self.text)
     }
 
-    /// Its source line and then each call site that it was inlined into. Empty if unknown.
+    /// The instruction's source line and then each call site that it was inlined into. Empty if
+    /// unknown.
     pub fn source(&self) -> &[SourceFrame] {
         &self.source.0
     }

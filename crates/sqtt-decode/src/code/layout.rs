@@ -55,7 +55,7 @@ pub(super) struct Extent<'a> {
     pub symbol: Option<&'a Symbol>,
     pub address: u64,
     pub bytes: &'a [u8],
-    /// Its end is only where something else begins, so it may end in padding.
+    /// The code's end is only where something else begins, so it may end in padding.
     pub open_ended: bool,
 }
 
@@ -70,8 +70,8 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// A function without a size reaches to the next one, and none reaches further. A label begins
-    /// a function only where there is none to belong to.
+    /// A function without a size reaches to the next function, and none reaches further. A label
+    /// begins a function only where there is none to belong to.
     pub fn new(mut texts: Vec<Text>, mut marks: Vec<Mark<'_>>) -> Self {
         texts.retain(|text| !text.addresses.is_empty());
         texts.sort_by_key(|text| text.addresses.start);

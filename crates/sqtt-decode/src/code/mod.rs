@@ -44,7 +44,7 @@ pub struct Symbol {
 /// A named place within a function of hand-written assembly.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Label {
-    /// Its name.
+    /// The label's name.
     pub name: String,
     /// The ELF virtual address.
     pub address: u64,
@@ -57,10 +57,10 @@ pub trait CodeObject: Debug + Send + Sync {
     /// The GPU that it was compiled for, if it says.
     fn gpu(&self) -> Option<Gpu>;
 
-    /// Its named functions, by rising address.
+    /// The code object's named functions, by rising address.
     fn symbols(&self) -> &[Symbol];
 
-    /// Its labels, by rising address.
+    /// The code object's labels, by rising address.
     fn labels(&self) -> &[Label];
 
     /// Whether [`Self::function_at`] would find a function. This decodes nothing.

@@ -120,7 +120,7 @@ pub fn readable(symbol: &str) -> String {
 mod tests {
     use super::*;
 
-    /// The names are those that GNU's `c++filt` prints.
+    /// GNU's `c++filt` prints the same names.
     #[test]
     fn names_are_spelt_as_gnu_spells_them() {
         for (symbol, name, short) in [

@@ -22,7 +22,7 @@ impl InstructionId {
         Self(NonZeroU32::MIN.saturating_add(index as u32))
     }
 
-    /// Its position among the program's instructions, for tables of one entry each.
+    /// The instruction's position among the program's instructions, for tables of one entry each.
     #[inline]
     pub fn index(self) -> usize {
         self.0.get() as usize - 1
@@ -39,16 +39,16 @@ impl InstructionId {
 /// One function of a [`Program`].
 #[derive(Clone, Debug)]
 pub struct ListedFunction {
-    /// Its symbol, or `None` for code that has none.
+    /// The function's symbol, or `None` for code that has none.
     pub symbol: Option<String>,
-    /// Its first instruction's place.
+    /// The place of the function's first instruction.
     pub start: Pc,
-    /// Its instructions' indices.
+    /// The indices of the function's instructions.
     pub instructions: Range<usize>,
 }
 
 impl ListedFunction {
-    /// Its instructions, by rising address.
+    /// The function's instructions, by rising address.
     pub fn ids(&self) -> impl Iterator<Item = InstructionId> + use<> {
         self.instructions.clone().map(InstructionId::from_index)
     }
@@ -91,8 +91,9 @@ impl Program {
 
 #[doc(hidden)]
 impl Program {
-    /// Loads the functions that hold `roots`, and then those that direct branches, calls and
-    /// fall-through reach from there. Waves leave this set only by a jump that the trace reports.
+    /// Loads the functions that hold `roots`, and then the functions that direct branches, calls
+    /// and fall-through reach from there. Waves leave this set only by a jump that the trace
+    /// reports.
     pub fn reachable_from(
         family: Family,
         roots: &[Pc],

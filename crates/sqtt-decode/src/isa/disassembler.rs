@@ -17,7 +17,7 @@ pub type DecoderFor = fn(Gpu) -> Result<Decoder, String>;
 /// One instruction, or one word that is none.
 #[derive(Clone, Debug)]
 pub struct Decoded {
-    /// Its bytes: at least 1, and no more than were given.
+    /// The instruction's bytes: at least 1, and no more than were given.
     pub size: u32,
     /// [`Facts::UNDECODABLE`] for a word that is no instruction.
     pub facts: Facts,
@@ -112,7 +112,7 @@ fn may_crash_llvm(Decoded { size, facts, text }: &Decoded) -> bool {
         || text.contains(",7,3,0,0,0,0,0]")
 }
 
-/// Whose facts stand in for those of a GPU outside every family.
+/// The family that stands in for a GPU outside every family.
 fn nearest_family(gpu: Gpu) -> Family {
     if gpu.major < 9 { Family::Gfx9 } else { Family::Gfx1250 }
 }

@@ -14,7 +14,7 @@ pub(super) struct Step {
     pub next: Option<InstructionId>,
     /// What is expected instead if the record is a taken branch.
     pub taken: Option<InstructionId>,
-    /// Its place in [`Steps::listed`], and the end of the straight code from there.
+    /// The step's place in [`Steps::listed`], and the end of the straight code from there.
     straight: (u32, u32),
     pub class: Class,
     pub role: Role,
@@ -81,7 +81,8 @@ pub(super) struct Steps {
     listed: Vec<Listed>,
     /// For each instruction, the first one from there on that leaves a record.
     recorded: Vec<Option<InstructionId>>,
-    /// By [`InstructionId::slot`], whether it is one. `None` if there are none.
+    /// By [`InstructionId::slot`], whether the instruction is a scaled MFMA. `None` if there are
+    /// none.
     pub scaled_mfmas: Option<Vec<bool>>,
 }
 

@@ -6,7 +6,7 @@ use crate::wave::Track;
 
 /// The remedy for missing code. Files beside a trace are read only if their folder is named.
 pub const NO_CODE_ADVICE: &str = "Name a folder that holds the trace and its code objects, or give \
-    one of those or a code.json with --code";
+    a code object or a code.json with --code";
 
 /// The waves that one kind of trouble affected.
 #[derive(Clone, Debug, Default)]
@@ -99,7 +99,7 @@ impl Tally {
             self.missed.report(
                 Code::SkippedInstructions,
                 "to stay in step with the trace, stitching skipped or swapped",
-                "Costs near them may be charged to a neighbour. Check that this code object is \
+                "Costs near these instructions may be charged to a neighbour. Check that this code object is \
                  the one that ran",
             ),
             self.substituted.report(

@@ -118,9 +118,9 @@ impl Target {
         if self.wave_sizes.contains(&asked) { asked } else { self.wave_sizes[0] }
     }
 
-    /// How many of the usual registers each vector register of such a wave takes.
+    /// How many of the usual registers each vector register takes in a wave of this size.
     pub fn vgpr_width(&self, wave_size: u32) -> u32 {
-        if wave_size == 2 * self.wave_sizes[0] { 2 } else { 1 }
+        if (wave_size, self.wave_sizes[0]) == (64, 32) { 2 } else { 1 }
     }
 }
 

@@ -82,7 +82,7 @@ impl Gpu {
         ))
     }
 
-    /// The family, unless the GPU is older or newer than those whose traces can be decoded.
+    /// The family, unless the GPU is older or newer than the GPUs whose traces can be decoded.
     pub fn family(self) -> Option<Family> {
         match (self.major, self.minor) {
             (9, _) => Some(Family::Gfx9),

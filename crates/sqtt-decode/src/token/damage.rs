@@ -1,8 +1,8 @@
 //! Finding where a stream stops being a trace, before waves are made of what follows.
 //!
 //! Almost any bytes parse as tokens, so one odd token proves little. Garbage gives itself away by
-//! a cluster of tokens that hardware never writes. A large stream is only sampled for those, and
-//! is walked in full once a sample is suspect.
+//! a cluster of tokens that hardware never writes. A large stream is only sampled for such tokens,
+//! and is walked in full once a sample is suspect.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -135,11 +135,12 @@ fn has_odd_sample(buffer: &Buffer<'_>, part: Range<usize>) -> bool {
 /// What is odd about a token.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Oddity {
-    /// It is no token at all.
+    /// The token is no token at all.
     Unreadable,
-    /// Zeros that hardware would not have written, before it or in it. Old GPU memory is mostly zeros.
+    /// Zeros that hardware would not have written, before it or in it. Old GPU memory is mostly
+    /// zeros.
     Blank,
-    /// It names a slot that the family does not have.
+    /// The token names a slot that the family does not have.
     Slot,
 }
 

@@ -210,7 +210,7 @@ mod tests {
         [Wanted::Addresses, Wanted::Records].map(count)[1]
     }
 
-    /// Random tokens, without those that would soon end the stream.
+    /// Random tokens, without the kinds that would soon end the stream.
     fn noise(format: &'static Format, seed: u64) -> Vec<u8> {
         let (mut nibbles, mut state) = (Vec::new(), seed | 1);
         while nibbles.len() < 7 * BLOCK_BYTES {
@@ -257,7 +257,7 @@ mod tests {
 
     #[test]
     fn a_stream_that_holds_a_wrong_phase_for_ever_is_still_read_right() {
-        // Every nibble starts a VALU token, and the true ones are out of step with most guesses.
+        // Every nibble starts a VALU token, and the true tokens are out of step with most guesses.
         let bytes = [&[0x30][..], &[0x33; 3 * BLOCK_BYTES]].concat();
         assert_eq!(assert_agrees_with_the_plain_reader(Format::of(Gfx12), &bytes), 2 * BLOCK_BYTES);
     }

@@ -42,7 +42,7 @@ pub struct Buffer<'a> {
 }
 
 impl<'a> Buffer<'a> {
-    /// Its tokens, from the first.
+    /// The buffer's tokens, from the first.
     pub fn tokens(&self) -> Reader<'a> {
         Reader::new(Format::of(self.header.family), self.bytes, self.header.first_token)
     }
@@ -52,7 +52,8 @@ impl<'a> Buffer<'a> {
         &self.bytes[self.header.first_token..]
     }
 
-    /// Almost any bytes parse as gfx9 tokens, but only a trace opens with a reset and its TIMESTAMP.
+    /// Almost any bytes parse as gfx9 tokens, but only a trace opens with a reset and its
+    /// TIMESTAMP.
     fn opens_with_reset(&self) -> bool {
         let mut tokens = self.tokens().take(16);
         tokens.next().is_some_and(|first| first.is_reset())

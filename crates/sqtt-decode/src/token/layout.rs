@@ -37,7 +37,7 @@ kinds! {
 }
 
 impl Kind {
-    /// Whether it reports on an instruction of a traced wave.
+    /// Whether the token reports on an instruction of a traced wave.
     pub fn is_instruction(self) -> bool {
         matches!(
             self,
@@ -186,12 +186,12 @@ pub struct Token {
     pub(super) bits: u64,
     /// Bits 64 to 71, which only the address of a NEW_PC reaches.
     pub(super) ninth_byte: u8,
-    /// Where it starts, in nibbles from the start of the buffer.
+    /// Where the token starts, in nibbles from the start of the buffer.
     pub position: usize,
 }
 
 impl Token {
-    /// What it means.
+    /// What the token means.
     #[inline(always)]
     pub fn kind(&self) -> Kind {
         self.kind

@@ -94,7 +94,7 @@ impl Step {
         self.0 & Self::FOUND != 0
     }
 
-    /// Whether it found a sound instruction token. Any other is left to the plain reader.
+    /// Whether the step found a sound instruction token. Any other is left to the plain reader.
     #[inline(always)]
     pub fn found_instruction(self) -> bool {
         self.0 & Self::INSTRUCTION != 0

@@ -74,7 +74,7 @@ impl AddressMap {
         self.by_start.values().map(|range| range.code_object)
     }
 
-    /// Its ranges, by rising address.
+    /// The map's ranges, by rising address.
     pub fn loads(&self) -> impl Iterator<Item = Load> {
         let ranges = self.by_start.iter();
         ranges.map(|(&address, r)| Load { id: r.code_object, address, size: r.end - address })

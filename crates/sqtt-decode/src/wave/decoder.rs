@@ -291,7 +291,7 @@ impl<'a> Decoder<'a> {
         let larger_buffer = Setting::LargerBuffer;
         let cut = (engine.cut_waves > 0).then(|| {
             let message = format!(
-                "the trace lacks the end of {}; what it holds of them is kept. If the buffer was \
+                "the trace lacks the end of {}; each wave's earlier part is kept. If the buffer was \
                  full, capture with {larger_buffer}",
                 counted(engine.cut_waves, "traced wave")
             );

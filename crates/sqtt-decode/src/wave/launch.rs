@@ -6,7 +6,7 @@ use crate::target::{Family, Target};
 const THREADS_X: usize = 0x07;
 const RSRC1: usize = 0x12;
 const RSRC2: usize = 0x13;
-/// Of the gfx9 GPUs, only those whose VGPRs and AGPRs share one file have this register.
+/// Only the gfx9 GPUs whose VGPRs and AGPRs share one file have this register.
 const RSRC3: usize = 0x2d;
 /// The rest of a `NUM_THREAD` register sizes the last workgroup of a ragged grid.
 const THREADS_MASK: u32 = 0x1fff;

@@ -19,7 +19,7 @@ pub struct Entry {
     pub pc: Option<Pc>,
     /// Waves anywhere in the shader engine.
     pub launched: u64,
-    /// Those among them on the traced unit.
+    /// The waves among them that ran on the traced unit.
     pub traced: u64,
 }
 
@@ -37,7 +37,8 @@ pub struct Prescan {
     pub traced_cu: u8,
     /// How many waves each CU launched.
     pub launches_by_cu: BTreeMap<u8, u64>,
-    /// The waves whose entry depends on their graphics stage. Until [`Self::settle`] they have none.
+    /// The waves whose entry depends on their graphics stage. Until [`Self::settle`] they have
+    /// none.
     pub stages: Stages,
     /// Taken for the high half of a program address that the trace gives only the low half of.
     pub(super) high_half: u32,

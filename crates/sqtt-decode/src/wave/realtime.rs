@@ -1,4 +1,4 @@
-//! Telling realtime samples that a GPU can have taken from those that damage made.
+//! Telling realtime samples that a GPU can have taken from samples that damage made.
 
 use std::ops::RangeInclusive;
 

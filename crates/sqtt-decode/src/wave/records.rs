@@ -8,7 +8,7 @@ use crate::units::{Category, Cycle, Pc};
 pub struct Launcher {
     /// The micro engine.
     pub me: u8,
-    /// Its pipe.
+    /// The launcher's pipe.
     pub pipe: u8,
     /// The workgroup's id within its WGP, from gfx12.
     pub workgroup: Option<u8>,
@@ -25,7 +25,7 @@ pub struct Occupancy {
     pub location: Location,
     /// Whether the wave starts here.
     pub start: bool,
-    /// Its kernel's entry, if the trace saw it.
+    /// The entry of the wave's kernel, if the trace saw it.
     pub entry: Option<Pc>,
     /// All zero for an ordinary end.
     pub launcher: Launcher,
@@ -48,7 +48,7 @@ impl CounterSample {
     /// How many counters all banks have.
     pub const COUNTERS: usize = 16;
 
-    /// Its counts, each after its position among those.
+    /// The sample's counts, each after its position among the counters of all banks.
     pub fn indexed_counts(&self) -> impl Iterator<Item = (usize, u16)> {
         (usize::from(self.bank % 4) * 4..).zip(self.counts)
     }
@@ -66,7 +66,7 @@ pub struct RealtimeSample {
 /// A value from `s_ttracedata`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ShaderData {
-    /// When it reached the trace.
+    /// When the word reached the trace.
     pub time: Cycle,
     /// The value.
     pub value: u32,
@@ -83,10 +83,10 @@ impl ShaderData {
     pub const PRIVILEGED: u8 = 2;
 }
 
-/// A memory instruction of the SIMD that shares the traced one's memory pipes (from gfx11).
+/// A memory instruction of the SIMD that shares the traced SIMD's memory pipes (from gfx11).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OtherSimd {
-    /// When it was issued.
+    /// When the instruction was issued.
     pub time: Cycle,
     /// How long it holds the pipe.
     pub cycles: u16,
@@ -96,7 +96,7 @@ pub struct OtherSimd {
     pub category: Category,
 }
 
-/// What an [`Event`] reports. The numbers are those of the exports.
+/// What an [`Event`] reports. The exports use the same numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum EventType {
@@ -144,7 +144,7 @@ pub struct Launch {
     pub time: Cycle,
     /// The micro engine.
     pub me: u8,
-    /// Its pipe.
+    /// The launch's pipe.
     pub pipe: u8,
     /// The kernel's entry.
     pub entry: Option<Pc>,
@@ -172,7 +172,7 @@ pub struct Records {
     /// Wave starts and ends.
     pub occupancy: Vec<Occupancy>,
     /// Starts at time 0, made up for waves that were already running. Each belongs in front of
-    /// all occupancy records so far, those of earlier batches included.
+    /// all occupancy records so far, earlier batches included.
     pub missed_starts: Vec<Occupancy>,
     /// SQ counters.
     pub counters: Vec<CounterSample>,

@@ -129,7 +129,7 @@ pub(super) fn program_address(halves: [u32; 2]) -> u64 {
 }
 
 impl Token {
-    /// Whether it writes the initiator that starts a dispatch.
+    /// Whether the token writes the initiator that starts a dispatch.
     pub(super) fn starts_dispatch(&self) -> bool {
         let is_initiator = match self.kind() {
             Kind::RegInit => self.get(Field::Type) == 2,

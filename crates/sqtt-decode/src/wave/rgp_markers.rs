@@ -15,7 +15,7 @@ const ROCM_SIGNATURE: u32 = 0x434f_5200;
 const EVENT: u32 = 0;
 const USER_EVENT: u32 = 5;
 const PIPELINE_BIND: u32 = 12;
-/// The words of each kind of marker, without its optional ones. 0 where the layout is not public.
+/// The words of each kind of marker, without its optional words. 0 where the layout is not public.
 const WORDS: [usize; 16] = [3, 4, 3, 2, 2, 1, 1, 0, 0, 2, 0, 0, 3, 0, 0, 0];
 
 const POP_LABEL: u32 = 1;
@@ -35,11 +35,11 @@ pub enum CommandKind {
 /// One command that launches waves.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
-    /// What it does.
+    /// What the command does.
     pub kind: CommandKind,
     /// The hash of the pipeline that was bound for it.
     pub pipeline: Option<u64>,
-    /// Its workgroups in x, y and z, unless they are in GPU memory.
+    /// The command's workgroups in x, y and z, unless they are in GPU memory.
     pub workgroups: Option<[u32; 3]>,
     /// The application's innermost debug label around it.
     pub label: Option<Arc<str>>,

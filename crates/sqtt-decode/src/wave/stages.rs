@@ -35,11 +35,11 @@ pub struct StagedWave {
     pub traced: bool,
     /// As in [`Token::dispatcher`].
     pub dispatcher: u8,
-    /// Its entry if it is a compute wave.
+    /// The wave's entry if it is a compute wave.
     pub compute_entry: Option<Pc>,
     /// How many programs each stage had been given.
     pub programs_set: [u32; STAGES],
-    /// Its entry, once that is settled.
+    /// The wave's entry, once that is settled.
     pub entry: Option<Pc>,
     pub(super) position: usize,
 }

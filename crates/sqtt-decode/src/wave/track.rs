@@ -40,7 +40,7 @@ impl Record {
         BY_CODE[usize::from(self.category_code())]
     }
 
-    /// Whether it has this category.
+    /// Whether the record has this category.
     #[inline(always)]
     pub fn is(&self, category: Category) -> bool {
         self.packed as u8 == category as u8
@@ -52,7 +52,8 @@ impl Record {
         (self.packed >> 8).max(0)
     }
 
-    /// When it was issued. On gfx9 that can be before `time`, when its predecessor overlaps it.
+    /// When the record was issued. On gfx9 that can be before `time`, when its predecessor overlaps
+    /// it.
     #[inline(always)]
     pub fn issue_time(&self) -> Cycle {
         self.time + (self.packed >> 8)
@@ -94,27 +95,27 @@ pub enum Ending {
 /// One traced wave's records and timeline.
 #[derive(Clone, Debug, Default)]
 pub struct Track {
-    /// Where it ran.
+    /// Where the wave ran.
     pub location: Location,
     /// Who launched it.
     pub launcher: Launcher,
-    /// Its kernel's entry, if the trace saw its launch.
+    /// The entry of the wave's kernel, if the trace saw its launch.
     pub entry: Option<Pc>,
-    /// When it was launched.
+    /// When the wave was launched.
     pub begin: Cycle,
-    /// When it retired. Stitching sets this for a wave that did not finish.
+    /// When the wave retired. Stitching sets this for a wave that did not finish.
     pub end: Cycle,
-    /// Whether it finished.
+    /// Whether the wave finished.
     pub ending: Ending,
     /// How often its context was switched.
     pub contexts: u32,
     /// gfx12 may have left its `s_barrier_wait`s out of the trace.
     pub barrier_waits_untraced: bool,
-    /// Its instructions, in the order of their issue.
+    /// The wave's instructions, in the order of their issue.
     pub records: Vec<Record>,
     /// Whether `timeline` was asked for. If not, it means nothing.
     pub has_timeline: bool,
-    /// Its states, end to end from `begin`.
+    /// The wave's states, end to end from `begin`.
     pub timeline: Vec<Segment>,
     /// In order of creation.
     pub anchors: Vec<Anchor>,
@@ -140,7 +141,7 @@ impl Track {
         if self.anchors.is_empty() || pc.is_none() {
             return;
         }
-        // Anchors are filled oldest first, so those that wait are always the last ones.
+        // Anchors are filled oldest first, so the anchors that wait always come last.
         let filled = self.anchors.partition_point(|anchor| anchor.pc.is_some());
         match self.anchors.get_mut(filled) {
             Some(oldest_waiting) => oldest_waiting.pc = pc,

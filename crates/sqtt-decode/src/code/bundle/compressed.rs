@@ -17,7 +17,7 @@ pub(super) const MAGIC: &[u8] = b"CCOB";
 const ZLIB: u16 = 0;
 const ZSTANDARD: u16 = 1;
 
-/// The plain bundle, of at most `limit` bytes, and the length of the compressed one.
+/// The plain bundle, of at most `limit` bytes, and the length of the compressed bundle.
 pub(super) fn inflate(bundle: &[u8], limit: u64) -> Result<(Vec<u8>, usize), String> {
     let (rest, (version, method)) =
         (le_u16::<_, ()>, le_u16).parse(&bundle[MAGIC.len()..]).map_err(|_| DAMAGED)?;

@@ -26,7 +26,7 @@ struct Reader {
     /// What is wrong with the first damaged unit. addr2line passes over some without a word.
     damage: Option<gimli::Error>,
     paths: HashSet<Arc<str>>,
-    /// From the name in the file to the demangled one.
+    /// From the name in the file to the demangled name.
     functions: HashMap<String, Arc<str>>,
 }
 

@@ -6,15 +6,15 @@ use crate::target::Family;
 /// One layout of instruction words, such as VOP3.
 #[derive(Debug)]
 pub struct Encoding {
-    /// Its name, which heads its opcodes in the tables.
+    /// The encoding's name, which heads its opcodes in the tables.
     pub name: &'static str,
-    /// Its bytes, less any literal or further addresses.
+    /// The encoding's bytes, less any literal or further addresses.
     pub size: usize,
     /// The bits that select it.
     pub mask: u128,
     /// The values that those bits may have.
     pub patterns: Vec<u128>,
-    /// Its fields, in the order of their description.
+    /// The encoding's fields, in the order of their description.
     pub fields: Vec<Field>,
     /// The next encoding is the second half of the same instruction.
     pub has_second_half: bool,
@@ -86,12 +86,12 @@ impl Encoding {
         Some(())
     }
 
-    /// Whether `word` is in this encoding, given that it is in no earlier one.
+    /// Whether `word` is in this encoding, given that it is in no earlier encoding.
     pub fn matches(&self, word: u128) -> bool {
         self.patterns.contains(&(word & self.mask))
     }
 
-    /// Whether it begins with a prefix that is also an instruction of its own.
+    /// Whether the encoding begins with a prefix that is also an instruction of its own.
     pub fn is_prefixed(&self) -> bool {
         self.size == 16
     }

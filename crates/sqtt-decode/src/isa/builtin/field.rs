@@ -15,7 +15,7 @@ macro_rules! fields {
                 match name { $(stringify!($name) => Some(Self::$name),)* _ => None }
             }
 
-            /// Its name.
+            /// The field's name.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$name => stringify!($name)),* }
             }
@@ -85,7 +85,7 @@ impl Bits {
         self.write(0, 0) ^ self.write(0, u32::MAX)
     }
 
-    /// Its value in `word`.
+    /// The field's value in `word`.
     pub fn read(&self, word: u128) -> u32 {
         let mut value = 0;
         for part in &self.0 {

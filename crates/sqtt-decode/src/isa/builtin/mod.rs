@@ -1,7 +1,8 @@
 //! Our own disassembler. `docs/disassembler.md` describes its tables.
 //!
 //! A word's top bits select an [`Encoding`], which says where its fields lie. The `op` field
-//! selects a [`Row`](table::Row) of the generated tables, which lists the [`Item`](syntax::Item)s that print those fields.
+//! selects a [`Row`](table::Row) of the generated tables, which lists the [`Item`](syntax::Item)s
+//! that print those fields.
 
 mod constant;
 mod encoding;
@@ -60,7 +61,7 @@ impl InstructionSet {
         &self.opcodes
     }
 
-    /// The place among those of the encoding of `word`.
+    /// The index, in [`Self::opcodes`], of the encoding of `word`.
     pub fn encoding_of(&self, word: u128) -> Option<usize> {
         self.opcodes.iter().position(|(encoding, table)| {
             encoding.matches(word)

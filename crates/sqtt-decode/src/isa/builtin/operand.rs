@@ -35,7 +35,7 @@ enum Half {
     Never,
     /// `.half`
     Always,
-    /// `.high`: if any such operand is a high half. LLVM 22 refuses those from gfx12 on.
+    /// `.high`: if any such operand is a high half. LLVM 22 refuses high halves from gfx12 on.
     IfAnyIsHigh,
 }
 

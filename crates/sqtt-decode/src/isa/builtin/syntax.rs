@@ -43,8 +43,8 @@ enum Kind {
     Flag(Field),
     /// `offset=dec`: `offset:16`. With `==`, also when it is 0.
     Setting { field: Field, radix: Radix, always: bool },
-    /// `op_sel[0,1,3]`: those bits of the field, `_` being a 0. Left out when all are 0, or with
-    /// `=1` when all are 1.
+    /// `op_sel[0,1,3]`: the listed bits of the field, `_` being a 0. Left out when all are 0, or
+    /// with `=1` when all are 1.
     List { field: Field, bits: Vec<Option<u32>>, default: bool },
     /// `waitcnt()`: a printer of its own, and its arguments.
     Special(Printer, &'static str),

@@ -37,7 +37,7 @@ impl IsaVariant {
         Gpu::from_digits(self.name).expect("variants are named for GPUs")
     }
 
-    /// Its instructions. The tables are read once, however many code objects there are.
+    /// The variant's instructions. The tables are read once, however many code objects there are.
     pub fn instruction_set(self) -> &'static InstructionSet {
         static SETS: [OnceLock<InstructionSet>; Target::LISTED.len()] =
             [const { OnceLock::new() }; Target::LISTED.len()];
@@ -68,7 +68,7 @@ pub struct Row {
 }
 
 impl Row {
-    /// Whether its operands are in the language of the tables.
+    /// Whether the row's operands are in the language of the tables.
     pub fn is_well_formed(&self) -> bool {
         self.syntax().is_some()
     }

@@ -38,7 +38,8 @@ impl VgprBanks {
 }
 
 impl Line<'_> {
-    /// Follows the vector registers of `field` with their whole numbers, if those are above 255.
+    /// Follows the vector registers of `field` with their whole numbers, if the numbers are above
+    /// 255.
     pub(super) fn name_bank(
         &mut self,
         field: Field,

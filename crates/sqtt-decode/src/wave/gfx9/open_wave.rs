@@ -55,9 +55,9 @@ pub(super) struct OpenWave {
     pub mode: Mode,
     pen: Pen,
     /// A bit for each record that awaits its INST token, the newest record's lowest. Hardware is
-    /// at most three behind, so one that falls off the top has lost its token.
+    /// at most three behind, so a record that falls off the top has lost its token.
     pending: u64,
-    /// When it was last refused since its last issue, and the last time before that.
+    /// When the wave was last refused since its last issue, and the last time before that.
     refusals: [Cycle; 2],
     /// By opcode, the index of its latest record, which a replay lengthens.
     latest: [usize; 32],
@@ -185,7 +185,7 @@ impl OpenWave {
         }
     }
 
-    /// The anchors that can point at the record `index` or beyond. They are the newest ones.
+    /// The anchors that can point at the record `index` or beyond. They are the newest anchors.
     fn anchors_from(&mut self, index: usize) -> impl Iterator<Item = &mut Anchor> {
         let newest = self.track.anchors.iter_mut().rev().take(2 * u64::BITS as usize);
         newest.filter(move |anchor| anchor.index >= index)
