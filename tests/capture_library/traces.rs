@@ -17,7 +17,9 @@ pub fn options(change: impl FnOnce(&mut TraceOptions)) -> TraceOptions {
 /// Has the GPU replay the fixture's two engines, and returns them as `.att` files.
 pub fn replay_fixture() -> Vec<Vec<u8>> {
     let header = if agent().name() == "gfx942" { 8 } else { 0 };
-    let traces = vec![fixture_trace(0), fixture_trace(1)];
+    let mut traces = vec![fixture_trace(0), fixture_trace(1)];
+    // The fixture's header has version 4, and a real gfx942's has 5.
+    traces.iter_mut().filter(|_| header > 0).for_each(|trace| trace[1] |= 0x20);
     (0..2).for_each(|engine| tell(&format!("engine-{engine}"), &traces[engine][header..]));
     traces
 }
