@@ -1,14 +1,18 @@
 //! What this repository's tests and tools need beyond the API. It may change in any release.
 
-pub use crate::analysis::{Hotspots, Waits};
 pub use crate::input::{Blob, CodeFile, CodeFormat, CodeInput, Llvm, LlvmDisassembler, given_code};
 use crate::pipeline::Trace;
-pub use crate::pipeline::{Diff, LoopsReport, Regions, Report, Summary};
+
 use crate::units::Pc;
 
 /// A copy of each engine's bytes.
 pub fn buffers(trace: &Trace<'_>) -> Vec<Vec<u8>> {
-    trace.engines.iter().map(|engine| engine.buffer().bytes.to_vec()).collect()
+    trace
+        .raw()
+        .iter()
+        .flat_map(|raw| &raw.engines)
+        .map(|engine| engine.buffer().bytes.to_vec())
+        .collect()
 }
 
 /// Each instruction's text and size, by its place in its code object and by its GPU address.
@@ -16,7 +20,9 @@ pub fn listing<'t>(trace: &'t Trace<'_>) -> impl Iterator<Item = (Pc, &'t str, u
     let program = trace.program();
     program.ids().flat_map(move |id| {
         let (pc, instruction) = (program.pc(id), &program[id]);
-        let start = trace.loads.iter().find_map(|map| map.start_of(pc.code_object));
+        let start = trace
+            .raw()
+            .and_then(|raw| raw.loads.iter().find_map(|map| map.start_of(pc.code_object)));
         let absolute = start.map(|start| Pc { code_object: 0, address: start + pc.address });
         std::iter::once(pc).chain(absolute).map(|pc| (pc, instruction.text(), instruction.size))
     })

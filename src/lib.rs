@@ -1,6 +1,7 @@
 //! Decodes AMD GPU thread traces (ATT, SQTT) and exports them, with no ROCm and no GPU.
 //!
-//! [`export`] is the whole job in one call. To look at the waves yourself, open a [`Capture`],
+//! [`export`] is the whole job in one call, and [`analysis`] has the answers that the commands
+//! print. To look at the waves yourself, open a [`Capture`],
 //! take a dispatch's [`Trace`] and stream it:
 //!
 //! ```
@@ -36,9 +37,11 @@ use sqtt_decode::{model, stall_reason, stitch, target, token, units, wave};
 mod input;
 mod manifest;
 
-mod analysis;
-
+mod instruction_sums;
 mod pipeline;
+
+pub mod analysis;
+pub mod document;
 
 mod export;
 
@@ -52,7 +55,7 @@ pub mod cli;
 #[doc(hidden)]
 pub mod internals;
 
-pub use analysis::{WaitLink, WaitLinker};
+pub use analysis::wait_links::{WaitLink, WaitLinker};
 pub use code::{Instruction, InstructionId, Program, SourceFrame};
 pub use diagnostic::{Diagnostic, Severity};
 pub use error::{Error, Result};

@@ -7,7 +7,7 @@ use crate::units::Category;
 
 /// The kinds of instruction whose cycles are kept apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Activity {
+pub(crate) enum Activity {
     Matrix,
     Valu,
     Scalar,
@@ -50,7 +50,7 @@ impl Activity {
 
 /// What a wait can block on, slowest first. One that retires several is put down to the slowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Memory {
+pub(crate) enum Memory {
     Vector,
     Scalar,
     Lds,

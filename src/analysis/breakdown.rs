@@ -5,18 +5,18 @@
 
 use super::activity::{Activity, Memory};
 use super::cycle_classes::{CycleClass, Cycles};
-use super::totals::{KernelTotals, TotalsRow};
 use crate::code::{Instruction, InstructionId, Program};
+use crate::instruction_sums::{KernelTotals, TotalsRow};
 use crate::isa::Counter;
 use crate::model::{Wave, takeover};
 use crate::target::Family;
 use crate::units::Category;
 use crate::wave::Record;
 
-/// Outstanding operations are counted in three lanes of one word, so one addition serves all.
-/// Stores, which a kernel may never wait for, are on top, where an overflow harms no other lane.
-const LANE_BITS: u32 = 21;
-const LANE_MASK: u64 = (1 << LANE_BITS) - 1;
+/// Outstanding operations are counted in three fields of one word, so one addition serves all.
+/// Stores, which a kernel may never wait for, are on top, where an overflow harms no other field.
+const COUNT_BITS: u32 = 21;
+const COUNT_MASK: u64 = (1 << COUNT_BITS) - 1;
 const SCALARS: usize = 0;
 const LOADS: usize = 1;
 const STORES: usize = 2;
@@ -25,7 +25,7 @@ const STORES: usize = 2;
 #[derive(Clone, Copy, Debug)]
 struct Step {
     raises: u64,
-    /// How many of each lane may stay outstanding.
+    /// How many of each field may stay outstanding.
     allows: [u16; 3],
     waits: bool,
 }
@@ -34,7 +34,7 @@ impl Step {
     const NOTHING: Self = Self { raises: 0, allows: [u16::MAX; 3], waits: false };
 
     fn of(instruction: &Instruction) -> Self {
-        let lane = |counter| match counter {
+        let field = |counter| match counter {
             Counter::Lgkm | Counter::Km => Some(SCALARS),
             Counter::Vm | Counter::Load => Some(LOADS),
             Counter::Vs | Counter::Store => Some(STORES),
@@ -42,15 +42,15 @@ impl Step {
         };
         let mut step = Self::NOTHING;
         let is_scalar = Memory::accessed_by(instruction) == Memory::Scalar;
-        for lane in instruction.facts.feeds.iter().filter_map(|feed| lane(feed.counter)) {
-            step.raises |= u64::from(lane != SCALARS || is_scalar) << (LANE_BITS * lane as u32);
+        for field in instruction.facts.feeds.iter().filter_map(|feed| field(feed.counter)) {
+            step.raises |= u64::from(field != SCALARS || is_scalar) << (COUNT_BITS * field as u32);
         }
         for wait in &instruction.facts.waits {
             // Scalar loads return in any order, so only a wait for 0 retires them.
-            if let Some(lane) =
-                lane(wait.counter).filter(|&l| l != SCALARS || wait.outstanding == 0)
+            if let Some(field) =
+                field(wait.counter).filter(|&l| l != SCALARS || wait.outstanding == 0)
             {
-                (step.allows[lane], step.waits) = (wait.outstanding, true);
+                (step.allows[field], step.waits) = (wait.outstanding, true);
             }
         }
         step
@@ -61,20 +61,20 @@ impl Step {
     fn execute(&self, outstanding: &mut u64) -> Option<Memory> {
         *outstanding = outstanding.wrapping_add(self.raises);
         match self.waits.then(|| self.retire(outstanding)) {
-            Some(lanes) if lanes[LOADS] || lanes[STORES] => Some(Memory::Vector),
-            Some(lanes) if lanes[SCALARS] => Some(Memory::Scalar),
+            Some(fields) if fields[LOADS] || fields[STORES] => Some(Memory::Vector),
+            Some(fields) if fields[SCALARS] => Some(Memory::Scalar),
             _ => None,
         }
     }
 
-    /// Which lanes had more outstanding than this wait allows.
+    /// Which fields had more outstanding than this wait allows.
     #[inline]
     fn retire(&self, outstanding: &mut u64) -> [bool; 3] {
-        std::array::from_fn(|lane| {
-            let shift = LANE_BITS * lane as u32;
-            let count = *outstanding >> shift & LANE_MASK;
+        std::array::from_fn(|field| {
+            let shift = COUNT_BITS * field as u32;
+            let count = *outstanding >> shift & COUNT_MASK;
             let allowed =
-                if self.allows[lane] == u16::MAX { count } else { self.allows[lane].into() };
+                if self.allows[field] == u16::MAX { count } else { self.allows[field].into() };
             *outstanding -= count.saturating_sub(allowed) << shift;
             count > allowed
         })
@@ -83,7 +83,7 @@ impl Step {
 
 /// The tables that [`Breakdown::add_wave`] reads, prepared once for a program.
 #[derive(Debug)]
-pub(super) struct Steps<'p> {
+pub(crate) struct Steps<'p> {
     program: &'p Program,
     by_slot: Vec<Step>,
 }
@@ -114,7 +114,7 @@ impl<'p> Steps<'p> {
 }
 
 /// The cycles that one execution owns. Each of `cycles`, `busy` and `stall` includes the next.
-pub(super) struct Owned<'a> {
+pub(crate) struct Owned<'a> {
     pub id: Option<InstructionId>,
     pub record: &'a Record,
     pub cycles: u64,
@@ -125,7 +125,7 @@ pub(super) struct Owned<'a> {
 }
 
 /// The classes of an execution's stall, of its issue and of the gap after it.
-pub(super) fn phase_classes(activity: Activity, waits_for: Memory) -> [CycleClass; 3] {
+pub(crate) fn phase_classes(activity: Activity, waits_for: Memory) -> [CycleClass; 3] {
     use CycleClass::*;
     match (activity, waits_for) {
         (Activity::Matrix, _) => [StallMatrix, IssueMatrix, Idle],
@@ -199,14 +199,14 @@ impl Row {
 
 /// One instruction that was executed, and the cycles that it owns.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Executed {
+pub(crate) struct Executed {
     pub id: InstructionId,
     pub hits: u64,
     pub cycles: Cycles,
 }
 
 /// The lowest and the highest address of some instructions.
-pub(super) fn address_range<'a>(
+pub(crate) fn address_range<'a>(
     program: &Program,
     rows: impl IntoIterator<Item = &'a Executed, IntoIter: Clone>,
 ) -> [u64; 2] {
@@ -216,18 +216,13 @@ pub(super) fn address_range<'a>(
 
 /// The sums over the waves of one kernel.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Breakdown {
+pub(crate) struct Breakdown {
     /// Rows for a window of the program, since a trace can hold many kernels.
     rows: Vec<Row>,
     first_slot: usize,
     /// Records without an instruction, by category.
     unmatched: [Row; 16],
     launch: u64,
-}
-
-/// From a wave's launch to its end.
-pub fn lifetime(wave: &Wave) -> u64 {
-    (wave.end() - wave.begin()).max(0) as u64
 }
 
 impl Breakdown {
@@ -320,7 +315,7 @@ const CATEGORIES: [Category; 13] = {
 };
 
 /// What an instruction does, and what it waits for when it retires no vector or scalar operation.
-pub(super) fn usual_kind(program: &Program, id: InstructionId) -> (Activity, Memory) {
+pub(crate) fn usual_kind(program: &Program, id: InstructionId) -> (Activity, Memory) {
     let counted = program[id].facts.waits.iter().map(|wait| Memory::counted_by(wait.counter));
     let fastest = counted.filter(|&memory| memory != Memory::Other).max();
     (activity(program, id), fastest.unwrap_or(Memory::Other))

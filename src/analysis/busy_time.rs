@@ -3,11 +3,11 @@
 use crate::units::Cycle;
 
 /// A stretch of time, from its first cycle to the one after its last.
-pub(super) type Span = (Cycle, Cycle);
+pub(crate) type Span = (Cycle, Cycle);
 
 /// The work of one pipe. Work that arrives while the pipe is busy queues up behind it.
 #[derive(Debug, Default)]
-pub(super) struct Pipe {
+pub(crate) struct Pipe {
     /// Start and length, in any order.
     arrived: Vec<(Cycle, Cycle)>,
     /// In order, and apart from each other.
@@ -43,14 +43,14 @@ impl Pipe {
 }
 
 /// The time in which either of two lists of runs is busy.
-pub(super) fn union(first: &[Span], second: &[Span]) -> Vec<Span> {
+pub(crate) fn union(first: &[Span], second: &[Span]) -> Vec<Span> {
     let mut runs = [first, second].concat();
     unite(&mut runs);
     runs
 }
 
 /// Sorts spans, and joins those that touch.
-pub(super) fn unite(spans: &mut Vec<Span>) {
+pub(crate) fn unite(spans: &mut Vec<Span>) {
     spans.sort();
     spans.dedup_by(|next, kept| {
         let touches = next.0 <= kept.1;
@@ -61,7 +61,7 @@ pub(super) fn unite(spans: &mut Vec<Span>) {
 
 /// Measures overlaps with some runs. It is fastest if each span follows the one before.
 #[derive(Debug)]
-pub(super) struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     runs: &'a [Span],
     at: usize,
 }

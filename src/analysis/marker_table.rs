@@ -17,14 +17,14 @@ pub struct MarkerName {
 
 /// Where a marker word holds the shader clock: bits `shift` and up of it, in its top `bits`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct ClockField {
+pub(crate) struct ClockField {
     pub bits: u32,
     pub shift: u32,
 }
 
 /// One word, read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Word {
+pub(crate) struct Word {
     pub id: u32,
     pub closes: bool,
     pub opens: bool,
@@ -36,7 +36,7 @@ pub(super) struct Word {
 
 /// One code object's funcmap.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Funcmap {
+pub(crate) struct Funcmap {
     names: HashMap<u32, MarkerName>,
     payloads: HashMap<u32, u32>,
     clock: Option<ClockField>,
@@ -124,7 +124,7 @@ impl MarkerTable {
         self.by_object.values().any(|map| map.clock.is_some())
     }
 
-    pub(super) fn funcmap(&self, entry: Pc) -> &Funcmap {
+    pub(crate) fn funcmap(&self, entry: Pc) -> &Funcmap {
         self.by_object.get(&entry.code_object).unwrap_or(&self.nameless)
     }
 }

@@ -1,70 +1,59 @@
-//! Questions about waves, each a pure function of the model.
+//! Questions about a capture. Each has a module with its options, its result and its text.
+//!
+//! [`Capture`] has a method for each, and [`Capture::analyse`] runs any set of them in one pass.
 
-mod activity;
-mod alignment;
-mod breakdown;
-mod busy_time;
-mod clock_alignment;
-mod comparison;
-mod costs;
-mod cycle_classes;
-mod exposed;
-mod hidden;
-mod hotspots;
-mod kernel_pairs;
-mod largest_costs;
-mod loop_cover;
-mod loops;
-mod marker_table;
-mod noise;
-mod occupancy_limit;
-mod pairing;
-mod phases;
-mod profile;
-mod regions;
-mod residency;
-mod samples;
-mod scopes;
-mod site;
-mod spread;
-mod state_counts;
-mod target_cu;
-mod time_series;
-mod totals;
-mod valu_time;
-mod wait_links;
-mod wait_sums;
-mod waits;
+// What several analyses or exporters share.
+pub(crate) mod activity;
+pub(crate) mod breakdown;
+pub(crate) mod busy_time;
+pub(crate) mod clock_alignment;
+pub(crate) mod cycle_classes;
+pub(crate) mod describe;
+pub(crate) mod loop_profile;
+pub(crate) mod marker_table;
+pub(crate) mod markers;
+pub(crate) mod pass;
+pub(crate) mod phases;
+pub(crate) mod profile;
+pub(crate) mod registry;
+pub(crate) mod scopes;
+pub(crate) mod site;
+pub(crate) mod spread;
+pub(crate) mod state_counts;
+pub(crate) mod thread_sums;
+pub(crate) mod time_series;
+pub(crate) mod wait_links;
+pub(crate) mod wording;
 
-pub use breakdown::lifetime;
-pub use clock_alignment::{EngineClock, clock_origins};
-pub use comparison::{
-    ClassChange, Comparison, InstructionChange, InstructionCost, LoopDiff, WorkgroupNoise,
-};
-pub use costs::{Cost, Costs};
-pub use cycle_classes::{CycleClass, Cycles, ratio};
-pub use hidden::{HiddenCycles, Hiding, MatrixWork};
-pub use hotspots::{Figures, Grouping, Hotspot, HotspotOptions, Hotspots, Known, Ranking};
-pub use kernel_pairs::{is_called, pair_kernels};
-pub use largest_costs::{LargestCost, PipeUse, largest_costs};
-pub use loop_cover::{LoopCover, LoopCycles};
-pub use loops::{LoopProfile, main_loop};
-pub use marker_table::MarkerTable;
-pub use noise::{Change, Noise, NoiseSource};
-pub use occupancy_limit::{Limiter, Resources, wave_slots};
-pub use phases::{PIPES, Phased, Phaser, WaveTotals};
-pub use profile::{Profile, ProfileSums, Profiled, Profiler, SlowestWave};
-pub use regions::{KernelRegions, Region, RegionSums};
-pub use residency::{Achieved, Residency};
-pub use samples::{CounterFigures, SampleCounts, Samples};
-pub use scopes::{Lags, Marked, Scope, ScopeTracker, Sender};
+// Questions that are not about the waves of one capture.
+pub mod diff;
+pub mod list;
+
+pub use cycle_classes::{CycleClass, Cycles};
+pub use describe::{Describe, View};
+pub use loop_profile::LoopProfile;
+pub use pass::Analysis;
+pub use profile::{InstructionProfile, Profile, SlowestWave};
 pub use site::Site;
 pub use spread::Spread;
-pub use state_counts::{Run, StateCounts};
-pub use target_cu::{CuLaunches, TargetCu};
-pub use time_series::{EngineSeries, TimeBins};
-pub use totals::Totals;
-pub use valu_time::{MatrixInstructions, ValuTime};
-pub use wait_links::{WaitLink, WaitLinker};
-pub use wait_sums::{WaitSums, WaitTracer};
-pub use waits::{WaitRow, Waits};
+
+use crate::document::Document;
+use crate::error::Result;
+pub use crate::instruction_sums::SampleCounts;
+pub use crate::pipeline::{Answer, Coverage, Report};
+use crate::pipeline::{Capture, Selection, Trace};
+
+// The module, and the type behind its `--json`. With `, card` before the semicolon, the HTML page
+// shows its text too. The page has views of its own for the first five.
+registry::analyses! {
+    /// Say whether a capture can be trusted, and where each kernel's cycles go
+    summary => Report<summary::Summary>;
+    /// Rank instructions, opcodes, source lines, functions or blocks by their cycles or PC samples
+    hotspots => Report<hotspots::Hotspots>;
+    /// Show which loads each costly wait blocks on, and how much earlier they were issued
+    waits => Report<waits::Waits>;
+    /// Measure each loop: iterations, cycles per iteration and matrix efficiency
+    loops => loops::LoopsReport;
+    /// Measure the time in the scopes that s_ttracedata markers name
+    regions => Report<regions::Regions>;
+}

@@ -4,21 +4,23 @@
 //! added must be an `Option` or have a default.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::breakdown::{Breakdown, Executed, Steps, address_range, lifetime};
+use super::breakdown::{Breakdown, Executed, Steps, address_range};
 use super::cycle_classes::{CycleClass, Cycles, ratio};
-use super::largest_costs::LargestCost;
-use super::loops::{LoopProfile, LoopSums, Scratch};
+use super::loop_profile::{LoopProfile, LoopSums, Scratch};
 use super::site::Site;
-use super::spread::{Samples, Spread};
-use super::totals::KernelTotals;
+use super::spread::{Moments, Spread};
+use super::summary::largest_costs::LargestCost;
+use super::thread_sums::ThreadSums;
 use crate::code::Program;
+use crate::instruction_sums::KernelTotals;
 use crate::iterations::LoopWalker;
 use crate::matrix::{is_matrix, nominal_cycles};
-use crate::model::Wave;
+use crate::model::{Batch, Wave};
+use crate::pipeline::{Kernel, Trace, lifetime};
 use crate::target::Gpu;
 use crate::units::Pc;
 
@@ -111,7 +113,7 @@ struct KernelSums {
     loops: LoopSums,
     waves: u64,
     waves_cut: u64,
-    finished: Samples,
+    finished: Moments,
     slowest: Option<SlowestWave>,
 }
 
@@ -145,14 +147,14 @@ impl ProfileSums {
 
 /// Profiles any number of waves of one program, on any thread.
 #[derive(Debug)]
-pub struct Profiler<'p> {
-    pub(super) program: &'p Program,
-    pub(super) walker: LoopWalker,
+pub struct ProfileTables<'p> {
+    pub(crate) program: &'p Program,
+    pub(crate) walker: LoopWalker,
     gpu: Option<Gpu>,
     steps: Steps<'p>,
 }
 
-impl<'p> Profiler<'p> {
+impl<'p> ProfileTables<'p> {
     /// Prepares the tables.
     pub fn new(program: &'p Program, gpu: Option<Gpu>) -> Self {
         Self { program, gpu, steps: Steps::new(program), walker: LoopWalker::new(program) }
@@ -252,7 +254,7 @@ impl<'p> Profiler<'p> {
 
 impl Profile {
     /// The most cycles that an instruction which was left out can have.
-    pub(super) fn costliest_omitted(&self) -> u64 {
+    pub(crate) fn costliest_omitted(&self) -> u64 {
         let mut cycles: Vec<_> = self.instructions.iter().map(|row| Reverse(row.cycles)).collect();
         cycles.sort_unstable();
         let last_of_costliest = cycles.get(INSTRUCTIONS - 1).or(cycles.last());
@@ -275,5 +277,39 @@ impl Profile {
         rows.sort_by_key(|row| row.0);
         self.instructions_omitted += (count - rows.len()) as u64;
         self.instructions = rows.into_iter().map(|row| row.1).collect();
+    }
+}
+
+/// Each selected kernel's entry and profile, those whose launch the trace missed included.
+pub type Profiles = Vec<(Option<Pc>, Profiled)>;
+
+/// Adds up the waves of each kernel.
+pub struct KernelProfiles<'a> {
+    pub trace: &'a Trace<'a>,
+    pub profiler: ProfileTables<'a>,
+    thread_sums: ThreadSums<ProfileSums>,
+}
+
+impl<'a> KernelProfiles<'a> {
+    pub fn new(trace: &'a Trace<'a>) -> Self {
+        let profiler = ProfileTables::new(trace.program(), trace.gpu());
+        Self { trace, profiler, thread_sums: ThreadSums::default() }
+    }
+
+    pub fn add(&self, batch: &Batch) {
+        self.thread_sums.add(&batch.waves, |sums, wave| self.profiler.add_wave(sums, wave));
+    }
+
+    pub fn profiles(self) -> Profiles {
+        let Self { trace, profiler, thread_sums } = self;
+        let mut sums = thread_sums.merged(ProfileSums::merge);
+        let totals = trace.totals().filter(|totals| totals.have_stalls);
+        let totalled = totals.iter().flat_map(|totals| &totals.kernels);
+        totalled.for_each(|kernel| profiler.add_totals(&mut sums, kernel));
+        let known: BTreeSet<_> = trace.kernels().map(|kernel| kernel.entry).collect();
+        let others = sums.entries().filter(|e| trace.selects(*e) && !known.contains(e));
+        let named = trace.kernels().map(|Kernel { entry, symbol, .. }| (*entry, symbol.clone()));
+        let kernels = named.chain(others.map(|entry| (entry, None)));
+        kernels.map(|(entry, name)| (entry, profiler.profile(&sums, entry, name))).collect()
     }
 }

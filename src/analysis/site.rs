@@ -19,7 +19,7 @@ pub struct Site {
 }
 
 impl Site {
-    pub(super) fn new(program: &Program, id: InstructionId) -> Self {
+    pub(crate) fn new(program: &Program, id: InstructionId) -> Self {
         let (pc, instruction) = (program.pc(id), &program[id]);
         Self {
             code_object: pc.code_object,
@@ -31,6 +31,6 @@ impl Site {
 }
 
 /// The innermost frame that has a line.
-pub(super) fn source_line(program: &Program, id: InstructionId) -> Option<String> {
+pub(crate) fn source_line(program: &Program, id: InstructionId) -> Option<String> {
     program[id].source().iter().find(|frame| frame.line.is_some()).map(ToString::to_string)
 }

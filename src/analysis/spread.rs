@@ -18,7 +18,7 @@ pub struct Spread {
 
 /// The sums behind a [`Spread`]. They are integers, so the order of adding makes no difference.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Samples {
+pub(crate) struct Moments {
     pub count: u64,
     pub sum: u128,
     squares: u128,
@@ -26,7 +26,7 @@ pub(super) struct Samples {
     max: u64,
 }
 
-impl Samples {
+impl Moments {
     pub fn add(&mut self, value: u64) {
         let wide = u128::from(value);
         self.merge(&Self { count: 1, sum: wide, squares: wide * wide, min: value, max: value });

@@ -19,7 +19,7 @@ fn state_bits(state: WaveState) -> u8 {
 
 /// Where one wave's timeline lies among the encoded runs.
 #[derive(Clone, Copy, Debug)]
-pub struct Run {
+pub struct EncodedTimeline {
     begin: Cycle,
     start: usize,
     end: usize,
@@ -27,7 +27,7 @@ pub struct Run {
     states: u8,
 }
 
-impl Run {
+impl EncodedTimeline {
     /// Appends the timeline of `wave` to `bytes`.
     pub fn encode(wave: &Wave, bytes: &mut Vec<u8>) -> Self {
         let (start, mut states) = (bytes.len(), 0);
@@ -75,7 +75,7 @@ pub struct StateCounts<'a> {
 
 impl<'a> StateCounts<'a> {
     /// `None` if no wave is ever in `state`. The order of `runs` makes no difference.
-    pub fn new(state: WaveState, runs: &[Run], bytes: &'a [u8]) -> Option<Self> {
+    pub fn new(state: WaveState, runs: &[EncodedTimeline], bytes: &'a [u8]) -> Option<Self> {
         let cursors: BinaryHeap<_> = (runs.iter())
             .filter(|run| run.states >> state_bits(state) & 1 != 0)
             .map(|run| {

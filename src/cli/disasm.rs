@@ -10,10 +10,11 @@ use rayon::prelude::*;
 use regex::Regex;
 use serde::Serialize;
 
-use super::terminal::{self, printable};
+use super::terminal;
 use crate::code::{Binary, CodeObject, Function, Instruction, KernelMetadata, SourceFrame};
 use crate::code::{demangle, file_name, short_name};
 use crate::diagnostic::counted;
+use crate::document::printable;
 use crate::error::Error;
 use crate::input::{Blob, Disassembler};
 use crate::target::Gpu;

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::terminal::printable;
+use crate::document::printable;
 use crate::input::Blob;
 use crate::target::Gpu;
 use sqtt_record::{Device, Introduction, Launcher, Options, SDK_LIBRARY, Stage, System};

@@ -126,7 +126,7 @@ fn print_closing_lines(manifest: &Manifest, out: &Path, changes: &Changes) -> io
     let mut stdout = io::stdout().lock();
     let dispatches = &manifest.dispatches;
     for dispatch in dispatches.iter().take(SHOWN_DISPATCHES) {
-        writeln!(stdout, "{}", terminal::printable(&describe(manifest.format, dispatch)))?;
+        writeln!(stdout, "{}", crate::document::printable(&describe(manifest.format, dispatch)))?;
     }
     if dispatches.len() > SHOWN_DISPATCHES {
         writeln!(stdout, "and {} more", dispatches.len() - SHOWN_DISPATCHES)?;

@@ -1,28 +1,19 @@
-//! The `sqtt` program: arguments, messages and exit statuses. One file for each subcommand.
+//! The `sqtt` program: arguments, messages and exit statuses.
 //!
-//! It is in the library so that it can use the stages without their becoming API.
+//! It is in the library so that `disasm` and `tokens` can use stages that are no API.
 
+mod analysis;
 mod args;
-mod cards;
 mod completions;
 mod diff;
-mod diff_page;
 mod disasm;
 mod export;
-mod hotspots;
 mod interruption;
 mod list;
-mod loops;
-mod measured;
-mod page;
-mod question;
-mod regions;
+mod output;
 mod report;
-mod summary;
 mod terminal;
 mod tokens;
-mod waits;
-mod wording;
 
 cfg_if::cfg_if! {
     // ROCm exists for no other target.
@@ -40,8 +31,6 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-#[cfg(feature = "schemas")]
-pub use list::List;
 
 use crate::error::Error;
 
@@ -59,11 +48,8 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    Summary(summary::Args),
-    Hotspots(hotspots::Args),
-    Waits(waits::Args),
-    Loops(loops::Args),
-    Regions(regions::Args),
+    #[command(flatten)]
+    Analysis(crate::analysis::Command<analysis::Args>),
     Diff(diff::Args),
     Report(report::Args),
     Export(export::Args),
@@ -94,11 +80,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let threads = cli.jobs.map_or(cores, |jobs| jobs.get().min(cores.max(MOST_THREADS)));
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
     match cli.command {
-        Command::Summary(args) => summary::run(args),
-        Command::Hotspots(args) => hotspots::run(args),
-        Command::Waits(args) => waits::run(args),
-        Command::Loops(args) => loops::run(args),
-        Command::Regions(args) => regions::run(args),
+        Command::Analysis(command) => command.run(),
         Command::Diff(args) => diff::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Report(args) => report::run(args),

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::args::{ReadingArgs, SelectionArgs, SourceArgs};
-use super::wording::{class_name, number};
-use super::{cards, interruption, terminal};
+use super::{interruption, terminal};
+use crate::analysis::wording::number;
 use crate::diagnostic::counted;
 use crate::error::{Error, Result};
 use crate::export::SourceOptions;
 use crate::export::html::{DetailChoice, HtmlOptions, HtmlPage, Written};
-use crate::pipeline::Input;
+use crate::pipeline::Capture;
 
 const MEGABYTE: f64 = 1e6;
 
@@ -123,11 +123,9 @@ pub(super) fn title(path: &Path) -> String {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let input = Input::open(&args.paths, &args.reading.options(), args.selection.selection())?;
+    let capture = Capture::open(&args.paths, &args.reading.options())?;
     let mut page = args.page.start(&args.output)?;
-    let (summaries, findings) = cards::findings(&input)?;
-    terminal::print_diagnostics(summaries.all_diagnostics());
-    page.add(&input, findings)?;
-    args.page.announce(page.write(&title(&args.paths[0]), class_name)?, &args.output);
+    terminal::print_diagnostics(page.add(&capture, &args.selection.selection())?.all_diagnostics());
+    args.page.announce(page.write(&title(&args.paths[0]))?, &args.output);
     Ok(ExitCode::SUCCESS)
 }

@@ -5,31 +5,17 @@ use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::diagnostic::{Code, Diagnostic, Severity, counted};
+use crate::analysis::describe::is_routine;
+use crate::diagnostic::{Diagnostic, Severity, counted};
+use crate::document::printable;
 use crate::export::Progress;
 
 /// The same fault often strikes every engine. More diagnostics of one code are only counted.
 const SHOWN_PER_CODE: u64 = 3;
 
-/// Text from a capture must not move the cursor, recolour the terminal or reverse a line.
-pub(super) fn printable(text: &str) -> String {
-    let escape = |c: char| match c {
-        '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => c.escape_default().to_string(),
-        _ if c.is_control() => c.escape_default().to_string(),
-        _ => c.to_string(),
-    };
-    text.chars().map(escape).collect()
-}
-
 pub(super) fn print_message(label: &str, message: &str) {
     // There is nowhere left to report that stderr is closed.
     _ = writeln!(io::stderr(), "{label}: {}", printable(message));
-}
-
-/// Whether a diagnostic only says how a sound capture was read. The summary shows these notes.
-pub(super) fn is_routine(diagnostic: &Diagnostic) -> bool {
-    const OF_EXPORTING: [Code; 2] = [Code::SourceNotCopied, Code::NotExported];
-    diagnostic.severity == Severity::Note && !OF_EXPORTING.iter().any(|&code| diagnostic.is(code))
 }
 
 /// Prints all but the routine notes.

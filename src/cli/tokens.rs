@@ -25,11 +25,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut out = BufWriter::new(io::stdout().lock());
     let mut diagnostics = Vec::new();
     let unselected =
-        capture.for_each_selected(&Selection::default(), Untraced::Skip, |trace, _| {
+        capture.raw()?.for_each_selected(&Selection::default(), Untraced::Skip, |trace, _| {
             diagnostics.extend_from_slice(&trace.diagnostics);
             for engine in &trace.engines {
                 let (input, mut clock) = (engine.input, Clock::new(engine.buffer().tokens()));
-                let name = terminal::printable(&input.blob.name);
+                let name = crate::document::printable(&input.blob.name);
                 writeln!(out, "# {name}: engine {}, {}", input.engine, trace.family())?;
                 writeln!(out, "# {:>8}   {:>12}  token", "offset", "time")?;
                 for (time, token) in &mut clock {

@@ -11,7 +11,7 @@ use flate2::{Crc, CrcWriter};
 use rayon::prelude::*;
 
 use crate::input::StreamInput;
-use crate::pipeline::{Dispatch, Trace};
+use crate::pipeline::{RawDispatch, RawTrace};
 
 /// How much of a file is read at once.
 const BLOCK_BYTES: usize = 64 << 10;
@@ -29,7 +29,7 @@ pub(super) fn of_file(path: &Path) -> io::Result<u32> {
 }
 
 /// As [`of_dispatch`], without unpacking again what is open and whole.
-pub(super) fn of_trace(trace: &Trace<'_>) -> u32 {
+pub(super) fn of_trace(trace: &RawTrace<'_>) -> u32 {
     // A diagnostic may mean that an engine holds only the sound part of its file.
     let whole = |stream: &StreamInput| {
         let is_cut = trace.diagnostics.iter().any(|found| found.engine == Some(stream.engine));
@@ -40,7 +40,7 @@ pub(super) fn of_trace(trace: &Trace<'_>) -> u32 {
 }
 
 /// Of its traces, however they are packed. Without any, of its samples' and counters' values.
-pub(super) fn of_dispatch(dispatch: Dispatch<'_>) -> u32 {
+pub(super) fn of_dispatch(dispatch: RawDispatch<'_>) -> u32 {
     combine(dispatch, of_stream)
 }
 
@@ -48,7 +48,10 @@ fn of_stream(stream: &StreamInput) -> u32 {
     stream.blob.salvage().map_or(0, |(bytes, _)| of_bytes(&bytes))
 }
 
-fn combine(dispatch: Dispatch<'_>, of_stream: impl Fn(&StreamInput) -> u32 + Sync + Send) -> u32 {
+fn combine(
+    dispatch: RawDispatch<'_>,
+    of_stream: impl Fn(&StreamInput) -> u32 + Sync + Send,
+) -> u32 {
     let (streams, measured) = (&dispatch.input.streams, &dispatch.input.measured);
     let mut parts: Vec<u64> =
         streams.par_iter().map(|s| u64::from(s.engine) << 32 | u64::from(of_stream(s))).collect();

@@ -3,9 +3,8 @@
 mod earlier;
 mod plan;
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use earlier::Earlier;
 use plan::Plan;
@@ -16,7 +15,7 @@ use super::temporary::{self, NEW_FILES, Temporary};
 use super::{ExportOptions, ExportedFormat};
 use crate::error::{Error, Result};
 use crate::input::Blob;
-use crate::pipeline::{Capture, Dispatch};
+use crate::pipeline::{RawCapture, RawDispatch};
 
 /// Holds what is being written. It is hidden, so that no reader takes it for output.
 const STAGING: &str = ".sqtt-partial";
@@ -57,7 +56,7 @@ fn make_parent(file: &Path) -> Result<()> {
 
 pub(super) struct Destination<'a> {
     out: &'a Path,
-    capture: &'a Capture,
+    capture: &'a RawCapture,
     options: &'a ExportOptions,
     /// Once the first dispatch is staged.
     started: Option<(Temporary, Earlier)>,
@@ -77,7 +76,7 @@ pub(super) struct Staged {
 
 impl<'a> Destination<'a> {
     /// Changes nothing yet, so that an export of nothing makes no folder.
-    pub fn new(out: &'a Path, capture: &'a Capture, options: &'a ExportOptions) -> Result<Self> {
+    pub fn new(out: &'a Path, capture: &'a RawCapture, options: &'a ExportOptions) -> Result<Self> {
         Ok(Self { out, capture, options, started: None, lock: lock(out)? })
     }
 
@@ -106,7 +105,7 @@ impl<'a> Destination<'a> {
         Ok(Folder::new(self.make_room(names)?, String::new(), self.options.gzip))
     }
 
-    pub fn stage(&mut self, dispatch: Dispatch<'_>) -> Result<Staged> {
+    pub fn stage(&mut self, dispatch: RawDispatch<'_>) -> Result<Staged> {
         // Exporting into rocprofv3's own folder is a common slip, and should fail before the work.
         if self.started.is_none()
             && let Some(path) = dispatch.find_among_selected(|d| self.foreign_directory(d))
@@ -122,7 +121,7 @@ impl<'a> Destination<'a> {
         })
     }
 
-    fn foreign_directory(&self, dispatch: Dispatch<'_>) -> Option<PathBuf> {
+    fn foreign_directory(&self, dispatch: RawDispatch<'_>) -> Option<PathBuf> {
         let directory = self.out.join(directory_of(dispatch));
         let indices = ["filenames.json", "filenames.json.gz"].map(|name| directory.join(name));
         let is_foreign = |index: &PathBuf| index.exists() && !Blob::given(index).is_own_index();

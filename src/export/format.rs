@@ -1,35 +1,35 @@
 //! Where each format puts a dispatch.
 
-use crate::pipeline::Dispatch;
+use crate::pipeline::RawDispatch;
 
 /// The tables of a Parquet export.
 pub(super) const TABLES: [&str; 6] =
     ["instructions", "waves", "waits", "occupancy", "counters", "code"];
 
 /// The name of a format's only file for a dispatch.
-pub(super) fn file_of(dispatch: Dispatch<'_>, extension: &str) -> String {
+pub(super) fn file_of(dispatch: RawDispatch<'_>, extension: &str) -> String {
     let folder = process_prefix(dispatch);
     format!("{folder}agent_{}_dispatch_{}.{extension}", dispatch.agent(), dispatch.id())
 }
 
 /// The file that holds a dispatch's part of a table. Its folders are Hive partitions.
 #[cfg(feature = "parquet")]
-pub(super) fn partition_of(dispatch: Dispatch<'_>, table: &str) -> String {
+pub(super) fn partition_of(dispatch: RawDispatch<'_>, table: &str) -> String {
     let (process, agent, id) = (dispatch.process(), dispatch.agent(), dispatch.id());
     format!("{table}/process={process}/agent={agent}/dispatch={id}/data.parquet")
 }
 
 /// The viewer's directory of a dispatch.
-pub(super) fn directory_of(dispatch: Dispatch<'_>) -> String {
+pub(super) fn directory_of(dispatch: RawDispatch<'_>) -> String {
     process_prefix(dispatch) + &dispatch.input.directory_name()
 }
 
 /// The statistics that lie beside that directory.
-pub(super) fn statistics_of(dispatch: Dispatch<'_>) -> String {
+pub(super) fn statistics_of(dispatch: RawDispatch<'_>) -> String {
     format!("{}stats_{}.csv", process_prefix(dispatch), dispatch.input.directory_name())
 }
 
-fn process_prefix(dispatch: Dispatch<'_>) -> String {
+fn process_prefix(dispatch: RawDispatch<'_>) -> String {
     dispatch.process_folder().map(|name| format!("{name}/")).unwrap_or_default()
 }
 

@@ -18,16 +18,18 @@ mod viewer;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-pub use destination::Changes;
 use destination::{Destination, Staged};
 use folder::Folder;
-pub use sources::SourceOptions;
 use viewer::Snapshots;
 
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
+use crate::pipeline::{Capture, Outcome, RawCapture, RawDispatch, RawTrace, Selection, Untraced};
+
+pub use destination::Changes;
+pub use sources::SourceOptions;
+
 pub use crate::manifest::{ExportedDispatch, ExportedFormat, Format, Manifest};
-use crate::pipeline::{Capture, Dispatch, Outcome, Selection, Trace, Untraced};
 
 /// What to export, and how. Start from [`Default`] and set what differs.
 #[derive(Clone, Debug, Default)]
@@ -94,6 +96,7 @@ pub fn export_with_progress(
         let reason = "Parquet files are compressed already, and no reader takes them gzipped";
         return Err(Error::InvalidOption(reason.into()));
     }
+    let capture = capture.raw()?;
     let mut destination = Destination::new(out, capture, options)?;
     let mut dispatches = Vec::new();
     let untraced =
@@ -103,7 +106,7 @@ pub fn export_with_progress(
             trace.library.check_disassembler()?;
             let bytes = trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum();
             progress.start(index, count, bytes);
-            dispatches.push(write_dispatch(trace, &mut destination, options, progress)?);
+            dispatches.push(write_dispatch(&trace, &mut destination, options, progress)?);
             Ok::<_, Error>(())
         })?;
     diagnostics.extend(left_out(capture, options));
@@ -113,7 +116,7 @@ pub fn export_with_progress(
 }
 
 /// Says so if the selected dispatches have measurements that the format has no place for.
-fn left_out(capture: &Capture, options: &ExportOptions) -> Option<Diagnostic> {
+fn left_out(capture: &RawCapture, options: &ExportOptions) -> Option<Diagnostic> {
     let selected = capture.dispatches().filter(|dispatch| options.selection.has_id_of(dispatch));
     let lacks_samples = options.format != Format::Viewer;
     let measured = selected.map(|dispatch| &dispatch.input.measured);
@@ -127,11 +130,11 @@ fn left_out(capture: &Capture, options: &ExportOptions) -> Option<Diagnostic> {
     (count > 0).then(|| Diagnostic::new(Code::NotExported, message))
 }
 
-type Names = fn(Dispatch<'_>) -> Vec<String>;
-type Writer = fn(&Trace<'_>, &Folder, &dyn Progress) -> Result<Outcome>;
+type Names = fn(RawDispatch<'_>) -> Vec<String>;
+type Writer = fn(&RawTrace<'_>, &Folder, &dyn Progress) -> Result<Outcome>;
 
 fn write_dispatch(
-    trace: &Trace<'_>,
+    trace: &RawTrace<'_>,
     destination: &mut Destination<'_>,
     options: &ExportOptions,
     progress: &dyn Progress,
@@ -169,7 +172,7 @@ fn write_dispatch(
 
 /// What the manifest says of a dispatch.
 fn entry(
-    trace: &Trace<'_>,
+    trace: &RawTrace<'_>,
     outcome: Outcome,
     snapshots: Snapshots,
     directory: String,
@@ -198,11 +201,11 @@ fn entry(
     }
 }
 
-fn waves_launched(trace: &Trace<'_>) -> u64 {
+fn waves_launched(trace: &RawTrace<'_>) -> u64 {
     trace.kernels.iter().map(|kernel| kernel.launched).sum()
 }
 
-fn disassemblers(trace: &Trace<'_>) -> Vec<String> {
+fn disassemblers(trace: &RawTrace<'_>) -> Vec<String> {
     let functions = trace.program().functions().iter();
     let objects = functions.filter_map(|f| trace.library.object_at(trace.family(), f.start));
     let names: BTreeSet<&str> = objects.filter_map(|object| object.disassembler().ok()).collect();

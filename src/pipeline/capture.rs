@@ -1,291 +1,228 @@
-//! A capture and its dispatches.
+//! The front door: whatever a user names becomes one [`Capture`] of dispatches.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
 
-use super::engines::EngineTrace;
-use super::exported_files;
-use super::inference::Inference;
+use super::exported::files::{self, ExportFolder, Exports};
 use super::options::OpenOptions;
-use super::selection::Selection;
+use super::raw::capture::{RawCapture, RawDispatch, no_trace_in};
+use super::raw::untraced::Untraced;
+use super::selection::{Identity, Selection};
 use super::trace::Trace;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, Result};
-use crate::input::{
-    self, Blob, CodeFile, CodeFormat, CodeInput, DispatchInput, Inventory, Library, Load,
-};
-use crate::input::{Pipeline, ProcessInput};
-use crate::wave::AddressMap;
-use crate::wave::rgp_markers::Markers;
 
-/// The files that a profiler wrote, sorted into dispatches. Opening one reads no trace.
+/// The files that a profiler or an exporter wrote, sorted into dispatches. Opening reads no trace.
 #[derive(Debug)]
 pub struct Capture {
-    pub(super) options: OpenOptions,
-    /// The files that are whole captures by themselves.
-    containers: Vec<PathBuf>,
-    /// The files and folders that were given.
     paths: Vec<PathBuf>,
-    given_code: Vec<Arc<CodeFile>>,
-    processes: Vec<Process>,
-    /// Each with the load addresses that hold for it alone, once they are needed.
-    dispatches: Vec<(DispatchInput, OnceLock<AddressMap>)>,
+    options: OpenOptions,
+    /// The traces, samples and counters, or what was wrong with each file that might have held any.
+    raw: std::result::Result<RawCapture, Vec<Diagnostic>>,
+    /// The `ui_output_*` directories, if they are read in place of `raw`.
+    exports: Vec<ExportFolder>,
     diagnostics: Vec<Diagnostic>,
+    /// Where in `diagnostics` the losses begin that the exports' manifests remember.
+    first_stored_loss: usize,
 }
 
-#[derive(Debug)]
-pub(super) struct Process {
-    pub input: ProcessInput,
-    code: Vec<Arc<CodeFile>>,
-    /// The load addresses that its files give.
-    pub loads: AddressMap,
-    /// Its files give others too, for memory that was used twice.
-    reuses_memory: bool,
-    /// Made when a dispatch first needs it.
-    pub inference: OnceLock<Inference>,
-    /// One of its directories would have the name of another process's.
-    collides: bool,
+/// Which dispatches a piece of work can use besides those that have waves.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Takes {
+    /// Those without a trace.
+    pub untraced: Untraced,
+    /// Those that have only each instruction's totals.
+    pub totals: bool,
 }
 
-fn code_file(input: &CodeInput, options: &OpenOptions) -> Arc<CodeFile> {
-    Arc::new(CodeFile::new(input.clone(), options.disassembler))
+impl Takes {
+    /// Nothing but waves.
+    pub const WAVES: Self = Self { untraced: Untraced::Skip, totals: false };
+    /// Waves, or each instruction's totals.
+    pub const TOTALS: Self = Self { totals: true, ..Self::WAVES };
 }
 
 impl Capture {
-    /// Opens files and archives, or folders with all that is below them.
+    /// Opens files and archives, or folders with all that is below them. If they hold no raw trace,
+    /// it reads the exports among them: `ui_output_*` directories, or a lone `code.json` or CSV.
     ///
     /// Files are mapped. One that shrinks meanwhile gives an error or a loss, for which a handler
     /// of SIGBUS is installed on Unix. It passes all other such signals on to the earlier handler.
     pub fn open(paths: &[impl AsRef<Path>], options: &OpenOptions) -> Result<Self> {
-        Self::open_or_advise(paths, options, || !exported_files::find(paths).folders.is_empty())
-    }
-
-    /// `holds_export` is asked only if there is no dispatch, and only words the error.
-    pub(super) fn open_or_advise(
-        paths: &[impl AsRef<Path>],
-        options: &OpenOptions,
-        holds_export: impl FnOnce() -> bool,
-    ) -> Result<Self> {
-        let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
-        let inventory = match (options.raw_buffer, options.gpu, &paths[..]) {
-            (None, ..) => input::scan(&paths)?,
-            (Some(geometry), Some(gpu), [path]) => geometry.read(&Blob::given(path), gpu)?,
-            _ => {
-                return Err(Error::InvalidOption(
-                    "a raw buffer is one file, and needs its GPU".into(),
-                ));
+        let opened = RawCapture::open(paths, options);
+        let exports = match &opened {
+            Ok(raw) if raw.dispatches().any(|d| !d.input.streams.is_empty()) => Exports::default(),
+            Ok(_) | Err(Error::NothingToDecode { .. }) => files::find(paths),
+            Err(_) => Exports::default(),
+        };
+        let raw = match opened {
+            Err(Error::NothingToDecode { diagnostics, .. }) if !exports.folders.is_empty() => {
+                Err(diagnostics)
+            }
+            other => Ok(other?),
+        };
+        let (reads_exports, mut diagnostics) = match &raw {
+            Ok(raw) => choose(raw, &exports.folders),
+            Err(tried) => {
+                (true, tried.iter().filter(|d| d.severity == Severity::Loss).cloned().collect())
             }
         };
-        if inventory.dispatches.is_empty() {
-            let advice = if holds_export() {
-                "summary, hotspots, waits, loops, regions, diff and report can read the export \
-                 that is there"
-            } else {
-                "sqtt reads .att files (rocprofv3 --att), .rgp files, tinygrad's profiles, and \
-                 rocprofv3's PC samples and counters"
-            };
-            let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
-            let reason = format!("no thread trace in {}; {advice}", paths.join(", "));
-            return Err(Error::nothing_to_decode(reason, inventory.diagnostics));
-        }
-        Self::from_inventory(inventory, &paths, options)
-    }
-
-    fn from_inventory(
-        inventory: Inventory,
-        paths: &[&Path],
-        options: &OpenOptions,
-    ) -> Result<Self> {
-        let Inventory { processes, dispatches, containers, diagnostics } = inventory;
-        let given = |path| {
-            let file = code_file(&input::given_code(path)?, options);
-            file.check().map(|()| file)
-        };
-        let given_code = options.code.iter().map(|path| given(path)).collect::<Result<_>>()?;
-
-        let process = |input: ProcessInput| {
-            let (loads, reuses_memory) = unambiguous(input.loads.clone());
-            let code = input.code.iter().map(|code| code_file(code, options)).collect();
-            Process {
-                input,
-                code,
-                loads,
-                reuses_memory,
-                inference: OnceLock::new(),
-                collides: false,
-            }
-        };
-        let mut processes: Vec<Process> = processes.into_iter().map(process).collect();
-        let mut users = HashMap::new();
-        for dispatch in &dispatches {
-            if let Some(other) = users.insert((dispatch.agent, dispatch.id), dispatch.process) {
-                processes[other].collides = true;
-                processes[dispatch.process].collides = true;
-            }
-        }
-        let dispatches = dispatches.into_iter().map(|input| (input, OnceLock::new())).collect();
+        let Exports { folders, losses } = if reads_exports { exports } else { Exports::default() };
+        let first_stored_loss = diagnostics.len();
+        diagnostics.extend(losses);
+        let paths = paths.iter().map(|path| path.as_ref().into()).collect();
         Ok(Self {
+            paths,
             options: options.clone(),
-            containers,
-            paths: paths.iter().map(PathBuf::from).collect(),
-            given_code,
-            processes,
-            dispatches,
+            raw,
+            exports: folders,
             diagnostics,
+            first_stored_loss,
         })
     }
 
     /// Its dispatches, by process, agent and id.
     pub fn dispatches(&self) -> impl ExactSizeIterator<Item = Dispatch<'_>> {
-        let selection = None;
-        self.dispatches.iter().map(move |(input, own_loads)| Dispatch {
-            capture: self,
-            input,
-            own_loads,
-            selection,
-        })
+        let raw =
+            self.raw.iter().filter(|_| self.exports.is_empty()).flat_map(RawCapture::dispatches);
+        let exported = self.exports.iter().map(|folder| Origin::Exported(folder, &self.options));
+        Vec::from_iter(raw.map(Origin::Raw).chain(exported).map(Dispatch)).into_iter()
     }
 
     /// What is wrong with files that belong to no dispatch.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
-}
 
-/// Memory is reused after an unload, and a file does not say when. Such loads are left out, and
-/// the flag tells whether there were any.
-fn unambiguous(mut loads: Vec<Load>) -> (AddressMap, bool) {
-    loads.sort_by_key(|load| (load.address, load.id, load.size));
-    loads.dedup();
-    let (mut map, mut reused) = (AddressMap::default(), false);
-    let mut used_until = 0;
-    for (index, load) in loads.iter().enumerate() {
-        let end = load.address.saturating_add(load.size);
-        if load.address >= used_until && loads.get(index + 1).is_none_or(|next| next.address >= end)
-        {
-            map.insert(load.id, load.address, load.size);
-        } else {
-            reused = true;
-        }
-        used_until = used_until.max(end);
+    /// The first of the paths that it was opened with.
+    pub(crate) fn path(&self) -> &Path {
+        self.paths.first().map_or(Path::new(""), PathBuf::as_path)
     }
-    (map, reused)
+
+    /// Its raw traces, for work that an export cannot serve.
+    pub(crate) fn raw(&self) -> Result<&RawCapture> {
+        let advice = "summary, hotspots, waits, loops, regions, diff and report can read the \
+            export that is there";
+        self.raw.as_ref().map_err(|tried| no_trace_in(&self.paths, advice, tried.clone()))
+    }
+
+    /// Calls `work` for each selected dispatch. Returns the diagnostics that belong to none.
+    pub(crate) fn for_each_trace(
+        &self,
+        selection: &Selection,
+        takes: Takes,
+        work: &mut dyn FnMut(&Trace<'_>) -> Result<()>,
+    ) -> Result<Vec<Diagnostic>> {
+        let pattern = selection.pattern()?;
+        let (own, stored) = self.diagnostics.split_at(self.first_stored_loss);
+        if self.exports.is_empty() {
+            let raw = self.raw()?;
+            let mut diagnostics =
+                raw.for_each_selected(selection, takes.untraced, |trace, _| {
+                    work(&Trace::of_raw(trace).selecting(pattern.as_ref()))
+                })?;
+            diagnostics.extend_from_slice(&own[raw.diagnostics().len()..]);
+            return Ok(diagnostics);
+        }
+        selection.check(self.exports.iter().map(ExportFolder::identity))?;
+        let (mut selected, mut failures) = (false, Vec::new());
+        for folder in self.exports.iter().filter(|folder| selection.admits(folder.identity())) {
+            match folder
+                .open(&self.options)
+                .map(|e| Trace::of_export(e).selecting(pattern.as_ref()))
+            {
+                Err(error) => failures.push((folder, error)),
+                Ok(trace) if pattern.is_some() && trace.kernels().next().is_none() => {}
+                Ok(trace) if trace.totals().is_some() && !takes.totals => {
+                    failures.push((folder, only_totals(&folder.name)));
+                }
+                Ok(trace) => {
+                    selected = true;
+                    work(&trace)?;
+                }
+            }
+        }
+        match pattern {
+            _ if selected => {
+                let stored =
+                    stored.iter().filter(|loss| selection.may_concern(loss.file.as_deref()));
+                let unreadable = failures.iter().map(|(folder, error)| folder.unreadable(error));
+                Ok(own.iter().chain(stored).cloned().chain(unreadable).collect())
+            }
+            Some(pattern) if failures.is_empty() => Err(Error::nothing_to_decode(
+                format!("no kernel of the export matches `{pattern}`"),
+                Vec::new(),
+            )),
+            _ => Err(failures.swap_remove(0).1),
+        }
+    }
 }
 
-/// One kernel launch of a [`Capture`], or several consecutive ones in a single trace.
+pub(crate) fn only_totals(name: &str) -> Error {
+    let reason = "there are no waves, only each instruction's totals. Those serve summary, \
+        hotspots, loops and diff; this command needs the .att files, or the whole ui_output_* \
+        directory";
+    Error::invalid(name, reason)
+}
+
+/// Whether to read `exports` in place of `raw`, and the diagnostics that follow from that choice.
+fn choose(raw: &RawCapture, exports: &[ExportFolder]) -> (bool, Vec<Diagnostic>) {
+    let is_of_another_run = |folder: &&ExportFolder| {
+        let process = folder.recorded_process.as_deref();
+        process.is_some_and(|name| raw.dispatches().all(|dispatch| dispatch.process() != name))
+    };
+    let mut own = exports.iter().filter(|folder| !is_of_another_run(folder));
+    if let Some(traced) = own.find(|folder| folder.is_of_a_trace()) {
+        let why = "this export is read for its waves, and the samples or counters beside it are \
+            not; name their files to have them read";
+        return (true, vec![traced.warning(why)]);
+    }
+    let why = "this export is of another run than the samples or counters beside it; name its \
+        directory to have it read";
+    let other = exports.iter().find(is_of_another_run).map(|folder| folder.warning(why));
+    (false, raw.diagnostics().iter().cloned().chain(other).collect())
+}
+
+/// One kernel launch of a [`Capture`], or several consecutive launches in a single trace.
 #[derive(Clone, Copy, Debug)]
-pub struct Dispatch<'c> {
-    pub(super) capture: &'c Capture,
-    pub(crate) input: &'c DispatchInput,
-    own_loads: &'c OnceLock<AddressMap>,
-    /// What picked it, if it is being worked on among others.
-    pub(super) selection: Option<&'c Selection>,
+pub struct Dispatch<'c>(Origin<'c>);
+
+#[derive(Clone, Copy, Debug)]
+enum Origin<'c> {
+    Raw(RawDispatch<'c>),
+    Exported(&'c ExportFolder, &'c OpenOptions),
 }
 
 impl<'c> Dispatch<'c> {
-    /// The name of its process: usually the process id.
+    fn identity(&self) -> Identity<'c> {
+        match self.0 {
+            Origin::Raw(dispatch) => dispatch.identity(),
+            Origin::Exported(folder, _) => folder.identity(),
+        }
+    }
+
+    /// The name of its process: usually the process id. An export may not say, and it is then empty.
     pub fn process(&self) -> &'c str {
-        &self.owner().input.name
+        self.identity().0
     }
 
     /// The handle of its GPU within that process.
     pub fn agent(&self) -> u64 {
-        self.input.agent
+        self.identity().1
     }
 
     /// Its number within that process.
     pub fn id(&self) -> u64 {
-        self.input.id
+        self.identity().2
     }
 
-    /// Maps and prescans its traces, and finds their code.
+    /// Maps its traces, and finds their code.
     ///
     /// Fails with [`Error::NothingToDecode`] if none of its files holds a trace. A dispatch that
-    /// has only PC samples or counters gives a trace without waves.
+    /// has only PC samples, counters or totals gives a trace without waves.
     pub fn trace(&self) -> Result<Trace<'c>> {
-        Trace::open(*self, vec![*self])
-    }
-
-    /// Fails if one of its traces or code files changed while it was read.
-    pub(super) fn check_unchanged(&self) -> Result<()> {
-        let code = self.capture.given_code.iter().chain(&self.owner().code);
-        let traces = self.input.streams.iter().map(|stream| &stream.blob);
-        traces.chain(code.map(|file| &file.input().blob)).try_for_each(Blob::check_unchanged)
-    }
-
-    /// The folder that keeps its output apart from another process's, if that is needed.
-    pub(crate) fn process_folder(&self) -> Option<&'c str> {
-        self.owner().collides.then(|| self.process())
-    }
-
-    pub(super) fn owner(&self) -> &'c Process {
-        &self.capture.processes[self.input.process]
-    }
-
-    /// The pipelines of its process, by the hash with which RGP markers bind them.
-    pub(crate) fn pipelines(&self) -> &'c BTreeMap<u64, Pipeline> {
-        &self.owner().input.pipelines
-    }
-
-    /// The dispatches of its process, itself included.
-    pub(super) fn siblings(&self) -> impl Iterator<Item = Self> + use<'c> {
-        let process = self.input.process;
-        self.capture.dispatches().filter(move |other| other.input.process == process)
-    }
-
-    /// The load addresses that files give for it, most trusted first.
-    pub(super) fn stated_loads(&self, engines: &[EngineTrace<'_>]) -> Vec<&'c AddressMap> {
-        let process = self.owner();
-        if !process.reuses_memory {
-            return vec![&process.loads];
+        match self.0 {
+            Origin::Raw(dispatch) => dispatch.trace().map(Trace::of_raw),
+            Origin::Exported(folder, options) => folder.open(options).map(Trace::of_export),
         }
-        let own = self.own_loads.get_or_init(|| {
-            // Of the pipelines that shared an address, the trace may bind only one.
-            let hashes = self.markers(engines).pipelines;
-            let bound = hashes.iter().filter_map(|hash| process.input.pipelines.get(hash));
-            let ids: HashSet<u64> = bound.flat_map(|p| p.code_objects.iter().copied()).collect();
-            let loads = process.input.loads.iter().filter(|load| ids.contains(&load.id));
-            let mut own = unambiguous(loads.copied().collect()).0;
-            self.input.loads.iter().for_each(|load| own.insert(load.id, load.address, load.size));
-            own
-        });
-        vec![own, &process.loads]
-    }
-
-    /// The RGP markers, which drivers write to every engine. Only an `.rgp` file is searched.
-    pub(super) fn markers(&self, engines: &[EngineTrace<'_>]) -> Markers {
-        let searched = engines.iter().filter(|_| !self.owner().input.pipelines.is_empty());
-        let mut markers = searched.map(|engine| Markers::of(&engine.buffer()));
-        markers.find(|markers| !markers.pipelines.is_empty()).unwrap_or_default()
-    }
-
-    /// The files and folders that were given as its capture.
-    pub(crate) fn paths_of_capture(&self) -> impl Iterator<Item = &'c Path> + use<'c> {
-        self.capture.paths.iter().map(PathBuf::as_path)
-    }
-
-    /// The files of its capture that are whole captures by themselves.
-    pub(crate) fn containers_of_capture(&self) -> impl Iterator<Item = &'c Path> + use<'c> {
-        self.capture.containers.iter().map(PathBuf::as_path)
-    }
-
-    /// The files that any dispatch of its capture takes code from, and that an export may hold.
-    pub(crate) fn listings_of_capture(&self) -> impl Iterator<Item = &'c Path> + use<'c> {
-        let earlier = self.capture.dispatches().filter_map(|d| d.listing()?.blob.path());
-        self.capture.options.code.iter().map(|path| path.as_path()).chain(earlier)
-    }
-
-    /// The listing of an earlier export, if there are no code objects.
-    fn listing(&self) -> Option<&'c CodeInput> {
-        let mut files = self.capture.given_code.iter().chain(&self.owner().code);
-        let listing = self.input.listing.as_ref()?;
-        files.all(|file| file.input().format == CodeFormat::Listing).then_some(listing)
-    }
-
-    pub(super) fn library(&self) -> Library {
-        let mut files = [&self.capture.given_code[..], &self.owner().code].concat();
-        files.extend(self.listing().map(|code| code_file(code, &self.capture.options)));
-        Library { files, adopted: Vec::new() }
     }
 }

@@ -1,56 +1,32 @@
-//! Wires the stages together, and owns parallelism and the bound on memory.
+//! From a capture's files to streams of stitched waves, in parallel and in bounded memory.
 //!
-//! A [`Capture`] lists its dispatches without reading a trace. A dispatch's [`Trace`] has been
-//! prescanned and knows its code. Streaming it decodes and stitches the waves, a batch at a time.
-//!
-//! An [`Input`] is such a capture or an earlier export. One function for each question streams it
-//! through the analyses and assembles a [`Report`], and [`overview`] asks them all at once.
+//! A [`Capture`] lists its dispatches without reading a trace. A dispatch's [`Trace`] knows its
+//! code, and streams its waves a batch at a time, whether they are raw or exported.
 
-mod baseline;
 mod capture;
-mod diff;
-mod engines;
+mod dispatch_names;
 mod exported;
-mod exported_code;
-mod exported_files;
-mod exported_records;
-mod exported_stream;
-mod hotspots;
-mod inference;
-mod launches;
-mod loops;
 mod options;
-mod overview;
-mod owners;
-mod profiles;
-mod regions;
+mod raw;
 mod report;
 mod sampled;
 mod selection;
-mod source;
-mod stream;
-mod subject;
-mod summary;
+mod sink;
 mod trace;
-mod untraced;
-mod waits;
-mod workers;
 
-pub use baseline::Run;
 pub use capture::{Capture, Dispatch};
-pub use diff::{Diff, DiffOptions, KernelDiff, Unchecked, UncheckedReason, diff};
-pub use hotspots::hotspots;
-pub use launches::{Condition, Difference};
-pub use loops::{LoopRow, LoopsReport, loops};
+pub(crate) use capture::{Takes, only_totals};
+pub(crate) use dispatch_names::DispatchNames;
+pub(crate) use exported::totals::holds_totals;
 pub use options::OpenOptions;
-pub use overview::{Details, overview};
-pub use regions::{Regions, marker_clocks, regions};
+pub(crate) use raw::capture::{RawCapture, RawDispatch};
+pub(crate) use raw::trace::{Kernel, RawTrace, UNKNOWN_GPU};
+pub(crate) use raw::untraced::Untraced;
+pub(crate) use report::SCHEMA_VERSION;
 pub use report::{Answer, Coverage, Report};
 pub use selection::Selection;
-pub use source::Input;
-pub use stream::{Outcome, Sink};
-pub use subject::Subject;
-pub use summary::{KernelSummary, Summary, summary};
-pub use trace::{Trace, UNKNOWN_GPU};
-pub use untraced::Untraced;
-pub use waits::waits;
+pub(crate) use selection::matches;
+pub use sink::Outcome;
+pub(crate) use sink::Sink;
+pub use trace::Trace;
+pub(crate) use trace::{Consumer, lifetime};

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::owners::{Distinction, Owners};
+use super::capture::{Capture, Takes};
+use super::dispatch_names::{DispatchNames, Qualifier};
 use super::selection::Selection;
-use super::source::Input;
-use super::subject::Subject;
+use super::trace::Trace;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::Result;
 use crate::target::Family;
@@ -69,21 +69,23 @@ pub struct Coverage {
     pub diagnostics: Vec<Diagnostic>,
     /// The GPU's family.
     #[serde(skip)]
-    pub family: Family,
+    pub(crate) family: Family,
+    #[serde(skip)]
+    pub(crate) realtime_frequency: Option<u64>,
     /// What tells it from the other dispatches of its report.
     #[serde(skip)]
-    pub distinction: Distinction,
+    pub(crate) qualifier: Qualifier,
 }
 
 impl Coverage {
     /// Its id, with its process and its agent where those tell dispatches apart.
     pub fn name(&self) -> String {
-        self.distinction.name(self.dispatch)
+        self.qualifier.name(self.dispatch)
     }
 
     /// Narrows the selection of its report down to this dispatch.
-    pub fn narrowing(&self, selection: Selection) -> Selection {
-        self.distinction.narrow(selection, self.dispatch)
+    pub(crate) fn narrowing(&self, selection: Selection) -> Selection {
+        self.qualifier.narrow(selection, self.dispatch)
     }
 
     /// Whether its waves are known only by each instruction's totals.
@@ -102,16 +104,20 @@ impl Coverage {
 }
 
 impl<T> Report<T> {
-    pub(super) fn of(
-        input: &Input,
-        mut answer: impl FnMut(&Subject<'_>) -> Result<Answer<T>>,
+    pub(crate) fn of(
+        capture: &Capture,
+        selection: &Selection,
+        takes: Takes,
+        mut answer: impl FnMut(&Trace<'_>) -> Result<Answer<T>>,
     ) -> Result<Self> {
         let mut dispatches: Vec<Answer<T>> = Vec::new();
-        let diagnostics = input.for_each(|subject| answer(subject).map(|a| dispatches.push(a)))?;
-        let owners =
-            Owners::of(dispatches.iter().map(|d| (&*d.coverage.process, d.coverage.agent)));
+        let diagnostics = capture.for_each_trace(selection, takes, &mut |trace| {
+            answer(trace).map(|a| dispatches.push(a))
+        })?;
+        let names =
+            DispatchNames::of(dispatches.iter().map(|d| (&*d.coverage.process, d.coverage.agent)));
         for Answer { coverage, .. } in &mut dispatches {
-            coverage.distinction = owners.distinguish(&coverage.process, coverage.agent);
+            coverage.qualifier = names.qualify(&coverage.process, coverage.agent);
         }
         Ok(Self { schema_version: SCHEMA_VERSION, dispatches, diagnostics })
     }

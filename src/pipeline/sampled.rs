@@ -5,19 +5,19 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::analysis::{SampleCounts, Samples};
 use crate::code::{Function, Instruction, InstructionId, Program, Source};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::input::{AlikeSamples, Library, SampledSite};
+use crate::instruction_sums::{SampleCounts, Samples};
 use crate::isa::{Class, Facts, mnemonic_of};
 use crate::units::Pc;
 
 /// Stands for the address that a file does not give.
-pub(super) const NO_ADDRESS: Pc = Pc { code_object: 0, address: 0 };
+pub(crate) const NO_ADDRESS: Pc = Pc { code_object: 0, address: 0 };
 
 /// The samples of some launches, by site.
 #[derive(Debug, Default)]
-pub(super) struct Sampled<'a>(BTreeMap<&'a SampledSite, SampleCounts>);
+pub(crate) struct Sampled<'a>(BTreeMap<&'a SampledSite, SampleCounts>);
 
 impl<'a> FromIterator<&'a AlikeSamples> for Sampled<'a> {
     fn from_iter<I: IntoIterator<Item = &'a AlikeSamples>>(samples: I) -> Self {

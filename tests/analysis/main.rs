@@ -7,6 +7,7 @@ mod classes;
 mod diff;
 mod exports;
 mod hotspots;
+mod library;
 mod loops;
 mod measured;
 mod occupancy;

@@ -1,11 +1,10 @@
 //! What holds for every question: schemas, exports as input, thread counts and the terminal.
 
 use serde_json::Value;
-use sqtt::internals::{Diff, LoopsReport, Regions, Report, Summary};
-use sqtt::internals::{Hotspots, Waits};
+
 use tempfile::tempdir;
 
-use crate::common::schema::assert_generated_from;
+use crate::common::schema::assert_stored;
 use crate::common::{fixture, sqtt};
 use crate::sketch::Sketch;
 use crate::{ask, run};
@@ -15,12 +14,7 @@ const FIXTURES: [&str; 5] = ["gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250
 
 #[test]
 fn the_schemas_are_those_of_the_types() {
-    assert_generated_from::<Report<Summary>>("summary");
-    assert_generated_from::<Report<Hotspots>>("hotspots");
-    assert_generated_from::<Report<Waits>>("waits");
-    assert_generated_from::<LoopsReport>("loops");
-    assert_generated_from::<Report<Regions>>("regions");
-    assert_generated_from::<Diff>("diff");
+    sqtt::analysis::schemas().iter().for_each(|(name, schema)| assert_stored(name, schema));
 }
 
 #[test]

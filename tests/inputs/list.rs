@@ -6,7 +6,7 @@ use sqtt::Family;
 use crate::builders::code::ENTRY;
 use crate::builders::trace::Tracer;
 use crate::builders::{BASE, att, out, reduce, rocprof_capture, saxpy};
-use crate::common::schema::{assert_generated_from, assert_valid};
+use crate::common::schema::assert_valid;
 use crate::scratch::{Scratch, assert_fails};
 
 /// Dispatch 1 is whole, 2 has only untraced waves, and 10 has no trace.
@@ -32,7 +32,6 @@ process  agent  dispatch  gpu      engines  launched  traced  bytes  kernel  pro
 
 #[test]
 fn the_json_fits_its_schema_and_agrees_with_the_export() {
-    assert_generated_from::<sqtt::cli::List<'_>>("list");
     let scratch = capture();
     let (list, manifest) = (scratch.run("list in --json").exits(0).json(), scratch.export("in"));
     assert_valid("list", &list);

@@ -46,7 +46,13 @@ fn assert_accepted(validator: &jsonschema::Validator, name: &str, value: &Value)
 #[track_caller]
 pub fn assert_generated_from<T: schemars::JsonSchema>(name: &str) {
     let generator = schemars::generate::SchemaSettings::default().for_serialize().into_generator();
-    let text = serde_json::to_string_pretty(&generator.into_root_schema_for::<T>()).unwrap() + "\n";
+    assert_stored(name, &generator.into_root_schema_for::<T>());
+}
+
+/// Checks that `schemas/` holds `schema` as `name`, or rewrites it when blessing.
+#[track_caller]
+pub fn assert_stored(name: &str, schema: &schemars::Schema) {
+    let text = serde_json::to_string_pretty(schema).unwrap() + "\n";
     if super::blessing() {
         std::fs::write(path(name), &text).unwrap();
     }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::export::{ExportedDispatch, ExportedFormat, Manifest, checksum, waves_launched};
 use crate::input::{Blob, dispatch_of};
 use crate::manifest::{MANIFEST, SCHEMA_VERSION, UNFINISHED, WRITER};
-use crate::pipeline::{Capture, Dispatch};
+use crate::pipeline::{RawCapture, RawDispatch};
 
 /// Files that we wrote, each with the checksums that it may have. Release 0.1.0 recorded none.
 pub(super) type Written = BTreeMap<String, Vec<Option<u32>>>;
@@ -35,7 +35,7 @@ impl Earlier {
     }
 
     /// Fails if it is of another capture, unless that is to be replaced.
-    pub fn read(out: &Path, capture: &Capture, replace: bool) -> Result<Self> {
+    pub fn read(out: &Path, capture: &RawCapture, replace: bool) -> Result<Self> {
         let [manifest, journal] = [MANIFEST, UNFINISHED].map(|name| out.join(name));
         let exists = |path: &Path| path.symlink_metadata().is_ok();
         let mut earlier = Self::new(Vec::new(), Written::new());
@@ -103,7 +103,7 @@ pub(super) fn add_files(files: &mut Written, dispatch: &ExportedDispatch) {
 }
 
 /// Whether `capture` has some of the exported dispatches, and all of them with the same traces.
-fn is_of(capture: &Capture, formats: &[ExportedFormat]) -> bool {
+fn is_of(capture: &RawCapture, formats: &[ExportedFormat]) -> bool {
     let entries = formats.iter().flat_map(|part| &part.dispatches);
     let exported: HashMap<_, _> = entries.map(|entry| (entry.identity(), entry)).collect();
     let mut shared = (capture.dispatches())
@@ -112,7 +112,7 @@ fn is_of(capture: &Capture, formats: &[ExportedFormat]) -> bool {
     exported.is_empty() || shared.peek().is_some() && shared.all(|(d, entry)| is_same(d, entry))
 }
 
-fn is_same(dispatch: Dispatch<'_>, entry: &ExportedDispatch) -> bool {
+fn is_same(dispatch: RawDispatch<'_>, entry: &ExportedDispatch) -> bool {
     match entry.trace_checksum {
         Some(sum) => sum == checksum::of_dispatch(dispatch),
         None => dispatch.trace().is_ok_and(|trace| {

@@ -18,7 +18,7 @@ use crate::export::format::is_exported_name;
 use crate::export::temporary::{self, NEW_FILES};
 use crate::export::{ExportedFormat, Manifest, checksum};
 use crate::manifest::{MANIFEST, UNFINISHED};
-use crate::pipeline::Capture;
+use crate::pipeline::RawCapture;
 
 /// How the folders begin that hold what was set aside.
 const SET_ASIDE: &str = ".sqtt-earlier-";
@@ -92,7 +92,7 @@ fn existing_folders<'n>(
 /// successor in the same directory.
 fn spare_inputs(
     out: &Path,
-    capture: &Capture,
+    capture: &RawCapture,
     obsolete: &mut Written,
     new: &Written,
 ) -> Result<()> {
@@ -121,7 +121,7 @@ fn spare_inputs(
 impl<'a> Plan<'a> {
     pub fn new(
         out: &'a Path,
-        capture: &Capture,
+        capture: &RawCapture,
         mut earlier: Earlier,
         written: ExportedFormat,
     ) -> Result<Self> {

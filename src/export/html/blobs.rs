@@ -113,7 +113,8 @@ impl BlobStore {
         self.put(name, Packer::of(&serde_json::to_vec(value).unwrap_or_default()))
     }
 
-    pub fn finish(self) -> io::Result<Bytes> {
-        self.0.into_inner().unwrap_or_else(PoisonError::into_inner)?.finish()
+    pub fn finish(&self) -> io::Result<Bytes> {
+        let mut spool = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        std::mem::replace(&mut *spool, Err(io::ErrorKind::NotFound.into()))?.finish()
     }
 }

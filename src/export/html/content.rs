@@ -8,7 +8,10 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::scopes::ScopeFacts;
-use crate::analysis::{CycleClass, Cycles, Figures, SlowestWave};
+use crate::analysis::cycle_classes::{CycleClass, Cycles};
+use crate::analysis::hotspots::ranking::Figures;
+use crate::analysis::profile::SlowestWave;
+use crate::document::html::CardPart;
 use crate::units::Cycle;
 
 #[derive(Debug, Serialize)]
@@ -37,10 +40,10 @@ pub(super) struct SourceFile {
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Dispatch<'a> {
-    pub cards: &'a [Card],
+pub(super) struct Dispatch {
+    pub cards: Vec<Card>,
     pub clock_hz: Option<u64>,
-    pub listing: Listing<'a>,
+    pub listing: Listing,
     pub kernels: Vec<String>,
     pub engines: Vec<Engine>,
 }
@@ -56,25 +59,6 @@ pub struct Card {
     pub slowest_wave: Option<SlowestWave>,
     /// Whether only its title shows at first.
     pub folded: bool,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(untagged)]
-pub enum CardPart {
-    Remark(Remark),
-    /// Each heading begins with `<` or `>` for its column's alignment.
-    Table {
-        headings: Vec<String>,
-        rows: Vec<Vec<Remark>>,
-    },
-}
-
-#[derive(Debug, Serialize)]
-pub struct Remark {
-    pub label: String,
-    /// A class of the style sheet.
-    pub tone: &'static str,
-    pub text: String,
 }
 
 /// The cycles of some waves, in the order of [`CycleClass::ALL`].
@@ -93,9 +77,6 @@ impl Breakdown {
 /// One kernel before and after.
 #[derive(Debug, Serialize)]
 pub struct Comparison<'a> {
-    /// Its entry in the picker.
-    #[serde(skip)]
-    pub label: String,
     pub cards: Vec<Card>,
     pub sides: [Side; 2],
     pub sections: Vec<Section<'a>>,
@@ -132,11 +113,11 @@ pub struct Compared<'a> {
 
 /// Instructions are named by their position in `rows`.
 #[derive(Debug, Serialize)]
-pub(super) struct Listing<'a> {
+pub(super) struct Listing {
     pub functions: Vec<Function>,
-    pub rows: Vec<Row<'a>>,
+    pub rows: Vec<Row>,
     pub total: u64,
-    pub loops: Vec<Loop<'a>>,
+    pub loops: Vec<Loop>,
     pub arrows: Vec<WaitArrow>,
     pub lines: Vec<LineCost>,
 }
@@ -152,20 +133,20 @@ pub(super) struct Function {
 pub(super) type Line = (usize, u32);
 
 #[derive(Debug, Serialize)]
-pub(super) struct Row<'a> {
+pub(super) struct Row {
     pub address: String,
-    pub text: &'a str,
+    pub text: String,
     pub source: Vec<Line>,
     pub figures: Figures,
     pub classes: [u8; 2],
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Loop<'a> {
+pub(super) struct Loop {
     pub header: usize,
     pub first: usize,
     pub last: usize,
-    pub caption: &'a str,
+    pub caption: String,
 }
 
 #[derive(Debug, Serialize)]

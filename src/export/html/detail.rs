@@ -3,7 +3,8 @@
 //! Loops repeat, and so do the columns: an execution takes about half a byte once compressed.
 
 use super::blobs::{Numbers, Packer};
-use crate::analysis::{Phased, WaitLinker};
+use crate::analysis::phases::Phased;
+use crate::analysis::wait_links::WaitLinker;
 use crate::code::InstructionId;
 use crate::model::Wave;
 

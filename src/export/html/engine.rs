@@ -1,7 +1,8 @@
 //! Records one shader engine's part of the timeline, a batch at a time.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+use std::sync::atomic::AtomicU16;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
@@ -11,12 +12,14 @@ use super::content::{Chunk, Engine, Series, Simd};
 use super::detail::Detail;
 use super::scopes::ScopeList;
 use super::{HtmlOptions, engine_blob};
-use crate::analysis::{
-    CycleClass, EngineSeries, Lags, MarkerTable, PIPES, Phaser, ScopeTracker, TimeBins, WaitLinker,
-    WaveTotals,
-};
+use crate::analysis::cycle_classes::CycleClass;
+use crate::analysis::markers::Markers;
+use crate::analysis::phases::{PIPES, Phaser, WaveTotals};
+use crate::analysis::scopes::ScopeTracker;
+use crate::analysis::time_series::{EngineSeries, TimeBins};
+use crate::analysis::wait_links::WaitLinker;
 use crate::model::{Batch, Wave};
-use crate::pipeline::Subject;
+use crate::pipeline::Trace;
 use crate::units::{Cycle, Pc};
 
 /// A chunk ends with the wave that brings it to this many instructions.
@@ -24,12 +27,12 @@ const CHUNK_INSTRUCTIONS: usize = 1 << 16;
 
 /// What the engines of one dispatch share.
 pub(super) struct Shared<'a> {
-    pub subject: &'a Subject<'a>,
+    pub trace: &'a Trace<'a>,
     /// The dispatch's position in the page.
     pub dispatch: usize,
     pub phaser: Phaser<'a>,
     pub linker: WaitLinker,
-    pub markers: MarkerTable,
+    pub markers: Markers<'a>,
     /// The entries of the kernels, in the order in which the page lists them.
     pub entries: Vec<Option<Pc>>,
     /// By instruction, the first classes in which it stalled and issued. They colour its bar.
@@ -65,12 +68,12 @@ pub(super) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(shared: &'a Shared<'a>, engine: u32, lags: Lags) -> Self {
+    pub fn new(shared: &'a Shared<'a>, engine: u32) -> Self {
         Self {
             shared,
             engine,
             series: EngineSeries::default(),
-            tracker: ScopeTracker::with_lags(&shared.markers, lags),
+            tracker: shared.markers.tracker(engine),
             scopes: ScopeList::default(),
             table: Packer::new(),
             waves: 0,
@@ -83,11 +86,11 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn add(&mut self, batch: &Batch) {
-        let Shared { subject, store, .. } = self.shared;
-        self.series.add(batch, |entry| subject.selects(entry));
+        let Shared { trace, store, .. } = self.shared;
+        self.series.add(batch, |entry| trace.selects(entry));
         batch.waves.iter().take(1).for_each(|wave| self.scopes.set_traced_cu(wave.location().cu));
         self.tracker.add(&batch.records, |sender, marked| {
-            if subject.selects(Some(sender.entry)) {
+            if trace.selects(Some(sender.entry)) {
                 self.scopes.add(sender, marked);
             }
         });
@@ -115,7 +118,7 @@ impl<'a> Recorder<'a> {
     /// The selected waves in chunks, and for each whether its detail is wanted.
     fn groups<'b>(&self, batch: &'b Batch) -> Vec<(Vec<&'b Wave>, bool)> {
         let (mut groups, mut instructions) = (Vec::<(Vec<_>, _)>::new(), 0);
-        for wave in batch.waves.iter().filter(|wave| self.shared.subject.selects(wave.entry())) {
+        for wave in batch.waves.iter().filter(|wave| self.shared.trace.selects(wave.entry())) {
             let is_wanted = self.wants_detail(wave.begin(), wave.end());
             match groups.last_mut() {
                 Some(last) if last.1 == is_wanted && instructions < CHUNK_INSTRUCTIONS => {
@@ -164,11 +167,11 @@ impl<'a> Recorder<'a> {
         let Self { shared, engine, mut scopes, simds, mut optional, .. } = self;
         let name = |part| engine_blob(shared.dispatch, engine, part);
         self.tracker.finish(|sender, marked| {
-            if shared.subject.selects(Some(sender.entry)) {
+            if shared.trace.selects(Some(sender.entry)) {
                 scopes.add(sender, marked);
             }
         });
-        let (scope_facts, packed) = scopes.pack(&shared.markers, |at| {
+        let (scope_facts, packed) = scopes.pack(&shared.markers.table, |at| {
             simds.get(&at.simd).is_some_and(|(slots, _)| slots.contains(&at.slot))
         });
         let choices = &shared.options.detail;

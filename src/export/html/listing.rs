@@ -2,9 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Findings;
+use super::cards::caption;
 use super::content::{Function, Line, LineCost, Listing, Loop, Row, WaitArrow};
-use crate::analysis::{Figures, Hotspot, LoopProfile, Site, WaitRow};
+use super::dispatch::Findings;
+use crate::analysis::hotspots::ranking::{Figures, Hotspot};
+use crate::analysis::loops::LoopRow;
+use crate::analysis::site::Site;
+use crate::analysis::waits::WaitRow;
 use crate::code::{InstructionId, Program, SourceFrame, demangle};
 use crate::units::Pc;
 
@@ -31,18 +35,18 @@ fn arrows(program: &Program, wait: &WaitRow) -> impl Iterator<Item = WaitArrow> 
 }
 
 /// `files` are the positions of [`source_paths`], and `classes` colour each instruction.
-pub(super) fn listing<'a>(
-    program: &'a Program,
-    findings: &'a Findings,
+pub(super) fn listing(
+    program: &Program,
+    findings: &Findings,
     files: &BTreeMap<&str, usize>,
     classes: impl Iterator<Item = [u8; 2]>,
-) -> Listing<'a> {
+) -> Listing {
     let line =
         |frame: &SourceFrame| -> Option<Line> { files.get(&*frame.path).copied().zip(frame.line) };
-    let mut rows: Vec<Row<'_>> = (program.instructions().iter().zip(classes))
+    let mut rows: Vec<Row> = (program.instructions().iter().zip(classes))
         .map(|(instruction, classes)| Row {
             address: format!("{:#x}", instruction.address()),
-            text: instruction.text(),
+            text: instruction.text().into(),
             source: instruction.source().iter().filter_map(line).collect(),
             figures: Figures::default(),
             classes,
@@ -62,11 +66,11 @@ pub(super) fn listing<'a>(
         code_object: function.start.code_object.to_string(),
         first: function.instructions.start,
     });
-    let place_loop = |(profile, caption): &'a (LoopProfile, String)| {
+    let place_loop = |LoopRow { profile, .. }: &LoopRow| {
         let row = |address| Some(program.find(Pc { address, ..profile.pc() })?.index());
         let (low, high) = (row(profile.addresses[0])?, row(profile.addresses[1])?);
         let (first, last) = (low.min(high), low.max(high));
-        Some(Loop { header: row(profile.header)?, first, last, caption })
+        Some(Loop { header: row(profile.header)?, first, last, caption: caption(profile) })
     };
     let line_cost = |spot: &Hotspot| {
         let mut frames = program[find(program, &spot.costliest)?].source().iter();

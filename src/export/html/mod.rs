@@ -1,34 +1,43 @@
 //! One self-contained HTML page: the summary, a timeline and the listing of each dispatch.
 //!
-//! Its figures are handed in, from the analyses that the command line prints. Only the timeline
-//! is streamed here. `docs/report.md` describes the page, whose own code is in `page/`.
+//! Its figures and words come from the analyses that the commands print, in the same pass as the
+//! timeline. `docs/report.md` describes the page, whose own code is in `page/`.
 
 mod assets;
 mod blobs;
 mod budget;
+mod cards;
+mod comparison;
 mod content;
 mod detail;
-mod document;
+mod dispatch;
 mod engine;
+mod file;
 mod files;
 mod listing;
 mod scopes;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use blobs::{BlobStore, Stored};
-pub use budget::DetailChoice;
 use budget::Optional;
-pub use content::{Breakdown, Card, CardPart, Compared, Comparison, Remark, Section, Side};
-use document::Document;
-use engine::{Recorder, Shared};
+use cards::Details;
+use dispatch::{Drawn, Findings, Timeline};
+use file::PageFile;
 use files::SourceFiles;
 
 use super::sources::{Evidence, SourceOptions};
-use crate::analysis::{CycleClass, Hotspot, LoopProfile, Phaser, WaitLinker, WaitRow};
+use crate::analysis::cycle_classes::CycleClass;
+use crate::analysis::summary;
+use crate::analysis::summary::Summary;
+use crate::analysis::wording::class_name;
+use crate::analysis::{loops, waits};
 use crate::code::short_name;
 use crate::error::{Error, Result};
-use crate::pipeline::{Input, Subject, marker_clocks};
+use crate::pipeline::{Answer, Capture, Report, Selection, Takes, Trace};
+
+pub use budget::DetailChoice;
 
 /// What goes into a page.
 #[derive(Clone, Debug, Default)]
@@ -40,24 +49,6 @@ pub struct HtmlOptions {
     /// Leave out the text of source files.
     pub no_sources: bool,
     pub sources: SourceOptions,
-}
-
-/// What the analyses found in one dispatch.
-#[derive(Debug, Default)]
-pub struct Findings {
-    /// Its entry in the picker.
-    pub label: String,
-    pub cards: Vec<Card>,
-    pub clock_hz: Option<u64>,
-    pub elapsed_cycles: Option<u64>,
-    /// The cycles of all instructions.
-    pub total: u64,
-    /// The hotspots by instruction, and by source line.
-    pub instructions: Vec<Hotspot>,
-    pub lines: Vec<Hotspot>,
-    pub waits: Vec<WaitRow>,
-    /// Each with its caption.
-    pub loops: Vec<(LoopProfile, String)>,
 }
 
 /// What a page came to.
@@ -79,9 +70,9 @@ pub struct Written {
 /// A page that is being put together.
 #[derive(Debug)]
 pub struct HtmlPage {
-    document: Document,
+    file: PageFile,
     options: HtmlOptions,
-    store: BlobStore,
+    store: Arc<BlobStore>,
     files: SourceFiles,
     /// The entries of the picker.
     labels: Vec<String>,
@@ -103,10 +94,10 @@ fn engine_blob(dispatch: usize, engine: u32, part: &str) -> String {
 impl HtmlPage {
     /// Fails if `path` cannot be written, or holds something other than an unedited page.
     pub fn new(path: &Path, options: HtmlOptions) -> Result<Self> {
-        let document = Document::new(path)?;
+        let file = PageFile::new(path)?;
         Ok(Self {
-            store: BlobStore::in_folder(&document.folder()),
-            document,
+            store: BlobStore::in_folder(&file.folder()).into(),
+            file,
             options,
             files: SourceFiles::default(),
             labels: Vec::new(),
@@ -119,47 +110,61 @@ impl HtmlPage {
         })
     }
 
-    /// How many dispatches it has, and so the position of the next.
-    pub fn dispatches(&self) -> usize {
-        self.labels.len()
+    /// Adds the selected dispatches of `capture`, and returns their summary.
+    pub fn add(&mut self, capture: &Capture, selection: &Selection) -> Result<Report<Summary>> {
+        Ok(self.add_dispatches(capture, selection, Takes::WAVES, "")?.0)
     }
 
-    /// Adds the view of a kernel before and after.
-    pub fn compare(&mut self, comparison: &Comparison<'_>) {
-        let name = format!("c{}", self.comparisons.len());
-        self.essential.push(self.store.put_json(name, comparison));
-        self.comparisons.push(comparison.label.clone());
-    }
-
-    /// Adds the dispatches of `input`, each with its `findings`.
-    pub fn add(&mut self, input: &Input, findings: Vec<Findings>) -> Result<()> {
-        let mut findings = findings.into_iter();
-        input.for_each(|subject| match findings.next() {
-            Some(findings) => self.add_dispatch(subject, findings),
-            None => Ok(()),
+    /// Also returns each dispatch's position in the page, which shows none that has only totals.
+    fn add_dispatches(
+        &mut self,
+        capture: &Capture,
+        selection: &Selection,
+        takes: Takes,
+        prefix: &str,
+    ) -> Result<(Report<Summary>, Vec<Option<usize>>)> {
+        // A comparison needs every instruction.
+        let summary = summary::Options { unabridged: !prefix.is_empty() };
+        let (mut views, mut positions) = (Vec::new(), Vec::new());
+        let report = Report::of(capture, selection, takes, |trace| {
+            positions.push(trace.totals().is_none().then_some(self.optional.len()));
+            if trace.totals().is_some() {
+                return trace.analyse(&summary);
+            }
+            self.add_dispatch(trace, summary.clone()).map(|(answer, view)| {
+                views.push(view);
+                answer
+            })
         })?;
-        Ok(())
+        // A dispatch's name and cards depend on the other dispatches.
+        let shown = report.dispatches.iter().zip(&positions).filter_map(|(a, p)| Some((a, (*p)?)));
+        for ((answer, position), (content, details)) in shown.zip(views) {
+            let content =
+                content::Dispatch { cards: cards::cards(answer, &details, &report), ..content };
+            self.essential.push(self.store.put_json(format!("d{position}"), &content));
+            self.labels.push(format!("{prefix}{}", cards::label(answer)));
+            let cost = (answer.coverage.elapsed_cycles, content.listing.total);
+            if cost > self.costliest.0 {
+                self.costliest = (cost, position);
+            }
+        }
+        Ok((report, positions))
     }
 
-    fn add_dispatch(&mut self, subject: &Subject<'_>, findings: Findings) -> Result<()> {
-        let (program, position) = (subject.program(), self.labels.len());
-        let (markers, lags) = marker_clocks(subject)?;
-        let shared = Shared {
-            subject,
-            dispatch: position,
-            phaser: Phaser::new(program, subject.gpu()),
-            linker: WaitLinker::new(program),
-            markers,
-            entries: subject.kernels().map(|kernel| kernel.entry).collect(),
-            colours: program.ids().map(|_| u16::MAX.into()).collect(),
-            counter_names: subject.counter_names(),
-            store: &self.store,
-            options: &self.options,
-        };
-        let start =
-            |engine| Recorder::new(&shared, engine, lags.get(&engine).cloned().unwrap_or_default());
-        let (recorded, _) = subject.fold(start, Recorder::add, Recorder::finish)?;
-        let classes = shared.colours.into_iter().map(|colour| colour.into_inner().to_be_bytes());
+    fn add_dispatch(
+        &mut self,
+        trace: &Trace<'_>,
+        summary: summary::Options,
+    ) -> Result<(Answer<Summary>, (content::Dispatch, Details))> {
+        let timeline = Timeline::new(self.optional.len(), self.store.clone(), self.options.clone());
+        let all = (timeline, summary, waits::Options::default(), loops::Options::default());
+        let (Answer { coverage, found }, documents) = crate::analysis::with_cards(trace, all)?;
+        let (
+            Drawn { engines: recorded, colours, regions, by_instruction, by_line },
+            summary,
+            waits,
+            loops,
+        ) = found;
 
         let (mut engines, mut optional) = (Vec::new(), Vec::new());
         for recorded in recorded {
@@ -169,32 +174,39 @@ impl HtmlPage {
             optional.extend(recorded.optional);
             engines.push(recorded.engine);
         }
-        let paths = listing::source_paths(program, &findings);
-        let evidence =
-            Evidence::new(subject.trace().map(|t| t.dispatch), subject.library(), program);
-        let files = self.files.add(paths, evidence, &self.options, &self.store);
+        self.optional.push(optional);
+
+        let findings = Findings {
+            total: by_instruction.overall.total,
+            instructions: by_instruction.hotspots,
+            lines: by_line.hotspots,
+            waits: waits.waits,
+            loops: loops.rows,
+        };
+        let program = trace.program();
+        let evidence = Evidence::new(trace.raw().map(|raw| raw.dispatch), trace.library(), program);
+        let files = self.files.add(
+            listing::source_paths(program, &findings),
+            evidence,
+            &self.options,
+            &self.store,
+        );
         let name = |symbol: Option<&str>| symbol.map_or("an unnamed kernel".into(), short_name);
-        let dispatch = content::Dispatch {
-            cards: &findings.cards,
-            clock_hz: findings.clock_hz,
-            listing: listing::listing(program, &findings, &files, classes),
-            kernels: subject.kernels().map(|kernel| name(kernel.symbol.as_deref())).collect(),
+        let content = content::Dispatch {
+            cards: Vec::new(),
+            clock_hz: summary.clock_hz,
+            listing: listing::listing(program, &findings, &files, colours.into_iter()),
+            kernels: trace.kernels().map(|kernel| name(kernel.symbol.as_deref())).collect(),
             engines,
         };
-        self.essential.push(self.store.put_json(format!("d{position}"), &dispatch));
-        self.optional.push(optional);
-        let cost = (findings.elapsed_cycles, findings.total);
-        if cost > self.costliest.0 {
-            self.costliest = (cost, position);
-        }
-        self.labels.push(findings.label);
-        Ok(())
+        let details = Details { loops: findings.loops, regions, documents };
+        Ok((Answer { coverage, found: summary }, (content, details)))
     }
 
-    /// Writes the file. `class_name` words the cycle classes.
-    pub fn write(self, title: &str, class_name: fn(CycleClass) -> &'static str) -> Result<Written> {
+    /// Writes the file.
+    pub fn write(self, title: &str) -> Result<Written> {
         self.check_choices()?;
-        let Self { document, store, files, mut essential, .. } = self;
+        let Self { file, store, files, mut essential, .. } = self;
         let name = |&key| content::ClassName { key, name: class_name(key) };
         let index = content::Index {
             title,
@@ -208,12 +220,12 @@ impl HtmlPage {
         essential.push(store.put_json("index".into(), &index));
         essential.extend_from_slice(&files.stored);
 
-        let least = document.own_bytes() + essential.iter().map(Stored::page_bytes).sum::<u64>();
+        let least = file.own_bytes() + essential.iter().map(Stored::page_bytes).sum::<u64>();
         let kept = budget::fitting(&self.optional, self.options.most_bytes.saturating_sub(least));
         let blobs = essential.iter().chain(kept.iter().map(|part| &part.blob));
-        let path = document.path().to_owned();
+        let path = file.path().to_owned();
         let failure = Error::writing(&path);
-        let set_aside = document.write(&store.finish().map_err(failure)?, blobs)?;
+        let set_aside = file.write(&store.finish().map_err(failure)?, blobs)?;
         Ok(Written {
             bytes: least + kept.iter().map(|part| part.blob.page_bytes()).sum::<u64>(),
             waves: self.waves,

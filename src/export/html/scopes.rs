@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::blobs::{Numbers, Packer};
-use crate::analysis::{Marked, MarkerTable, Sender};
+use crate::analysis::marker_table::MarkerTable;
+use crate::analysis::scopes::{Marked, Sender};
 use crate::units::{Cycle, Pc};
 use crate::wave::Location;
 

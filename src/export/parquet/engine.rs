@@ -8,12 +8,13 @@ use parquet::data_type::ByteArray;
 
 use super::encoding::{Encoder, RowGroups};
 use super::tables;
-use crate::analysis::{Costs, WaitLinker};
+use crate::analysis::wait_links::WaitLinker;
 use crate::error::Result;
 use crate::export::Progress;
 use crate::export::folder::Folder;
+use crate::instruction_sums::Costs;
 use crate::model::Batch;
-use crate::pipeline::{Sink, Trace};
+use crate::pipeline::{RawTrace, Sink};
 use crate::units::Pc;
 use crate::wave::CounterSample;
 
@@ -30,7 +31,7 @@ pub(super) struct Shared<'a> {
 
 impl<'a> Shared<'a> {
     pub fn new(
-        trace: &Trace<'_>,
+        trace: &RawTrace<'_>,
         folder: &'a Folder,
         costs: &'a Mutex<Costs>,
         progress: &'a dyn Progress,

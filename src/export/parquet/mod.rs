@@ -16,20 +16,20 @@ use tables::Table;
 use super::Progress;
 use super::folder::Folder;
 use super::format::{TABLES, partition_of};
-use crate::analysis::Costs;
 use crate::error::Result;
-use crate::pipeline::{Dispatch, Outcome, Trace};
+use crate::instruction_sums::Costs;
+use crate::pipeline::{Outcome, RawDispatch, RawTrace};
 
 /// Raised when a column goes or changes its meaning. Columns and tables may be added without that.
 const FORMAT_VERSION: u32 = 1;
 
-pub(super) fn names(dispatch: Dispatch<'_>) -> Vec<String> {
+pub(super) fn names(dispatch: RawDispatch<'_>) -> Vec<String> {
     TABLES.map(|table| partition_of(dispatch, table)).into()
 }
 
 /// Decodes `trace` and writes its part of every table, even of one for which it has no rows.
 pub(super) fn write(
-    trace: &Trace<'_>,
+    trace: &RawTrace<'_>,
     folder: &Folder,
     progress: &dyn Progress,
 ) -> Result<Outcome> {

@@ -7,9 +7,10 @@ use std::io;
 use parquet::data_type::ByteArray;
 
 use super::encoding::{Cell, Encoder};
-use crate::analysis::{Cost, Costs, WaitLink};
+use crate::analysis::wait_links::WaitLink;
 use crate::code::{InstructionId, Program, demangle};
 use crate::export::format::TABLES;
+use crate::instruction_sums::{Cost, Costs};
 use crate::model::{Execution, Wave};
 use crate::units::{Cycle, WaveState};
 use crate::wave::{CounterSample, Location, Occupancy};

@@ -9,19 +9,22 @@ use super::proto::{DebugAnnotation, TrackEvent};
 use super::sequence::{Packets, Sequence, Track};
 use super::tracks::{Node, Tracks};
 use super::wave::{self, Place};
-use crate::analysis::{EngineClock, Marked, MarkerTable, ScopeTracker, Sender, WaitLinker};
+use crate::analysis::clock_alignment::EngineClock;
+use crate::analysis::marker_table::MarkerTable;
+use crate::analysis::scopes::{Marked, ScopeTracker, Sender};
+use crate::analysis::wait_links::WaitLinker;
 use crate::code::short_name;
 use crate::error::Result;
 use crate::export::Progress;
 use crate::export::folder::Folder;
 use crate::model::{Batch, Wave};
-use crate::pipeline::{Sink, Trace};
+use crate::pipeline::{RawTrace, Sink};
 use crate::units::{Cycle, Pc};
 use crate::wave::{Location, Occupancy, Records};
 
 /// What the engines of a dispatch share.
 pub(super) struct Shared<'a> {
-    trace: &'a Trace<'a>,
+    trace: &'a RawTrace<'a>,
     folder: &'a Folder,
     progress: &'a dyn Progress,
     /// The dispatch's track.
@@ -34,7 +37,7 @@ pub(super) struct Shared<'a> {
 
 impl<'a> Shared<'a> {
     pub fn new(
-        trace: &'a Trace<'a>,
+        trace: &'a RawTrace<'a>,
         folder: &'a Folder,
         progress: &'a dyn Progress,
         root: Track,

@@ -6,7 +6,8 @@ use std::io;
 use super::proto::{DebugAnnotation, TrackEvent};
 use super::sequence::{Sequence, Track};
 use super::tracks::{Node, Tracks};
-use crate::analysis::{Marked, MarkerTable, Scope, Sender};
+use crate::analysis::marker_table::MarkerTable;
+use crate::analysis::scopes::{Marked, Scope, Sender};
 use crate::units::Cycle;
 use crate::wave::Location;
 

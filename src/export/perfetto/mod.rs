@@ -19,22 +19,22 @@ use sequence::{Sequence, TOP};
 use super::Progress;
 use super::folder::Folder;
 use super::format::file_of;
-use crate::analysis::clock_origins;
+use crate::analysis::clock_alignment::clock_origins;
 use crate::code::short_name;
 use crate::error::Result;
 use crate::input::WRITER;
-use crate::pipeline::{Dispatch, Outcome, Trace};
+use crate::pipeline::{Outcome, RawDispatch, RawTrace};
 
 /// Raised when a track, a slice or an argument goes or changes its meaning.
 const FORMAT_VERSION: i64 = 1;
 
-pub(super) fn name(dispatch: Dispatch<'_>) -> String {
+pub(super) fn name(dispatch: RawDispatch<'_>) -> String {
     file_of(dispatch, "pftrace")
 }
 
 /// Decodes `trace` and writes its file.
 pub(super) fn write(
-    trace: &Trace<'_>,
+    trace: &RawTrace<'_>,
     folder: &Folder,
     progress: &dyn Progress,
 ) -> Result<Outcome> {
@@ -59,13 +59,13 @@ pub(super) fn write(
     Ok(outcome)
 }
 
-fn title(trace: &Trace<'_>) -> String {
+fn title(trace: &RawTrace<'_>) -> String {
     let kernel = trace.kernel_names().first().map(|symbol| format!(": {}", short_name(symbol)));
     format!("Dispatch {}{} (1 ns = 1 cycle)", trace.dispatch.id(), kernel.unwrap_or_default())
 }
 
 /// The event that says what the file is, and what is wrong with its trace.
-fn about(trace: &Trace<'_>, outcome: &Outcome, aligned: bool) -> TrackEvent {
+fn about(trace: &RawTrace<'_>, outcome: &Outcome, aligned: bool) -> TrackEvent {
     let diagnostics: Vec<_> = outcome.diagnostics.iter().map(ToString::to_string).collect();
     TrackEvent {
         name: WRITER.into(),

@@ -9,7 +9,7 @@ use std::io;
 use super::names::Names;
 use super::proto::TrackEvent;
 use super::sequence::{Sequence, Track};
-use crate::analysis::WaitLinker;
+use crate::analysis::wait_links::WaitLinker;
 use crate::model::Wave;
 use crate::units::Cycle;
 

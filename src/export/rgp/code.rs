@@ -7,7 +7,7 @@ use crate::diagnostic::Severity;
 use crate::error::Result;
 use crate::input::rgp::{Supplement, layout};
 use crate::input::{Bytes, CodeFile, CodeFormat};
-use crate::pipeline::Trace;
+use crate::pipeline::RawTrace;
 use crate::units::Pc;
 
 /// A record of the code object database.
@@ -22,7 +22,7 @@ pub(super) struct Object {
 
 /// The objects in which the dispatch's waves started or ran, and all else that it takes to decode
 /// them again. A process may have loaded thousands more.
-pub(super) fn gather(trace: &Trace<'_>) -> Result<(Vec<Object>, Supplement)> {
+pub(super) fn gather(trace: &RawTrace<'_>) -> Result<(Vec<Object>, Supplement)> {
     let entries = trace.kernels.iter().filter_map(|kernel| kernel.entry);
     let functions = trace.program().functions().iter().map(|function| function.start);
     let places: BTreeSet<Pc> = entries.chain(functions).collect();
@@ -53,7 +53,7 @@ pub(super) fn gather(trace: &Trace<'_>) -> Result<(Vec<Object>, Supplement)> {
 }
 
 /// What the capture says of the dispatch and of the code objects `ids`.
-fn facts(trace: &Trace<'_>, ids: &BTreeSet<u64>) -> Supplement {
+fn facts(trace: &RawTrace<'_>, ids: &BTreeSet<u64>) -> Supplement {
     let announced = trace.engines.iter().map(|engine| &engine.prescan.from_start);
     let loads = announced.chain(trace.loads.iter().copied()).flat_map(|map| map.loads());
     let mut sizes = BTreeMap::new();

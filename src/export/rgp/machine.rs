@@ -2,7 +2,7 @@
 
 use super::chunks::{Fields, words};
 use crate::input::rgp::layout::{API_HIP, GFX_LEVEL_OFFSET, gfx_level};
-use crate::pipeline::Trace;
+use crate::pipeline::RawTrace;
 use crate::target::{SIMDS_PER_UNIT, Target};
 
 /// RGP is said to need clocks that are not 0. With this clock, its nanoseconds are cycles.
@@ -18,7 +18,7 @@ pub(super) fn api_info() -> Fields {
     Fields::new(560).with(16, words(&[API_HIP])).with(544, words(&[TRACES_ALL_INSTRUCTIONS]))
 }
 
-pub(super) fn asic_info(trace: &Trace<'_>) -> Fields {
+pub(super) fn asic_info(trace: &RawTrace<'_>) -> Fields {
     const HAS_PS1_EVENT_TOKENS: u32 = 2;
     const HARDWARE_CONTEXTS: u32 = 8;
     const MASKED_ENGINES: usize = 32;

@@ -14,15 +14,15 @@ use super::folder::Folder;
 use super::format::file_of;
 use crate::error::Result;
 use crate::input::rgp::layout::*;
-use crate::pipeline::{Dispatch, Outcome, Trace};
+use crate::pipeline::{Outcome, RawDispatch, RawTrace};
 
-pub(super) fn name(dispatch: Dispatch<'_>) -> String {
+pub(super) fn name(dispatch: RawDispatch<'_>) -> String {
     file_of(dispatch, "rgp")
 }
 
 /// Writes the file, and then decodes `trace` for what the manifest says of it.
 pub(super) fn write(
-    trace: &Trace<'_>,
+    trace: &RawTrace<'_>,
     folder: &Folder,
     progress: &dyn Progress,
 ) -> Result<Outcome> {
@@ -36,7 +36,7 @@ pub(super) fn write(
         write_code(&objects, &mut chunks)?;
         write_streams(trace, &mut chunks, progress)
     })?;
-    trace.for_each_wave(|_| {})
+    trace.outcome()
 }
 
 fn write_code(objects: &[Object], chunks: &mut Chunks<impl Write>) -> io::Result<()> {
@@ -72,7 +72,7 @@ fn write_code(objects: &[Object], chunks: &mut Chunks<impl Write>) -> io::Result
 }
 
 fn write_streams(
-    trace: &Trace<'_>,
+    trace: &RawTrace<'_>,
     chunks: &mut Chunks<impl Write>,
     progress: &dyn Progress,
 ) -> io::Result<()> {

@@ -8,9 +8,8 @@ use std::time::SystemTime;
 use serde_json::Value;
 
 use crate::code::{Program, file_name, source_checksums};
-use crate::input::Library;
-use crate::input::{Blob, Bytes, CodeFormat};
-use crate::pipeline::Dispatch;
+use crate::input::{Blob, Bytes, CodeFormat, Library};
+use crate::pipeline::RawDispatch;
 
 /// Follows the number in the name of a copy that may not be what was compiled.
 pub const CHANGED_COPY: &str = "-changed";
@@ -33,7 +32,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 
 impl<'a> Evidence<'a> {
     /// There is no `dispatch` if an export is read.
-    pub fn new(dispatch: Option<Dispatch<'_>>, library: &'a Library, program: &Program) -> Self {
+    pub fn new(dispatch: Option<RawDispatch<'_>>, library: &'a Library, program: &Program) -> Self {
         let code = library.files.iter().map(|file| file.input());
         let code = code.chain(dispatch.and_then(|dispatch| dispatch.input.listing.as_ref()));
         let listings = code.filter(|input| input.format == CodeFormat::Listing);
@@ -41,8 +40,8 @@ impl<'a> Evidence<'a> {
         let folders = BTreeSet::from_iter(listings.iter().filter_map(|path| path.parent()));
 
         let trace = dispatch.and_then(|dispatch| dispatch.input.streams.first()?.blob.path());
-        let given = Vec::from_iter(dispatch.iter().flat_map(Dispatch::paths_of_capture));
-        let containers = dispatch.iter().flat_map(Dispatch::containers_of_capture);
+        let given = Vec::from_iter(dispatch.iter().flat_map(RawDispatch::paths_of_capture));
+        let containers = dispatch.iter().flat_map(RawDispatch::containers_of_capture);
         let ids = BTreeSet::from_iter(program.functions().iter().map(|f| f.start.code_object));
         let objects = ids.into_iter().flat_map(|id| library.objects(id));
         Self {

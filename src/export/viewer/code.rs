@@ -8,12 +8,12 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::VERSION;
-use crate::analysis::{Cost, Costs, SampleCounts};
 use crate::code::{InstructionId, Label, ListedFunction, demangle, funcmap_rows};
 use crate::error::Result;
 use crate::export::destination::Staged;
 use crate::export::json_text::Snippet;
-use crate::pipeline::Trace;
+use crate::instruction_sums::{Cost, Costs, SampleCounts};
+use crate::pipeline::RawTrace;
 use crate::units::Pc;
 
 /// What a row of `code.json` stands for.
@@ -26,7 +26,7 @@ enum Line<'a> {
 /// A function's header, and then its instructions. Hand-written assembly has labels among them.
 fn lines_of<'a>(
     function: &'a ListedFunction,
-    trace: &'a Trace<'_>,
+    trace: &'a RawTrace<'_>,
 ) -> impl Iterator<Item = Line<'a>> {
     let object = trace.library.object_at(trace.family(), function.start);
     let body = function.ids().flat_map(move |id| {
@@ -43,7 +43,7 @@ fn lines_of<'a>(
 pub(super) struct Lines(Vec<Snippet>);
 
 impl Lines {
-    pub fn new(trace: &Trace<'_>) -> Self {
+    pub fn new(trace: &RawTrace<'_>) -> Self {
         let lines = trace.program().functions().iter().flat_map(|f| lines_of(f, trace)).enumerate();
         let numbers =
             lines.filter(|line| matches!(line.1, Line::Instruction(_))).map(|line| line.0);
@@ -111,7 +111,7 @@ struct CodeJson<'a> {
 }
 
 /// Lines were fixed before it was known what ran. Functions at the end can still be left out.
-fn listed<'a>(trace: &'a Trace<'_>, costs: &Costs) -> &'a [ListedFunction] {
+fn listed<'a>(trace: &'a RawTrace<'_>, costs: &Costs) -> &'a [ListedFunction] {
     let (program, samples) = (trace.program(), trace.samples());
     let ran = |function: &ListedFunction| {
         function.ids().any(|id| costs[id].hits > 0 || !samples.of(id).is_empty())
@@ -120,7 +120,7 @@ fn listed<'a>(trace: &'a Trace<'_>, costs: &Costs) -> &'a [ListedFunction] {
 }
 
 /// Every path that `code.json` names.
-pub(super) fn source_paths<'a>(trace: &'a Trace<'_>, costs: &Costs) -> BTreeSet<&'a str> {
+pub(super) fn source_paths<'a>(trace: &'a RawTrace<'_>, costs: &Costs) -> BTreeSet<&'a str> {
     let program = trace.program();
     let ids = listed(trace, costs).iter().flat_map(ListedFunction::ids);
     let mut paths = BTreeSet::new();
@@ -129,7 +129,7 @@ pub(super) fn source_paths<'a>(trace: &'a Trace<'_>, costs: &Costs) -> BTreeSet<
     paths
 }
 
-pub(super) fn write(trace: &Trace<'_>, costs: &Costs, staged: &Staged) -> Result<()> {
+pub(super) fn write(trace: &RawTrace<'_>, costs: &Costs, staged: &Staged) -> Result<()> {
     let is_sampled = !trace.samples().overall.is_empty();
     let rows_of = |f| lines_of(f, trace).map(|line| row(line, f.start, trace, costs));
     let mut rows: Vec<Row<'_>> = listed(trace, costs).iter().flat_map(rows_of).collect();
@@ -151,7 +151,7 @@ pub(super) fn write(trace: &Trace<'_>, costs: &Costs, staged: &Staged) -> Result
     staged.beside.write(&staged.stats_name, |file| write_stats(&rows, file))
 }
 
-fn row<'a>(line: Line<'_>, start: Pc, trace: &'a Trace<'_>, costs: &Costs) -> Row<'a> {
+fn row<'a>(line: Line<'_>, start: Pc, trace: &'a RawTrace<'_>, costs: &Costs) -> Row<'a> {
     let mut samples = SampleCounts::default();
     let (text, source, address, cost) = match line {
         Line::Header(ListedFunction { symbol, .. }) => {
@@ -178,7 +178,7 @@ fn row<'a>(line: Line<'_>, start: Pc, trace: &'a Trace<'_>, costs: &Costs) -> Ro
 }
 
 /// The markers of every object that a wave started in, traced or not.
-fn funcmap<'a>(trace: &'a Trace<'_>) -> Vec<FuncmapColumns<'a>> {
+fn funcmap<'a>(trace: &'a RawTrace<'_>) -> Vec<FuncmapColumns<'a>> {
     let entries = trace.kernels.iter().filter_map(|kernel| kernel.entry);
     let ids: BTreeSet<u64> = entries.map(|entry| entry.code_object).collect();
     let mut rows = Vec::new();

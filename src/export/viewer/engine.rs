@@ -10,11 +10,12 @@ use super::occupancy::{EngineOccupancy, KernelIds, OccupancyText};
 use super::series::{Series, SeriesFiles};
 use super::wave_file::{self, WaveFile};
 use super::wave_states::WaveStates;
-use crate::analysis::{Costs, WaitLinker};
+use crate::analysis::wait_links::WaitLinker;
 use crate::code::Program;
 use crate::error::Result;
 use crate::export::Progress;
 use crate::export::folder::Folder;
+use crate::instruction_sums::Costs;
 use crate::model::Batch;
 use crate::pipeline::Sink;
 

@@ -11,7 +11,7 @@ use super::wave_file::WaveFile;
 use crate::error::Result;
 use crate::export::folder::Folder;
 use crate::input::WRITER;
-use crate::pipeline::Trace;
+use crate::pipeline::RawTrace;
 
 #[derive(Serialize)]
 struct Filenames<'a> {
@@ -52,7 +52,7 @@ impl Serialize for Slot<'_> {
     }
 }
 
-pub(super) fn write(trace: &Trace<'_>, engines: &[Written], folder: &Folder) -> Result<()> {
+pub(super) fn write(trace: &RawTrace<'_>, engines: &[Written], folder: &Folder) -> Result<()> {
     let parts = |select: fn(&SeriesFiles) -> &[Part]| {
         let all = engines.iter().map(|written| (written.engine, select(&written.series)));
         all.filter(|(_, parts)| !parts.is_empty()).collect()

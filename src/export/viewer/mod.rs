@@ -14,22 +14,24 @@ mod wave_states;
 use code::Lines;
 use engine::{EngineFiles, Shared};
 use occupancy::KernelIds;
-pub(super) use snapshots::Snapshots;
 use wave_states::WaveStates;
 
 use super::destination::Staged;
 use super::sources::{Evidence, SourceReader};
 use super::{ExportOptions, Progress};
-use crate::analysis::{Costs, WaitLinker};
+use crate::analysis::wait_links::WaitLinker;
 use crate::error::Result;
-use crate::pipeline::{Outcome, Trace};
+use crate::instruction_sums::Costs;
+use crate::pipeline::{Outcome, RawTrace};
+
+pub(super) use snapshots::Snapshots;
 
 /// The version of the viewer's format.
 const VERSION: &str = "3.1.0";
 
 /// Decodes `trace` and writes all its files.
 pub(super) fn write(
-    trace: &Trace<'_>,
+    trace: &RawTrace<'_>,
     staged: &Staged,
     options: &ExportOptions,
     progress: &dyn Progress,

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::export::folder::Folder;
 use crate::export::json_text::{JsonText, RisingNumbers};
 use crate::input::{Bytes, Spool};
-use crate::pipeline::Trace;
+use crate::pipeline::RawTrace;
 use crate::units::{Cycle, Pc};
 use crate::wave::{Event, EventType, Launch, Occupancy, Records};
 
@@ -38,7 +38,7 @@ pub(super) struct KernelIds {
 }
 
 impl KernelIds {
-    pub fn new(trace: &Trace<'_>) -> Self {
+    pub fn new(trace: &RawTrace<'_>) -> Self {
         let mut table = Self { ids: HashMap::new(), names: vec![Pc::default().to_string()] };
         // Kernels that launched no wave come last.
         let (launched, others): (Vec<_>, Vec<_>) =

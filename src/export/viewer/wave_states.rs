@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::analysis::{Run, StateCounts};
+use crate::analysis::state_counts::{EncodedTimeline, StateCounts};
 use crate::error::Result;
 use crate::export::folder::Folder;
 use crate::export::json_text::{JsonText, RisingNumbers};
@@ -14,7 +14,7 @@ use crate::model::Wave;
 use crate::units::WaveState;
 
 /// The timelines of all waves so far, from all engines.
-pub(super) struct WaveStates(Mutex<(Spool, Vec<Run>)>);
+pub(super) struct WaveStates(Mutex<(Spool, Vec<EncodedTimeline>)>);
 
 impl WaveStates {
     pub fn new(folder: &Folder) -> Self {
@@ -23,7 +23,8 @@ impl WaveStates {
 
     pub fn add(&self, waves: &[Wave]) -> io::Result<()> {
         let mut bytes = Vec::new();
-        let new_runs: Vec<Run> = waves.iter().map(|wave| Run::encode(wave, &mut bytes)).collect();
+        let new_runs: Vec<EncodedTimeline> =
+            waves.iter().map(|wave| EncodedTimeline::encode(wave, &mut bytes)).collect();
         let (spool, runs) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         runs.extend(new_runs.iter().map(|run| run.moved_by(spool.len() as usize)));
         spool.write_all(&bytes)

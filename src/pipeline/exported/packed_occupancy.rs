@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use crate::pipeline::exported_records::{OccupancyFile, OccupancyRow};
+use super::records::{OccupancyFile, OccupancyRow};
 use crate::units::Cycle;
 
 /// A packed row gives its time in units of this many cycles, rounded down.

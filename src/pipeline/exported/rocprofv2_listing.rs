@@ -12,13 +12,14 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use super::records::Row;
+use super::records::category;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{
     Blob, Bytes, CodeFile, CodeFormat, CodeInput, Disassembler, Library, Rocprofv2Ui,
 };
 use crate::isa::{Class, Facts, mnemonic_of};
-use crate::pipeline::exported_records::{Row, category};
-use crate::pipeline::trace::Kernel;
+use crate::pipeline::raw::trace::Kernel;
 use crate::target::Family;
 use crate::units::{Category, Pc};
 

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::analysis::{Cost, Costs, Totals};
+use super::code::Listing;
 use crate::code::{InstructionId, ListedFunction, Program};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::input::{Blob, Bytes, starts_json};
+use crate::instruction_sums::{Cost, Costs, Totals};
 use crate::isa::Class;
 use crate::limits::LATEST_CYCLE;
-use crate::pipeline::exported_code::Listing;
-use crate::pipeline::trace::Kernel;
+use crate::pipeline::raw::trace::Kernel;
 use crate::target::Family;
 
 /// Whether a file of any name starts as a `code.json` or a statistics CSV does.

@@ -38,7 +38,7 @@
  * A part of what the command line prints.
  * @typedef {object} Card
  * @property {string} title
- * @property {(Remark | Table)[]} parts
+ * @property {(Remark | Table | {lines: Remark[][]})[]} parts
  * @property {string | null} code_object Where the addresses in its text lie.
  * @property {Breakdown | null} breakdown
  * @property {{engine: number, simd: number, slot: number, begin: number} | null} slowest_wave

@@ -121,6 +121,13 @@ export function cardView(classes, card, actions) {
   const words = (text) => enrich(text, card, actions);
   const lines = parts.map((part) => {
     if ("rows" in part) return wordedTable(part, words);
+    if ("lines" in part) {
+      const pieces = part.lines.flatMap((line) => [
+        ...line.map(({ tone, text }) => el("span", tone, text)),
+        "\n",
+      ]);
+      return el("pre", "worded", ...pieces);
+    }
     const kind = `remark ${part.tone} ${/^\d+\.$/.test(part.label) ? "" : "labelled"}`;
     return el("div", kind, el("span", "muted", part.label), el("span", {}, ...words(part.text)));
   });

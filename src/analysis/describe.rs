@@ -1,0 +1,120 @@
+//! How an answer becomes a [`Document`].
+
+use std::cmp::Reverse;
+
+use super::wording::{kernel_names, percent_of};
+use crate::diagnostic::{Code, Diagnostic, Severity, counted};
+use crate::document::{Document, Tone};
+use crate::input::NO_DISPATCH;
+use crate::pipeline::{Answer, Coverage, Report, Selection, UNKNOWN_GPU};
+
+/// Without `--all`, only this many dispatches are shown.
+const SHOWN_DISPATCHES: usize = 3;
+
+/// How much of an answer to show, and how its follow-up commands name the capture.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct View {
+    /// Show this many of the costliest entries, and not the usual number.
+    pub top: Option<usize>,
+    /// Leave nothing out.
+    pub all: bool,
+    /// The shell words that make a command read the same capture. `CAPTURE` stands in for none.
+    pub arguments: Vec<String>,
+    /// The selection that the answer is about.
+    pub selection: Selection,
+}
+
+impl View {
+    /// How many entries to show.
+    pub fn most(&self, usual: usize) -> usize {
+        self.top.unwrap_or(if self.all { usize::MAX } else { usual })
+    }
+
+    /// The arguments that make another command read the same, or only `dispatch` of it.
+    pub fn repeated(&self, dispatch: Option<&Coverage>) -> String {
+        let Selection { dispatches, kernel, process, agent } =
+            dispatch.map_or(self.selection.clone(), |only| only.narrowing(self.selection.clone()));
+        let mut words = self.arguments.clone();
+        words.extend(words.is_empty().then(|| "CAPTURE".into()));
+        words.extend(process.map(|name| format!("--process {}", quoted(&name))));
+        words.extend(agent.map(|agent| format!("--agent {agent}")));
+        words.extend(dispatches.iter().map(|id| format!("--dispatch {id}")));
+        words.extend(kernel.map(|pattern| format!("--kernel {}", quoted(&pattern))));
+        words.join(" ")
+    }
+}
+
+/// A word as a POSIX shell must be given it.
+pub(crate) fn quoted(word: &str) -> String {
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
+}
+
+/// What an analysis found in one dispatch, in words.
+pub trait Describe: Sized {
+    /// Writes what stands below the dispatch's heading.
+    fn describe(answer: &Answer<Self>, document: &mut Document, view: &View);
+
+    /// Ranks the dispatches that have no elapsed time.
+    fn weight(&self) -> (u64, u64) {
+        (0, 0)
+    }
+
+    /// Writes all dispatches: by default, a section for each of those that took longest.
+    fn describe_all(report: &Report<Self>, document: &mut Document, view: &View) {
+        let mut shown: Vec<_> = report.dispatches.iter().collect();
+        shown
+            .sort_by_key(|answer| Reverse((answer.coverage.elapsed_cycles, answer.found.weight())));
+        shown.truncate(if view.all { usize::MAX } else { SHOWN_DISPATCHES });
+        for answer in &shown {
+            dispatch_heading(document, &answer.coverage);
+            let only = (report.dispatches.len() > 1).then_some(&answer.coverage);
+            let selection =
+                only.map_or(view.selection.clone(), |only| only.narrowing(view.selection.clone()));
+            Self::describe(answer, document, &View { selection, ..view.clone() });
+        }
+        if let more @ 1.. = report.dispatches.len() - shown.len() {
+            let more = counted(more as u64, "shorter dispatch");
+            document.gap().line(Tone::Muted, &format!("Left out: {more} (--dispatch N, --all)."));
+        }
+    }
+}
+
+impl<T: Describe> Report<T> {
+    /// What the command prints.
+    pub fn document(&self, view: &View) -> Document {
+        let mut document = Document::default();
+        T::describe_all(self, &mut document, view);
+        document
+    }
+}
+
+pub(crate) fn dispatch_heading(document: &mut Document, coverage: &Coverage) {
+    if coverage.dispatch == NO_DISPATCH && coverage.untraced_launches > 0 {
+        document.heading("Samples without a dispatch");
+        return;
+    }
+    let (dispatch, Coverage { gpu, waves, .. }) = (coverage.name(), coverage);
+    let kernels = match &coverage.kernel_names[..] {
+        [] if coverage.untraced_launches > 1 => "one or more unnamed kernels".into(),
+        names => kernel_names(names),
+    };
+    let (others, waves) = match coverage.untraced_launches {
+        0 => (String::new(), counted(*waves, "traced wave")),
+        1 => (String::new(), "not traced".into()),
+        all => (format!(" and {}", counted(all - 1, "later launch")), "not traced".into()),
+    };
+    let gpu = if gpu == UNKNOWN_GPU { String::new() } else { format!(" on {gpu}") };
+    document.heading(&format!("Dispatch {dispatch}{others}: {kernels}{gpu}, {waves}"));
+    if coverage.stitched < coverage.instructions {
+        let matched = percent_of(coverage.stitched, coverage.instructions);
+        let text = format!("Only the {matched} of instructions that were matched to code count.");
+        document.remark(Tone::Caution, &text);
+    }
+}
+
+/// Whether a diagnostic only says how a sound capture was read. The summary shows these notes.
+pub(crate) fn is_routine(diagnostic: &Diagnostic) -> bool {
+    const OF_EXPORTING: [Code; 2] = [Code::SourceNotCopied, Code::NotExported];
+    diagnostic.severity == Severity::Note && !OF_EXPORTING.iter().any(|&code| diagnostic.is(code))
+}

@@ -1,0 +1,335 @@
+//! A comparison in words.
+
+use super::comparison::{ClassChange, InstructionChange, LoopDiff};
+use super::launches::{Condition, Difference};
+use super::noise::{Change, NoiseSource};
+use super::sides::Run;
+use super::{Diff, KernelDiff, Unchecked, UncheckedReason};
+use crate::analysis::cycle_classes::ratio;
+use crate::analysis::describe::View;
+use crate::analysis::loop_profile::LoopProfile;
+use crate::analysis::wording::{self, class_name, efficiency, kernel_name, mean, per, percent};
+use crate::diagnostic::counted;
+use crate::document::{Cell, Document, Table, Tone, row};
+
+const SHOWN_KERNELS: usize = 2;
+pub(crate) const SHOWN_LOOPS: usize = 2;
+const SHOWN_CHANGES: usize = 6;
+/// Changes below this part of a wave's or an iteration's cycles are shown only with `--all`.
+const SMALL: f64 = 0.005;
+
+impl Diff {
+    /// What `sqtt diff` prints.
+    pub fn document(&self, view: &View) -> Document {
+        let mut document = Document::default();
+        write(&mut document, self, view);
+        document
+    }
+}
+
+fn write(document: &mut Document, diff: &Diff, view: &View) {
+    let shown = if view.all { usize::MAX } else { SHOWN_KERNELS };
+    let kernels: Vec<_> = diff.kernels.iter().filter(|k| view.all || !k.is_repeat).collect();
+    if kernels.len() > 1 {
+        overview(document, &kernels, view.most(12));
+    }
+    kernels.iter().take(shown).for_each(|kernel| write_kernel(document, kernel, view));
+    if let more @ 1.. = kernels.len().saturating_sub(shown) {
+        let more = counted(more as u64, "shorter kernel");
+        document.gap().note(&format!("Left out: the details of {more} (--kernel REGEX, --all)."));
+    }
+    outcome(document, diff);
+}
+
+/// The kernels that were not compared, and the verdict of `--max-regression`.
+pub(crate) fn outcome(document: &mut Document, diff: &Diff) {
+    for (side, runs) in [("before", &diff.only_before), ("after", &diff.only_after)] {
+        if let Some(first) = runs.first() {
+            let more = (runs.len() > 1).then(|| format!(" and {} more", runs.len() - 1));
+            let (name, id) = (kernel_name(first.name.as_deref()), &first.dispatch_name);
+            let text = format!("Only {side}: {name} in dispatch {id}{}", more.unwrap_or_default());
+            document.gap().line(Tone::Caution, &text);
+        }
+    }
+    let Some(most) = diff.max_regression else { return };
+    for Unchecked { run, reason } in &diff.unchecked {
+        let kernel = format!(
+            "{} (dispatch {} of the first)",
+            kernel_name(run.name.as_deref()),
+            run.dispatch_name
+        );
+        let text = match reason {
+            UncheckedReason::WavesLost => format!(
+                "Not checked: a capture lacks waves of {kernel}. Capture again, or leave it out \
+                 with --kernel."
+            ),
+            UncheckedReason::OnlyTotals => format!(
+                "Not checked: a side has only totals for {kernel}. The check judges elapsed time, \
+                 and needs the .att files or the whole export."
+            ),
+            UncheckedReason::NoElapsedTime => format!(
+                "Not checked: a side has no elapsed time for {kernel}. That needs the raw traces, \
+                 or an export with its occupancy.json."
+            ),
+            UncheckedReason::MayBeRenamed => format!(
+                "Not checked: {kernel} is gone, and a kernel with other code is new. Pair them \
+                 with --renamed OLD=NEW, or leave it out with --kernel."
+            ),
+        };
+        document.gap().paragraph(Tone::Bad, &text);
+    }
+    if diff.unchecked.is_empty() && !diff.is_decided() {
+        let text = format!(
+            "Not passed: a side lost data that may belong to any kernel ({}). The warnings say \
+             which files; copy them again, or move them out of the capture.",
+            diff.unassigned_losses.join(", ")
+        );
+        document.gap().paragraph(Tone::Bad, &text);
+    }
+    if diff.regressions.is_empty() && diff.is_decided() {
+        document.gap().line(
+            Tone::Good,
+            &format!("Passed: no kernel's elapsed time grew by more than {most}%."),
+        );
+    } else if !diff.regressions.is_empty() {
+        document.gap().line(Tone::Bad, &format!("Failed: elapsed time grew by more than {most}%"));
+    }
+    for regression in &diff.regressions {
+        let name = kernel_name(diff.kernels[regression.kernel_index].after.name.as_deref());
+        document.remark(Tone::Plain, &format!("{name}: {}", describe(&regression.change, SPEED)));
+    }
+}
+
+fn overview(document: &mut Document, kernels: &[&KernelDiff], most: usize) {
+    document.heading(&format!("{}, longest first", counted(kernels.len() as u64, "kernel")));
+    let mut table = Table::new(">dispatch|<kernel|>elapsed|>wave time|>main loop");
+    let cell = |change: Option<Change>| {
+        change.map_or("".into(), |c| Cell::new(tone_of(&c), format!("{:+.1}%", c.percent)))
+    };
+    for KernelDiff { after, elapsed, comparison, .. } in kernels.iter().take(most) {
+        let name = kernel_name(after.name.as_deref());
+        let changes = [*elapsed, comparison.wave_time, comparison.main_loops().next()].map(cell);
+        table.push([&row![&after.dispatch_name, name][..], &changes].concat());
+    }
+    document.table(table);
+    document.left_out(kernels.len().saturating_sub(most) as u64, "kernel");
+}
+
+/// `a → b`, or only one if they are the same.
+pub(crate) fn both<T>(sides: [T; 2], text: impl Fn(T) -> String) -> String {
+    let [before, after] = sides.map(text);
+    if before == after { before } else { format!("{before} → {after}") }
+}
+
+fn tone_of(change: &Change) -> Tone {
+    match change.is_significant {
+        false => Tone::Plain,
+        true if change.percent < 0.0 => Tone::Good,
+        true => Tone::Bad,
+    }
+}
+
+/// Wave time only explains elapsed time, so it is neither good nor bad where the two disagree.
+fn explaining(change: &Change, kernel: &KernelDiff) -> Tone {
+    let tone = tone_of(change);
+    if kernel.elapsed.is_none_or(|elapsed| tone_of(&elapsed) == tone) { tone } else { Tone::Plain }
+}
+
+/// The words for a fall and a rise of elapsed time, and of the figures that only explain it.
+const SPEED: [&str; 2] = ["faster", "slower"];
+const LENGTH: [&str; 2] = ["shorter", "longer"];
+
+fn describe(change: &Change, words: [&str; 2]) -> String {
+    let Change { before, after, percent, noise, noise_source, is_significant } = *change;
+    if before == after {
+        return format!("{} cycles, unchanged", mean(before));
+    }
+    let change = format!("{} → {} cycles ({percent:+.1}%)", mean(before), mean(after));
+    let source = match noise_source {
+        None => return format!("{change}; the noise is unknown without several traced launches"),
+        Some(NoiseSource::Launches) => "launches",
+        Some(NoiseSource::Engines) => "engines",
+        Some(NoiseSource::Workgroups) => "workgroups",
+    };
+    let verdict = match is_significant {
+        false => "within".into(),
+        true => format!("{}, beyond", words[usize::from(percent > 0.0)]),
+    };
+    format!("{change}: {verdict} the ±{:.1}% between {source}", (100.0 * noise / before).max(0.1))
+}
+
+/// The least change that is worth showing of a wave's cycles.
+fn least_per_wave(KernelDiff { before, .. }: &KernelDiff, all: bool) -> f64 {
+    if all { 0.0 } else { SMALL * ratio(before.cycles.total(), before.waves) }
+}
+
+/// The same of an iteration's cycles.
+fn least(whole: Option<Change>, all: bool) -> f64 {
+    whole.filter(|_| !all).map_or(0.0, |whole| SMALL * whole.before)
+}
+
+pub(crate) fn kernel_facts(document: &mut Document, kernel: &KernelDiff, all: bool) {
+    let (runs, comparison) = ([&kernel.before, &kernel.after], &kernel.comparison);
+    let title = format!(
+        "{} on {}, {} traced waves",
+        both(runs, |run| kernel_name(run.name.as_deref())),
+        both(runs, |run| run.gpu.clone()),
+        both(runs, |run| wording::number(run.waves)),
+    );
+    document.heading(&title);
+    for (label, run @ Run { losses, .. }) in ["Before", "After"].into_iter().zip(runs) {
+        if losses.len() == 1 && run.has_only_totals() {
+            document.fact(label, Tone::Caution, "only each instruction's totals, without waves");
+        } else if !losses.is_empty() {
+            let skew = if run.is_incomplete() { ", which may skew every figure below" } else { "" };
+            document.fact(
+                label,
+                Tone::Caution,
+                &format!("incomplete ({}){skew}", losses.join(", ")),
+            );
+        }
+    }
+    match &kernel.elapsed {
+        Some(change) => {
+            let launches = format!(", as the mean of {} launches", kernel.launches);
+            let launches = if kernel.launches > 1 { &launches } else { "" };
+            document.fact(
+                "Elapsed",
+                tone_of(change),
+                &format!("{}{launches}", describe(change, SPEED)),
+            );
+        }
+        None => document.fact(
+            "Elapsed",
+            Tone::Caution,
+            "unknown, since a side does not record its launches",
+        ),
+    }
+    for Difference { what, before, after } in &kernel.differences {
+        let (label, effect) = match what {
+            Condition::Gpu => ("GPU", "the change is not that of the code alone"),
+            Condition::Engines => ("Engines", "the sides show different parts of the GPU"),
+            Condition::Grid => ("Grid", "a wave does other work, or the problem has another size"),
+            Condition::Clock => {
+                ("Clock", "cycles are compared, and memory takes more of the faster ones")
+            }
+        };
+        document.fact(label, Tone::Caution, &format!("{before} → {after}: {effect}"));
+    }
+    match &comparison.wave_time {
+        Some(change) => {
+            document.fact("Wave time", explaining(change, kernel), &describe(change, LENGTH))
+        }
+        None if runs.iter().any(|run| run.has_only_totals()) => {}
+        None => document.fact(
+            "Wave time",
+            Tone::Caution,
+            "unknown, since no traced wave finished on one side",
+        ),
+    }
+    classes(document, "Per wave", &comparison.classes, least_per_wave(kernel, all));
+}
+
+fn write_kernel(document: &mut Document, kernel: &KernelDiff, view: &View) {
+    kernel_facts(document, kernel, view.all);
+    let comparison = &kernel.comparison;
+    let shown = if view.all { usize::MAX } else { SHOWN_LOOPS };
+    for diff in comparison.loops.iter().take(shown) {
+        loop_facts(document, kernel, diff, view.all);
+        let least = least(diff.cycles_per_iteration, view.all);
+        instructions(document, "per iteration", &diff.instructions, least, view);
+    }
+    if let more @ 1.. = comparison.loops.len().saturating_sub(shown) {
+        document
+            .gap()
+            .note(&format!("Left out: {} (--all).", counted(more as u64, "cheaper loop")));
+    }
+    let least = least_per_wave(kernel, view.all);
+    if comparison.instructions.first().is_some_and(|largest| largest.change.abs() >= least) {
+        if !comparison.loops.is_empty() {
+            document.heading("Elsewhere");
+        }
+        instructions(document, "per wave", &comparison.instructions, least, view);
+    }
+}
+
+pub(crate) fn loop_facts(document: &mut Document, kernel: &KernelDiff, diff: &LoopDiff, all: bool) {
+    let kind = if diff.is_main { "Main loop" } else { "Loop" };
+    let ([Some(before), Some(after)], Some(change)) = (diff.sides(), diff.cycles_per_iteration)
+    else {
+        for (side, only) in ["before", "after"].into_iter().zip(diff.sides()) {
+            let Some(LoopProfile { header, share, .. }) = only else { continue };
+            let text =
+                format!("{kind} at {header:#x}, only {side}: {} of wave time", percent(*share));
+            document.heading(&text);
+        }
+        return;
+    };
+    let loops = [before, after];
+    let line = after.source.as_deref().map(|line| format!(" ({})", wording::source(Some(line))));
+    let headers = both(loops, |l| wording::address(l.header));
+    document.heading(&format!("{kind} at {headers}{}", line.unwrap_or_default()));
+    document.fact("Iteration", explaining(&change, kernel), &describe(&change, LENGTH));
+    let mut text = format!(
+        "{} iterations per wave, of {} instructions",
+        both(loops, |l| per(l.iterations, l.waves)),
+        both(loops, |l| per(l.instructions, l.iterations)),
+    );
+    if loops.iter().any(|l| l.matrix_instructions > 0) {
+        text += &format!(
+            "; matrix efficiency {} per wave",
+            both(loops, |l| efficiency(l.matrix_efficiency))
+        );
+    }
+    document.fact("Work", Tone::Plain, &text);
+    classes(document, "Spent on", &diff.classes, least(Some(change), all));
+}
+
+fn signed(cycles: f64) -> String {
+    format!("{}{}", if cycles < 0.0 { '-' } else { '+' }, mean(cycles.abs()))
+}
+
+fn classes(document: &mut Document, label: &str, changes: &[ClassChange], least: f64) {
+    let changes = changes.iter().map(|c| (class_name(c.class), c.after - c.before));
+    let large = changes.filter(|(_, change)| change.abs() >= least);
+    let parts: Vec<_> = large.map(|(name, change)| format!("{name} {}", signed(change))).collect();
+    if !parts.is_empty() {
+        document.fact(label, Tone::Plain, &parts.join(", "));
+    }
+}
+
+fn instructions(
+    document: &mut Document,
+    unit: &str,
+    changes: &[InstructionChange],
+    least: f64,
+    view: &View,
+) {
+    let large = changes.iter().take_while(|row| row.change.abs() >= least);
+    let shown = large.count().min(view.most(SHOWN_CHANGES));
+    let mut table = Table::new(&format!(">{unit}|>before|>after|<address|<instruction|<source"));
+    for InstructionChange { before, after, change } in &changes[..shown] {
+        let Some(latest) = after.as_ref().or(before.as_ref()) else { continue };
+        let earliest = before.as_ref().unwrap_or(latest);
+        // Registers always move, but a wait's new counts are the news.
+        let text = match latest.site.text.starts_with("s_wait") {
+            true => both([earliest, latest], |row| row.site.text.clone()),
+            false => wording::instruction(&latest.site.text),
+        };
+        table.push(row![
+            Cell::new(if *change < 0.0 { Tone::Good } else { Tone::Bad }, signed(*change)),
+            before.as_ref().map_or("-".into(), |row| mean(row.cycles)),
+            after.as_ref().map_or("-".into(), |row| mean(row.cycles)),
+            Cell::new(
+                Tone::Muted,
+                both([earliest, latest], |row| wording::address(row.site.address))
+            ),
+            text,
+            Cell::new(Tone::Muted, wording::source(latest.site.source.as_deref())),
+        ]);
+    }
+    if shown > 0 {
+        document.gap().table(table);
+        document.left_out((changes.len() - shown) as u64, "smaller change");
+    }
+}

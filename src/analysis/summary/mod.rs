@@ -1,0 +1,329 @@
+//! Whether a capture can be trusted, and where each kernel's cycles go.
+//!
+//! ```
+//! let capture = sqtt::Capture::open(&["fixtures/gfx942"], &Default::default())?;
+//! let report = capture.summary(&sqtt::Selection::default())?;
+//! let kernel = &report.dispatches[0].found.kernels[0];
+//! assert_eq!(kernel.profile.cycles.total(), kernel.profile.wave_cycles);
+//! println!("{}", report.document(&Default::default()));
+//! # Ok::<(), sqtt::Error>(())
+//! ```
+
+pub(crate) mod largest_costs;
+pub(crate) mod measured;
+pub(crate) mod occupancy_limit;
+pub(crate) mod residency;
+pub(crate) mod target_cu;
+pub(crate) mod text;
+pub(crate) mod valu_time;
+
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer};
+
+use self::occupancy_limit::wave_slots;
+use self::residency::Residency;
+use self::target_cu::{CuLaunches, TargetCu};
+use self::valu_time::{MatrixInstructions, ValuTime};
+use super::pass::Analysis;
+use super::profile::{KernelProfiles, Profile, Profiled, Profiles, SlowestWave};
+use crate::analysis::cycle_classes::Cycles;
+use crate::error::Result;
+use crate::input::Profiler;
+use crate::instruction_sums::SampleCounts;
+use crate::model::Batch;
+use crate::pipeline::{Coverage, Takes, Trace, Untraced};
+use crate::units::Pc;
+use crate::wave::CounterSample;
+
+pub use largest_costs::{LargestCost, PipeUse};
+pub use measured::CounterFigures;
+pub use occupancy_limit::{Limiter, Resources};
+pub use residency::Achieved;
+
+/// The summary of one dispatch.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Summary {
+    /// The mean shader clock, if the trace has clock samples.
+    pub clock_hz: Option<u64>,
+    /// Its size in work-items, if a results file gives it.
+    pub grid: Option<[u32; 3]>,
+    /// Waves that the selected kernels launched on the traced shader engines.
+    pub waves_launched: u64,
+    /// Their traced waves whose end is not in the trace.
+    pub waves_cut: u64,
+    /// Their executed instructions that have a source line.
+    pub with_source: u64,
+    /// The CUs (WGPs from gfx10) that were traced in detail, as far as is known.
+    pub traced_cus: Vec<u8>,
+    /// The engines that ran waves but none on the traced CU, and so traced no instruction.
+    pub engines_without_traced_cu: Vec<u32>,
+    /// A CU that ran waves on more engines than the traced CU, or clearly more waves.
+    pub better_cu: Option<u8>,
+    /// What captured it, for the wording of advice.
+    #[serde(skip)]
+    pub(crate) profiler: Profiler,
+    /// The sum of the lifetimes of their traced waves.
+    pub wave_cycles: u64,
+    /// `wave_cycles` by class.
+    pub cycles: Cycles,
+    /// The selected kernels, by elapsed time, longest first.
+    pub kernels: Vec<KernelSummary>,
+    /// The PC samples, from all CUs. Absent if there are none.
+    #[serde(skip_serializing_if = "SampleCounts::is_empty")]
+    pub samples: SampleCounts,
+    /// The counters that were read for whole launches, by name.
+    pub counters: Vec<CounterFigures>,
+    /// The SQ counters in the trace, in the order in which they were asked for.
+    pub trace_counters: Vec<TraceCounter>,
+}
+
+/// One SQ counter of a trace.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct TraceCounter {
+    /// Its name, or `counter_` and its position if no file gives the name.
+    pub name: String,
+    /// Its sum over the whole trace and all CUs that reported it.
+    pub total: u64,
+}
+
+/// The summary of one kernel within a dispatch.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct KernelSummary {
+    /// What its traced waves did.
+    #[serde(flatten)]
+    pub profile: Profile,
+    /// What it needs.
+    pub resources: Resources,
+    /// Its waves on all CUs of the traced engines. Null if no launch was recorded.
+    pub occupancy: Option<Achieved>,
+    /// How many of its waves fit on a SIMD, if its resources are known. Whole workgroups fit on a
+    /// CU or WGP, so this may be a fraction.
+    #[serde(serialize_with = "as_integer_if_whole")]
+    pub most_waves_per_simd: Option<f64>,
+    /// How busy the traced SIMDs' pipes were. Null if no launch was recorded.
+    pub pipes: Option<PipeUse>,
+    /// What kept occupancy from being higher, if that is known.
+    pub limited_by: Option<Limiter>,
+    /// Its slowest wave that finished.
+    pub slowest_wave: Option<SlowestWave>,
+    /// The three classes that can cost a SIMD the most time.
+    pub largest_costs: Vec<LargestCost>,
+}
+
+fn as_integer_if_whole<S: Serializer>(number: &Option<f64>, out: S) -> Result<S::Ok, S::Error> {
+    match *number {
+        Some(whole) if whole.fract() == 0.0 => out.serialize_u64(whole as u64),
+        _ => number.serialize(out),
+    }
+}
+
+impl KernelSummary {
+    /// What kernels are ranked by: elapsed time, and without that the traced waves' cycles.
+    pub(crate) fn cost(&self) -> (Option<u64>, u64) {
+        (self.occupancy.as_ref().map(|achieved| achieved.elapsed_cycles), self.profile.wave_cycles)
+    }
+}
+
+/// How to summarise.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[non_exhaustive]
+#[cfg_attr(
+    feature = "cli",
+    command(
+        after_help = "--top counts kernels. What --json prints is also a baseline for `diff`."
+    )
+)]
+pub struct Options {
+    /// Keep every loop and instruction. Without this, a summary is small enough to be a baseline.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub unabridged: bool,
+}
+
+impl Analysis for Options {
+    type Shared<'t> = (KernelProfiles<'t>, MatrixInstructions);
+    type Engine<'s> = EngineFigures;
+    type Partial = EngineFigures;
+    type Answer = Summary;
+
+    const TAKES: Takes = Takes { untraced: Untraced::All, totals: true };
+
+    fn prepare<'t>(&self, trace: &'t Trace<'t>) -> Result<Self::Shared<'t>> {
+        Ok((KernelProfiles::new(trace), MatrixInstructions::new(trace.program())))
+    }
+
+    fn begin(&self, _: &Self::Shared<'_>, engine: u32) -> EngineFigures {
+        EngineFigures { cus: CuLaunches::new(engine), ..EngineFigures::default() }
+    }
+
+    fn add(
+        &self,
+        (profiles, matrix): &Self::Shared<'_>,
+        figures: &mut EngineFigures,
+        batch: &Batch,
+    ) {
+        profiles.add(batch);
+        figures.valu.add(batch, matrix);
+        figures.residency.add(batch);
+        figures.cus.add(batch);
+        let counts = batch.records.counters.iter().flat_map(CounterSample::indexed_counts);
+        figures.count(counts.map(|(index, count)| (index, count.into())));
+    }
+
+    fn end(&self, mut figures: EngineFigures) -> EngineFigures {
+        figures.valu.finish();
+        EngineFigures { residency: figures.residency.finish(), ..figures }
+    }
+
+    fn finish(
+        &self,
+        (profiles, _): Self::Shared<'_>,
+        engines: Vec<EngineFigures>,
+        coverage: &Coverage,
+    ) -> Summary {
+        let mut summary = Summary::new(profiles.trace, profiles.profiles(), engines, coverage);
+        if !self.unabridged {
+            summary.kernels.iter_mut().for_each(|kernel| kernel.profile.abridge());
+        }
+        summary
+    }
+}
+
+/// What a summary takes from a shader engine besides its traced waves.
+#[derive(Debug, Default)]
+#[doc(hidden)]
+pub struct EngineFigures {
+    residency: Residency,
+    cus: CuLaunches,
+    valu: ValuTime,
+
+    /// By the counter's position in the trace.
+    totals: BTreeMap<usize, u64>,
+}
+
+impl EngineFigures {
+    fn merged(mut self, other: Self) -> Self {
+        self.residency.merge(other.residency);
+        self.count(other.totals.into_iter());
+        self
+    }
+
+    fn count(&mut self, counts: impl Iterator<Item = (usize, u64)>) {
+        counts.for_each(|(index, count)| *self.totals.entry(index).or_insert(0) += count);
+    }
+}
+
+impl Summary {
+    fn new(
+        trace: &Trace<'_>,
+        profiles: Profiles,
+        mut engines: Vec<EngineFigures>,
+        coverage: &Coverage,
+    ) -> Self {
+        let gpu = trace.gpu();
+        let mut cus: Vec<_> = engines.iter().map(|engine| engine.cus.clone()).collect();
+        for (cus, engine) in cus.iter_mut().zip(trace.raw().iter().flat_map(|trace| &trace.engines))
+        {
+            cus.traced_cu.get_or_insert(engine.prescan.traced_cu);
+        }
+        let valu: Vec<_> =
+            engines.iter_mut().map(|engine| std::mem::take(&mut engine.valu)).collect();
+        let target_cu = TargetCu::new(&cus);
+        let EngineFigures { residency, totals, .. } =
+            engines.into_iter().fold(EngineFigures::default(), EngineFigures::merged);
+        let launches = trace.raw().into_iter().flat_map(|trace| &trace.launches);
+        let counts = launches.flat_map(|launch| &launch.input.measured.counters);
+        let mut summary = Self {
+            clock_hz: residency.clock_hz(coverage.realtime_frequency),
+            grid: trace.raw().and_then(|trace| trace.grid()),
+            waves_launched: 0,
+            waves_cut: 0,
+            with_source: 0,
+            traced_cus: target_cu.traced,
+            engines_without_traced_cu: target_cu.missed_engines,
+            better_cu: target_cu.better,
+            profiler: trace.raw().map(|trace| trace.profiler()).unwrap_or_default(),
+            wave_cycles: 0,
+            cycles: Cycles::default(),
+            kernels: Vec::new(),
+            samples: trace.samples().overall,
+            counters: CounterFigures::of(counts.map(|(name, value)| (&**name, *value))),
+            trace_counters: trace_counters(trace, totals),
+        };
+        for (entry, profiled) in profiles {
+            let valu_cycles = valu.iter().map(|engine| engine.of(entry)).sum();
+            let pipes = residency
+                .traced_simd_cycles(entry)
+                .map(|cycles| PipeUse::new(profiled.matrix_cycles, valu_cycles, cycles));
+            let Profiled { profile, costs, slowest, waves_cut, with_source, .. } = profiled;
+            let occupancy = residency.achieved(entry);
+            if profile.waves == 0 && occupancy.is_none() {
+                continue;
+            }
+            summary.waves_launched += occupancy.as_ref().map_or(0, |found| found.waves_launched);
+            summary.waves_cut += waves_cut;
+            summary.with_source += with_source;
+            summary.wave_cycles += profile.wave_cycles;
+            summary.cycles.add(&profile.cycles);
+
+            let resources = resources(trace, entry, profile.name.as_deref(), &residency);
+            let limit = gpu.and_then(|gpu| resources.limit(gpu));
+            let slots = wave_slots(trace.program().family(), gpu);
+            let (most_waves_per_simd, limited_by) = residency.limits(entry, limit, slots);
+            summary.kernels.push(KernelSummary {
+                profile,
+                resources,
+                occupancy,
+                most_waves_per_simd,
+                limited_by,
+                pipes,
+                slowest_wave: slowest,
+                largest_costs: largest_costs::largest_costs(costs, pipes),
+            });
+        }
+        summary.kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.cost()));
+        summary
+    }
+}
+
+/// A bank has four counters. Those that nobody asked for have no name and count nothing.
+fn trace_counters(trace: &Trace<'_>, totals: BTreeMap<usize, u64>) -> Vec<TraceCounter> {
+    let names = trace.counter_names();
+    let name =
+        |index: usize| names.get(index).cloned().unwrap_or_else(|| format!("counter_{index}"));
+    let used = totals.into_iter().filter(|&(i, total)| total > 0 || i < names.len());
+    used.map(|(index, total)| TraceCounter { name: name(index), total }).collect()
+}
+
+/// A launch's registers say what was allocated, dynamic LDS included. The code object says the rest.
+fn resources(
+    trace: &Trace<'_>,
+    entry: Option<Pc>,
+    symbol: Option<&str>,
+    residency: &Residency,
+) -> Resources {
+    let metadata = entry.zip(symbol).and_then(|(entry, symbol)| {
+        let mut objects = trace.library().objects(entry.code_object);
+        objects.find_map(|(_, object)| object.kernel_metadata(symbol))
+    });
+    let (metadata, launch) = (metadata.as_ref(), residency.launch(entry));
+    // A container describes one launch, which need not be this kernel's if there are several.
+    let stated = trace.raw().filter(|trace| trace.kernels.len() == 1);
+    let stated = stated.and_then(|trace| trace.workgroup_size());
+    let threads = launch.map(|launch| launch.workgroup_size).or(stated);
+    let threads = threads.map(|size| size.into_iter().fold(1, u32::saturating_mul));
+    Resources {
+        vgprs: metadata.map(|m| m.vgprs).or(launch.and_then(|launch| launch.vgprs)),
+        agprs: metadata.map(|m| m.agprs),
+        sgprs: metadata.and_then(|m| m.sgprs),
+        lds_bytes: launch.and_then(|launch| launch.lds_bytes),
+        static_lds_bytes: metadata.map(|m| m.lds_bytes),
+        scratch_bytes: metadata.map(|m| m.scratch_bytes),
+        workgroup_threads: threads.filter(|&threads| threads > 0),
+        wave_size: metadata.map(|m| m.wave_size).or(launch.and_then(|launch| launch.wave_size)),
+    }
+}

@@ -1,0 +1,143 @@
+//! Arranges the analyses' documents as the cards of a dispatch.
+
+use std::collections::HashMap;
+
+use super::content::{Breakdown, Card};
+use crate::analysis::describe::View;
+use crate::analysis::loop_profile::LoopProfile;
+use crate::analysis::loops::{self, LoopRow};
+use crate::analysis::profile::Profile;
+use crate::analysis::regions::{self, Regions};
+use crate::analysis::summary::text as summary;
+use crate::analysis::summary::{Summary, measured};
+use crate::analysis::wording::{self, kernel_names, mean, per, percent};
+use crate::diagnostic::{Code, Diagnostic, Severity, counted};
+use crate::document::{Document, Tone};
+use crate::pipeline::{Answer, Report};
+
+/// Cheaper kernels and loops show only their titles at first.
+const OPEN_KERNELS: usize = 1;
+const OPEN_LOOPS: usize = 2;
+/// The listing has all loops.
+const MOST_LOOP_CARDS: usize = 24;
+const SHOWN_PER_CODE: usize = 2;
+
+/// What the page says of a dispatch beside its summary.
+pub(super) struct Details {
+    pub loops: Vec<LoopRow>,
+    pub regions: Regions,
+    /// Those of the analyses that have no view of their own.
+    pub documents: Vec<Document>,
+}
+
+pub(super) fn label(Answer { coverage, .. }: &Answer<Summary>) -> String {
+    let waves = counted(coverage.waves, "traced wave");
+    format!("Dispatch {}: {}, {waves}", coverage.name(), kernel_names(&coverage.kernel_names))
+}
+
+pub(super) fn caption(profile: &LoopProfile) -> String {
+    let iterations = per(profile.iterations, profile.entries.unwrap_or(profile.waves));
+    let (cycles, share) = (mean(profile.cycles_per_iteration), percent(profile.share));
+    let mut caption = format!("Loop: {iterations} × {cycles} cycles, {share} of wave time");
+    if profile.matrix_instructions > 0 {
+        caption += &format!(
+            ", matrix efficiency {} per wave",
+            wording::efficiency(profile.matrix_efficiency)
+        );
+    }
+    caption
+}
+
+pub(super) fn cards(
+    answer: &Answer<Summary>,
+    Details { loops, regions, documents }: &Details,
+    all: &Report<Summary>,
+) -> Vec<Card> {
+    let capture = View::default().repeated((all.dispatches.len() > 1).then_some(&answer.coverage));
+    let mut cards = vec![card(|document| summary::trust(document, answer))];
+    // Losses come before the figures that they spoil, and notes after everything.
+    let diagnostics = all.diagnostics.iter().chain(&answer.coverage.diagnostics).collect();
+    let (notes, losses): (Vec<_>, _) =
+        diagnostics_card(diagnostics).into_iter().partition(|card| card.folded);
+    cards.extend(losses);
+    for (rank, kernel) in answer.found.kernels.iter().enumerate() {
+        let (folded, has_cycles) = (rank >= OPEN_KERNELS, kernel.profile.wave_cycles > 0);
+        let code_object = || code_object(&kernel.profile);
+        cards.push(Card {
+            code_object: code_object(),
+            slowest_wave: kernel.slowest_wave,
+            folded,
+            ..card(|document| summary::facts(document, kernel, answer))
+        });
+        let largest = card(|document| summary::findings(document, kernel, &capture));
+        let breakdown = Some(Breakdown::new(kernel.profile.waves, &kernel.profile.cycles));
+        cards.extend(has_cycles.then(|| Card {
+            code_object: code_object(),
+            breakdown,
+            folded,
+            ..largest
+        }));
+    }
+    let measured = card(|document| measured::write(document, &answer.found));
+    let title = "Samples and counters".into();
+    cards.extend((!measured.parts.is_empty()).then_some(Card { title, ..measured }));
+    let has_several = answer.found.kernels.len() > 1;
+    for kernel in &regions.kernels {
+        let name =
+            has_several.then(|| format!(" of {}", wording::kernel_name(kernel.name.as_deref())));
+        let title = format!("Marker scopes{}", name.unwrap_or_default());
+        cards.push(Card { title, ..card(|document| regions::write_kernel(document, kernel)) });
+    }
+    cards.extend(loops.iter().take(MOST_LOOP_CARDS).enumerate().map(|(rank, row)| Card {
+        code_object: Some(row.profile.code_object.to_string()),
+        folded: rank >= OPEN_LOOPS,
+        ..card(|document| loops::describe(document, row, has_several))
+    }));
+    cards.extend(documents.iter().map(|own| Card { folded: true, ..Card::from(own) }));
+    cards.extend(notes);
+    cards
+}
+
+fn code_object(profile: &Profile) -> Option<String> {
+    profile.instructions.first().map(|row| row.site.code_object.to_string())
+}
+
+pub(super) fn diagnostics_card(mut diagnostics: Vec<&Diagnostic>) -> Option<Card> {
+    // Healthy traces end within a token.
+    diagnostics.retain(|found| !found.is(Code::CutToken));
+    diagnostics.sort_by_key(|found| found.severity != Severity::Loss);
+    let is_loss = |found: &Diagnostic| found.severity == Severity::Loss;
+    let write = |document: &mut Document| {
+        document.heading(&counted(diagnostics.len() as u64, "diagnostic"));
+        // The same fault often strikes every engine, and would push the figures out of sight.
+        let mut seen: HashMap<&str, usize> = HashMap::new();
+        let is_news = |found: &&&Diagnostic| {
+            *seen.entry(found.code).and_modify(|count| *count += 1).or_insert(1) <= SHOWN_PER_CODE
+        };
+        let shown = Vec::from_iter(diagnostics.iter().filter(is_news));
+        for found in &shown {
+            document.paragraph(
+                if is_loss(found) { Tone::Bad } else { Tone::Muted },
+                &found.to_string(),
+            );
+        }
+        if let more @ 1.. = diagnostics.len() - shown.len() {
+            document.note(&format!("`sqtt summary --json` has {more} more."));
+        }
+    };
+    Some(Card { folded: !is_loss(diagnostics.first()?), ..card(write) })
+}
+
+/// The card of the document that `write` makes.
+pub(super) fn card(write: impl FnOnce(&mut Document)) -> Card {
+    let mut document = Document::default();
+    write(&mut document);
+    Card::from(&document)
+}
+
+impl From<&Document> for Card {
+    fn from(document: &Document) -> Self {
+        let (title, parts) = document.to_card();
+        Self { title, parts, ..Self::default() }
+    }
+}

@@ -1,0 +1,249 @@
+//! Finding the `ui_output_*` directories among folders and archives, and reading their files.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use walkdir::WalkDir;
+
+use super::totals;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::error::{Error, Result};
+use crate::input::{self, Blob, MANIFEST, OwnManifest};
+use crate::manifest::{ASIDE, ExportedFormat, Format};
+use crate::pipeline::selection::Identity;
+
+pub(crate) const INDEX: &str = "filenames.json";
+
+/// An archive's members, by their paths below it.
+type Members = BTreeMap<PathBuf, Blob>;
+
+/// A directory that holds the export of one dispatch. Nothing of it has been read.
+#[derive(Debug)]
+pub(crate) struct ExportFolder {
+    /// An archive counts as a folder.
+    pub path: PathBuf,
+    archive: Option<Arc<Members>>,
+    /// Its `code.json` or statistics CSV, if that file is all there is of the directory.
+    pub lone_listing: Option<Blob>,
+    /// Its last component, for messages.
+    pub name: String,
+    /// The folders between it and the path that the user gave, or else `recorded_process`.
+    pub process: String,
+    pub agent: u64,
+    pub dispatch: u64,
+    /// The process that a manifest of ours names for it.
+    pub recorded_process: Option<String>,
+    /// What that says it lost, apart from what reading it finds again.
+    pub losses: Vec<Diagnostic>,
+}
+
+/// The exports among and below some paths.
+#[derive(Debug, Default)]
+pub(crate) struct Exports {
+    /// By process, agent and dispatch.
+    pub folders: Vec<ExportFolder>,
+    /// What their manifests say was lost outside those directories. A path that names a single
+    /// directory is not concerned with that.
+    pub losses: Vec<Diagnostic>,
+}
+
+pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Exports {
+    let mut folders = Vec::new();
+    // By the folder that a manifest would be in.
+    let mut manifests: BTreeMap<PathBuf, Option<Recorded>> = BTreeMap::new();
+    for root in paths.iter().map(AsRef::as_ref) {
+        let members = input::members_of(root).map(|members| {
+            let below = members.into_iter().map(|(path, blob)| (root.join(path), blob));
+            Arc::new(Members::from_iter(below))
+        });
+        let files: Box<dyn Iterator<Item = PathBuf>> = match &members {
+            Some(members) => Box::new(members.keys().cloned()),
+            None => {
+                let is_set_aside = |entry: &walkdir::DirEntry| {
+                    entry.depth() > 0
+                        && entry.file_name().as_encoded_bytes().starts_with(ASIDE.as_bytes())
+                };
+                let entries = WalkDir::new(root).follow_links(true).into_iter();
+                let entries = entries.filter_entry(move |entry| !is_set_aside(entry)).flatten();
+                Box::new(entries.map(|entry| entry.into_path()))
+            }
+        };
+        let resolve = |folder: PathBuf| match members {
+            Some(_) => folder,
+            None => Path::new(".").join(&folder).canonicalize().unwrap_or(folder),
+        };
+        for file in files {
+            let Some(folder) = file.parent().map(Path::to_owned) else { continue };
+            let name = file.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+            if name == MANIFEST {
+                let read = || Recorded::read(file_at(members.as_deref(), file.clone()));
+                if let Some(recorded) = manifests.entry(resolve(folder)).or_insert_with(read) {
+                    recorded.is_taken_in = true;
+                }
+                continue;
+            }
+            let (folder, lone_listing) = if name.strip_suffix(".gz").unwrap_or(name) == INDEX {
+                (folder, None)
+            } else if let Some(folder) = totals::directory_of(&file, file == root)
+                && let Some(blob) = file_at(members.as_deref(), file).filter(totals::holds_totals)
+            {
+                (folder, Some(blob))
+            } else {
+                continue;
+            };
+            let below_root = folder.strip_prefix(root).unwrap_or(Path::new("")).to_owned();
+            // With several paths, each one's own name tells its directories apart.
+            let of_root = root.file_name().filter(|_| paths.len() > 1).unwrap_or_default();
+            let within = Path::new(of_root).join(&below_root);
+            let process = within.parent().unwrap_or(&within).display().to_string();
+            let path = resolve(folder);
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let number_after = |word| {
+                let mut words = name.split('_').skip_while(|&other| other != word);
+                words.nth(1).and_then(|number| number.parse().ok()).unwrap_or(0)
+            };
+            let (agent, dispatch) = (number_after("agent"), number_after("dispatch"));
+            // rocprofv2 numbers no directory, but names each after its kernel.
+            let process = name.strip_suffix("_ui").map_or(process, String::from);
+            let archive = members.clone();
+            let mut found = ExportFolder {
+                path,
+                archive,
+                lone_listing,
+                name,
+                process,
+                agent,
+                dispatch,
+                recorded_process: None,
+                losses: Vec::new(),
+            };
+            if found.lone_listing.is_none() {
+                found.consult(&mut manifests);
+            }
+            folders.push(found);
+        }
+    }
+    folders
+        .sort_by_cached_key(|f| (f.path.clone(), f.lone_listing.as_ref().map(|b| b.name.clone())));
+    folders.dedup_by(|a, b| a.path == b.path);
+    folders.sort_by_key(|folder| (folder.process.clone(), folder.agent, folder.dispatch));
+    let taken_in = manifests.into_values().flatten().filter(|recorded| recorded.is_taken_in);
+    Exports { folders, losses: taken_in.flat_map(Recorded::other_losses).collect() }
+}
+
+fn file_at(archive: Option<&Members>, path: PathBuf) -> Option<Blob> {
+    match archive {
+        Some(members) => members.get(&path).cloned(),
+        None => path.exists().then(|| Blob::given(&path)),
+    }
+}
+
+/// What a manifest of ours says of the viewer's directories.
+struct Recorded {
+    viewer: ExportedFormat,
+    /// Each directory's position among the dispatches, and whether it was found.
+    directories: HashMap<String, (usize, bool)>,
+    /// Whether it lies within a path that the user gave.
+    is_taken_in: bool,
+}
+
+impl Recorded {
+    fn read(manifest: Option<Blob>) -> Option<Self> {
+        let viewer = OwnManifest::read(&manifest?)?.into_format(Format::Viewer)?;
+        let listed = viewer.dispatches.iter().enumerate();
+        let directories = listed.map(|(at, d)| (d.directory.clone(), (at, false))).collect();
+        Some(Self { viewer, directories, is_taken_in: false })
+    }
+
+    /// What was lost outside the directories that were found.
+    fn other_losses(self) -> Vec<Diagnostic> {
+        let missing = self.viewer.dispatches.iter().filter(|d| !self.directories[&d.directory].1);
+        self.viewer.losses().chain(missing.map(|d| d.missing(&d.directory))).collect()
+    }
+}
+
+impl ExportFolder {
+    /// Takes over what a manifest says of it.
+    fn consult(&mut self, manifests: &mut BTreeMap<PathBuf, Option<Recorded>>) {
+        /// Reading a directory finds these again.
+        const SHOWN: [Code; 2] = [Code::NoCode, Code::UnfinishedWaves];
+        // Our directories lie beside their manifest, or in a folder of their process there.
+        for out in self.path.ancestors().skip(1).take(2) {
+            let read = || Recorded::read(self.file_at(out.join(MANIFEST)));
+            let directory = self.path.strip_prefix(out).ok().and_then(Path::to_str);
+            if let Some(recorded) = manifests.entry(out.to_owned()).or_insert_with(read)
+                && let Some(listed) = directory.and_then(|d| recorded.directories.get_mut(d))
+            {
+                listed.1 = true;
+                let dispatch = &recorded.viewer.dispatches[listed.0];
+                if self.process.is_empty() {
+                    self.process.clone_from(&dispatch.process);
+                }
+                self.recorded_process = Some(dispatch.process.clone());
+                self.losses =
+                    dispatch.losses().filter(|d| !SHOWN.iter().any(|&code| d.is(code))).collect();
+                return;
+            }
+        }
+        if self.blob(INDEX).is_own_index() {
+            let message = format!(
+                "sqtt wrote this directory, but no readable {MANIFEST} lists it, so what its \
+                 export lost is unknown; copy the whole export, or export again"
+            );
+            self.losses.push(Diagnostic::new(Code::ExportIncomplete, message).in_file(&self.name));
+        }
+    }
+
+    pub fn identity(&self) -> Identity<'_> {
+        (&self.process, self.agent, self.dispatch)
+    }
+
+    /// The file at `path`, which may lie outside the directory.
+    fn file_at(&self, path: PathBuf) -> Option<Blob> {
+        file_at(self.archive.as_deref(), path)
+    }
+
+    fn stored(&self, name: &str) -> Option<Blob> {
+        let gzipped = || self.file_at(self.path.join(format!("{name}.gz")));
+        self.file_at(self.path.join(name)).or_else(gzipped)
+    }
+
+    /// One of its files, plain or gzipped. A name from the index cannot lead out of the folder.
+    pub fn blob(&self, name: &str) -> Blob {
+        let name = Path::new(name).file_name().unwrap_or_default().to_string_lossy();
+        let mut blob = self.stored(&name).unwrap_or_else(|| Blob::given(&self.path.join(&*name)));
+        blob.name = format!("{}/{name}", self.name);
+        blob
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.stored(name).is_some()
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let blob = self.blob(name);
+        serde_json::from_slice(&blob.open()?.text()).map_err(|e| Error::invalid(&blob.name, e))
+    }
+
+    /// Reads a file without which the rest is still of use.
+    pub fn read_or_report<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<T> {
+        let report = |error: Error| Diagnostic::new(Code::UnreadableFile, error.reason());
+        let result = self.read(name).map_err(|error| report(error).in_file(&self.blob(name).name));
+        result.map_err(|diagnostic| diagnostics.push(diagnostic)).ok()
+    }
+
+    pub fn warning(&self, why: &str) -> Diagnostic {
+        Diagnostic::new(Code::IgnoredFile, why).in_file(&self.blob(INDEX).name)
+    }
+
+    pub fn unreadable(&self, error: &Error) -> Diagnostic {
+        let file = self.lone_listing.clone().unwrap_or_else(|| self.blob(INDEX));
+        Diagnostic::new(Code::UnreadableFile, error.reason()).in_file(&file.name)
+    }
+}

@@ -1,0 +1,150 @@
+//! Streaming a trace's waves to their consumers, in parallel and in bounded memory.
+//!
+//! Each thread takes one engine at a time. While it decodes the engine's next batch, idle threads
+//! stitch and consume the last one and find the tokens of the one after, so a single engine also
+//! keeps several cores busy.
+
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+use crate::pipeline::sink::WaveVisitor;
+
+use super::engines::{EngineTrace, RAYON, has_threads_to_spare};
+use super::trace::RawTrace;
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::error::Result;
+use crate::input::Setting;
+use crate::model::{Batch, Wave};
+use crate::pipeline::sink::{Outcome, Sink};
+use crate::stitch::{Stitcher, Tally};
+use crate::target::{Family, Gpu};
+use crate::wave::{Decoded, Decoder, TrackPool};
+
+impl RawTrace<'_> {
+    /// Decodes all waves, only to count them and to find what is wrong.
+    pub(crate) fn outcome(&self) -> Result<Outcome> {
+        Ok(self.stream(|_| Ok(WaveVisitor(&|_| {})))?.1)
+    }
+
+    /// Streams each engine into a sink of its own, and returns their outputs by rising engine.
+    pub(crate) fn stream<S: Sink>(
+        &self,
+        sink_for: impl Fn(u32) -> Result<S> + Sync,
+    ) -> Result<(Vec<S::Output>, Outcome)> {
+        let stitcher = Stitcher::new(self.program());
+        let gpu = self.gpu();
+        let pools = Mutex::new(Vec::new());
+        let spare_pools = || pools.lock().unwrap_or_else(PoisonError::into_inner);
+        let run = |engine: &EngineTrace<'_>| {
+            let (number, mut pool) = (engine.input.engine, spare_pools().pop().unwrap_or_default());
+            let result =
+                self.stream_engine(engine, gpu, &stitcher, sink_for(number)?, &mut pool)?;
+            spare_pools().push(pool);
+            Ok((number, result))
+        };
+        // Unlike `par_iter`, this never starts a second engine on a thread that waits in its first.
+        let engines: Result<Vec<_>> = self.engines.iter().par_bridge().map(run).collect();
+        self.dispatch.check_unchanged()?;
+        let mut engines = engines?;
+        engines.sort_by_key(|engine| engine.0);
+
+        let mut total = Outcome { diagnostics: self.early_diagnostics(), ..Outcome::default() };
+        let mut outputs = Vec::new();
+        for (_, (output, outcome)) in engines {
+            outputs.push(output);
+            total.waves += outcome.waves;
+            total.instructions += outcome.instructions;
+            total.stitched += outcome.stitched;
+            total.realtime_frequency = total.realtime_frequency.or(outcome.realtime_frequency);
+            total.diagnostics.extend(outcome.diagnostics);
+        }
+        if total.waves == 0 && !self.engines.is_empty() {
+            let message = format!("in dispatch {}, {}", self.dispatch.id(), self.why_no_waves());
+            total.diagnostics.push(Diagnostic::new(Code::NoTracedWaves, message));
+        }
+        Ok((outputs, total))
+    }
+
+    fn stream_engine<S: Sink>(
+        &self,
+        engine: &EngineTrace<'_>,
+        gpu: Option<Gpu>,
+        stitcher: &Stitcher<'_>,
+        mut sink: S,
+        pool: &mut TrackPool,
+    ) -> Result<(S::Output, Outcome)> {
+        let mut decoder = Decoder::new(&engine.buffer(), &engine.prescan, &self.loads)
+            .on_gpu(gpu)
+            .reusing(std::mem::take(pool));
+        if !S::READS_TIMELINES {
+            decoder = decoder.without_timelines();
+        }
+        // Not by the number of threads, on which no result may depend.
+        if S::PREFERS_SMALL_BATCHES && self.engines.len() > 1 {
+            decoder = decoder.in_small_batches();
+        }
+        let threads_to_spare = has_threads_to_spare(self.engines.len());
+        let (mut outcome, mut tally) = (Outcome::default(), Tally::default());
+        let mut current = decoder.next();
+        while let Some(Decoded { tracks, records, horizon, bytes }) = current {
+            let consume = || {
+                let stitch = |track| Wave::stitch(engine.input.engine, track, stitcher);
+                let mut waves: Vec<Wave> = tracks.into_par_iter().map(stitch).collect();
+                waves.retain(Wave::has_detail);
+                let batch = Batch { waves, records, horizon, bytes };
+                sink.accept(&batch).map(|()| batch.waves)
+            };
+            let bytes_ahead = if threads_to_spare { bytes } else { 0 };
+            let (next, waves) = decoder.next_with_help(RAYON, bytes_ahead, consume);
+            for wave in waves? {
+                outcome.waves += 1;
+                outcome.instructions += wave.ids.len() as u64;
+                outcome.stitched += wave.fit.matched;
+                tally.add(&wave.track, &wave.fit);
+                decoder.recycle(wave.track);
+            }
+            current = next;
+        }
+
+        let totals = decoder.totals();
+        *pool = decoder.into_pool();
+        let diagnostics = totals.diagnostics.into_iter().chain(tally.diagnostics());
+        outcome.diagnostics = diagnostics.map(|found| engine.input.locate(found)).collect();
+        outcome.realtime_frequency = totals.realtime_frequency;
+        Ok((sink.finish()?, outcome))
+    }
+
+    fn why_no_waves(&self) -> String {
+        let unit = if self.family() == Family::Gfx9 { "CU" } else { "WGP" };
+        let launched: u64 = self.kernels.iter().map(|kernel| kernel.launched).sum();
+        let traced: u64 = self.kernels.iter().map(|kernel| kernel.traced).sum();
+        if launched == 0 {
+            let advice = self.profiler().advice(Setting::OtherEngines);
+            return format!(
+                "no wave ran on the traced shader engines; launch a larger grid, or capture with {advice}"
+            );
+        }
+        if traced > 0 {
+            let waves = counted(traced, "wave");
+            return format!("the trace holds no instruction of the {waves} on the traced {unit}");
+        }
+        let aimed_at = self.engines[0].prescan.traced_cu;
+        let advice = self.profiler().advice(match self.busiest_cu() {
+            Some(cu) if cu != aimed_at => Setting::TargetCu(cu),
+            _ => Setting::OtherSimds,
+        });
+        format!(
+            "{} ran, but none was traced on {unit} {aimed_at}; capture again with {advice}",
+            counted(launched, "wave")
+        )
+    }
+
+    /// The CU or WGP of shader array 0 that launched the most waves over all engines.
+    pub(crate) fn busiest_cu(&self) -> Option<u8> {
+        let launches = |cu| -> u64 {
+            self.engines.iter().filter_map(|engine| engine.prescan.launches_by_cu.get(&cu)).sum()
+        };
+        (0..16).rev().filter(|&cu| launches(cu) > 0).max_by_key(|&cu| launches(cu))
+    }
+}
