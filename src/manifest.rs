@@ -16,7 +16,7 @@ pub const WRITER: &str = "sqtt";
 /// The value of the `schema_version` key.
 pub const SCHEMA_VERSION: u32 = 1;
 
-/// What an export writes. `docs/export.md` and `docs/formats.md` describe the files.
+/// What an export writes. `docs/reference/export.md` and `docs/reference/formats.md` describe the files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]

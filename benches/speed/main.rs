@@ -1,6 +1,6 @@
 //! Times the program and the drop-in library, and a peer library beside them.
 //!
-//! `docs/performance.md` explains the figures.
+//! `docs/reference/performance.md` explains the figures.
 
 mod generate;
 mod library;

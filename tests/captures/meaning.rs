@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::common::{files_under, read_json};
 
-/// rocprofv3 links these instructions to the wrong waits, or to none (`docs/export.md`).
+/// rocprofv3 links these instructions to the wrong waits, or to none (`docs/reference/export.md`).
 const MISLINKED: &str =
     r"^(s_buffer_load|s_wait_(load|store)cnt_dscnt|s_waitcnt_\w+cnt|image_|flat_|\w+_atomic_)";
 

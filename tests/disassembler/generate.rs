@@ -106,7 +106,7 @@ fn tables(library: &'static Llvm, family: Family) -> (String, Vec<String>) {
     let targets: Vec<_> = targets.map(|each| (each, Reference::new(library, each.gpu()))).collect();
     let [major, minor, _] = library.version();
     let mut text = format!(
-        "# The {family} family as LLVM {major}.{minor} prints it. Generated: see docs/disassembler.md.\n\
+        "# The {family} family as LLVM {major}.{minor} prints it. Generated: see docs/internals/disassembler.md.\n\
          # A row is a number, the targets that have it, a name, and the operands and modifiers.\n"
     );
     write_names(&targets, &mut text);

@@ -1,7 +1,7 @@
 //! Compares whole code objects with LLVM's text.
 //!
 //! With `SQTT_CODE_OBJECTS=FOLDER` and `--nocapture` this measures the table in
-//! `docs/disassembler.md`.
+//! `docs/internals/disassembler.md`.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;

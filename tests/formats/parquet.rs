@@ -5,7 +5,7 @@ use crate::common::{fixture, repository};
 
 #[test]
 fn every_family_agrees_with_the_viewer_and_answers_the_manuals_queries() {
-    let manual = repository().join("docs/formats.md");
+    let manual = repository().join("docs/reference/formats.md");
     let flags = ["--manual", manual.to_str().unwrap()];
     let Some(report) = Bench::new().check("parquet", &FIXTURES.map(fixture), &flags) else {
         return;

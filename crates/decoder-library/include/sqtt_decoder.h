@@ -94,7 +94,7 @@ typedef struct {
     sqtt_instruction *instructions;
 } sqtt_wave;
 
-/* From gfx10. The types are those of occupancy.json; see docs/export.md. */
+/* From gfx10. The types are those of occupancy.json; see docs/reference/export.md. */
 typedef struct {
     uint64_t size;
     int64_t time;

@@ -20,7 +20,7 @@ pub enum Severity {
 
 macro_rules! codes {
     ($($variant:ident $name:literal $severity:ident,)*) => {
-        /// Every kind of diagnostic. `docs/diagnostics.md` explains each, with its remedy.
+        /// Every kind of diagnostic. `docs/reference/diagnostics.md` explains each, with its remedy.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[allow(clippy::enum_variant_names)] // The code in `NoCode` is a kernel's.
         pub enum Code { $(#[doc = $name] $variant,)* }
@@ -230,11 +230,11 @@ mod tests {
 
     #[test]
     fn every_code_is_documented_with_its_severity() {
-        let page = include_str!("../../../docs/diagnostics.md");
+        let page = include_str!("../../../docs/reference/diagnostics.md");
         for code in Code::ALL {
             let (name, severity) = code.describe();
             let row = format!("| `{name}` | {} |", format!("{severity:?}").to_lowercase());
-            assert!(page.contains(&row), "docs/diagnostics.md lacks `{row}`");
+            assert!(page.contains(&row), "docs/reference/diagnostics.md lacks `{row}`");
         }
     }
 

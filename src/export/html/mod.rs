@@ -1,7 +1,7 @@
 //! One self-contained HTML page: the summary, a timeline and the listing of each dispatch.
 //!
 //! Its figures and words come from the analyses that the commands print, in the same pass as the
-//! timeline. `docs/report.md` describes the page, whose own code is in `page/`.
+//! timeline. `docs/reference/report.md` describes the page, whose own code is in `page/`.
 
 mod assets;
 mod blobs;

@@ -1,4 +1,4 @@
-//! The columns of each table, and the rows that fill them. `docs/formats.md` explains each column.
+//! The columns of each table, and the rows that fill them. `docs/reference/formats.md` explains each column.
 //!
 //! Integers are signed, because Spark has no others and differences of times must not wrap.
 

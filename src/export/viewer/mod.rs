@@ -1,6 +1,6 @@
 //! The `ui_output_*` directory that ROCprof Compute Viewer reads, and its statistics CSV.
 //!
-//! `docs/export.md` describes the files, and `schemas/` has a schema for each.
+//! `docs/reference/export.md` describes the files, and `schemas/` has a schema for each.
 
 mod code;
 mod engine;

@@ -2,7 +2,7 @@
 //!
 //! A trace says what category of instruction ran, not which one. Addresses appear only at a wave's
 //! start and after indirect jumps, so the program is walked from there in step with the records.
-//! A wave's result depends on that wave and the code alone. `docs/decoding.md` has the rules.
+//! A wave's result depends on that wave and the code alone. `docs/internals/decoding.md` has the rules.
 
 mod barrier_waits;
 mod retime;

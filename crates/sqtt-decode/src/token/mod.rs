@@ -1,6 +1,6 @@
 //! Bytes to tokens: one reader and one clock, driven by a table for each family.
 //!
-//! `docs/trace-format.md` describes the streams.
+//! `docs/internals/trace-format.md` describes the streams.
 
 mod block_parts;
 mod clock;
