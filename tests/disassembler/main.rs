@@ -24,6 +24,7 @@ mod vocabulary;
 mod compare;
 mod noise;
 mod real_code;
+mod registers;
 mod routes;
 mod words;
 

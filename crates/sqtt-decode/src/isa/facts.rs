@@ -115,7 +115,7 @@ impl Facts {
 }
 
 /// Whether `mnemonic` fits one of the space-separated `patterns`; `*` may begin or end one.
-pub(super) fn fits(mnemonic: &str, patterns: &str) -> bool {
+pub fn fits(mnemonic: &str, patterns: &str) -> bool {
     patterns.split(' ').any(|pattern| {
         match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
             (Some(prefix), _) => mnemonic.starts_with(prefix),
