@@ -3,11 +3,9 @@
 //! [`Capture`] has a method for each, and [`Capture::analyse`] runs any set of them in one pass.
 
 // What several analyses or exporters share.
-pub(crate) mod activity;
 pub(crate) mod breakdown;
 pub(crate) mod busy_time;
 pub(crate) mod clock_alignment;
-pub(crate) mod cycle_classes;
 pub(crate) mod describe;
 pub(crate) mod loop_profile;
 pub(crate) mod marker_table;
@@ -36,6 +34,7 @@ pub use pass::Analysis;
 pub use profile::{InstructionProfile, Profile, SlowestWave};
 pub use site::Site;
 pub use spread::Spread;
+pub(crate) use sqtt_decode::{activity, cycle_classes};
 
 use crate::document::Document;
 use crate::error::Result;

@@ -27,9 +27,12 @@ pub mod stitch;
 
 pub mod model;
 
+pub mod activity;
 pub mod control_flow;
+pub mod cycle_classes;
 pub mod iterations;
 pub mod matrix;
+pub mod workgroups;
 
 pub use bytes::Bytes;
 pub use threads::Threads;

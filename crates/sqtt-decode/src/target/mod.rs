@@ -56,6 +56,13 @@ pub struct Target {
     /// Whether waves may start past a prologue that loads the kernel's arguments.
     pub preloads_arguments: bool,
 
+    /// The fewest cycles between two instructions of one wave.
+    pub issue_cycles: u32,
+    /// The most bytes that a CU's vector cache returns in a cycle.
+    pub vector_bytes_per_cycle: u32,
+    /// The most bytes that LDS returns to a CU in a cycle.
+    pub lds_bytes_per_cycle: u32,
+
     /// Whether a record lasts while its instruction executes, and not only while it is issued.
     pub traces_execution_time: bool,
     /// Whether the time at a barrier is in the record of a nop that follows the barrier.

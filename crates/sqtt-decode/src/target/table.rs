@@ -50,6 +50,9 @@ pub(super) const GFX9: Target = Target {
     wait_counters: &wait_counters::GFX9,
     matrix_cycles: &[CDNA2_MATRIX, CDNA3_AND_4_MATRIX, CDNA3_MATRIX, CDNA4_MATRIX],
     preloads_arguments: true,
+    issue_cycles: 4,
+    vector_bytes_per_cycle: 64,
+    lds_bytes_per_cycle: 128,
     traces_execution_time: false,
     nop_absorbs_barrier: false,
     traces_all_simds: true,
@@ -89,6 +92,7 @@ const CDNA3: Target = Target {
 const CDNA4: Target = Target {
     lds_kib: Some(160),
     lds_granule: Some(1280),
+    lds_bytes_per_cycle: 256,
     matrix_cycles: &[CDNA3_AND_4_MATRIX, CDNA4_MATRIX],
     samples_end_of_macro: true,
     ..CDNA2
@@ -109,6 +113,8 @@ pub(super) const GFX10: Target = Target {
     wait_counters: &wait_counters::GFX10,
     matrix_cycles: &[],
     preloads_arguments: false,
+    issue_cycles: 1,
+    vector_bytes_per_cycle: 128,
     traces_execution_time: true,
     nop_absorbs_barrier: true,
     traces_all_simds: false,

@@ -7,7 +7,8 @@ use crate::units::Category;
 
 /// The kinds of instruction whose cycles are kept apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Activity {
+#[allow(missing_docs)]
+pub enum Activity {
     Matrix,
     Valu,
     Scalar,
@@ -20,6 +21,7 @@ pub(crate) enum Activity {
 }
 
 impl Activity {
+    /// What an instruction does.
     pub fn of(instruction: &Instruction) -> Self {
         let (facts, mnemonic) = (&instruction.facts, instruction.mnemonic());
         match facts.class {
@@ -50,7 +52,8 @@ impl Activity {
 
 /// What a wait can block on, slowest first. One that retires several is put down to the slowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Memory {
+#[allow(missing_docs)]
+pub enum Memory {
     Vector,
     Scalar,
     Lds,
