@@ -133,3 +133,8 @@ fn a_diff_of_real_captures_shows_both_sides() {
     let Some(captures) = real(&["gfx950-triton-before", "gfx950-triton-after"]) else { return };
     browse("diff", &captures);
 }
+
+#[test]
+fn only_the_pages_own_scripts_and_styles_apply() {
+    browse("policy", &["gfx1100", "gfx1201"].map(fixture));
+}

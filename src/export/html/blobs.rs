@@ -72,6 +72,10 @@ pub(super) struct Stored {
 }
 
 impl Stored {
+    pub fn packed<'a>(&self, store: &'a [u8]) -> &'a [u8] {
+        &store[self.range.clone()]
+    }
+
     fn opening_tag(&self) -> String {
         format!("<script type=\"text/plain\" id=\"blob-{}\">", self.name)
     }

@@ -28,8 +28,6 @@ pub(super) struct PageFile {
     path: PathBuf,
     /// `None` if `path` is a pipe, a device or `-`, which is written directly.
     staged: Option<(File, Temporary)>,
-    before_data: String,
-    after_data: String,
 }
 
 impl PageFile {
@@ -48,8 +46,7 @@ impl PageFile {
         // A link to an earlier page goes on pointing to the page.
         let path = path.canonicalize().ok().filter(|_| !is_special).unwrap_or(path.to_owned());
         let staged = (!is_special).then(|| stage(&path)).transpose()?;
-        let (before_data, after_data) = assets::around_data();
-        Ok(Self { path, staged, before_data, after_data })
+        Ok(Self { path, staged })
     }
 
     pub fn path(&self) -> &Path {
@@ -62,16 +59,17 @@ impl PageFile {
         beside.map_or_else(std::env::temp_dir, Path::to_owned)
     }
 
-    /// Its size without any data.
+    /// The page's size without any data.
     pub fn own_bytes(&self) -> u64 {
-        (self.before_data.len() + self.after_data.len() + seal(0).len()) as u64
+        let (before_data, after_data) = assets::around_data(md5::Digest([0; 16]));
+        (before_data.len() + after_data.len() + seal(0).len()) as u64
     }
 
     /// Returns where an earlier page was moved to, if it was.
     pub fn write<'a>(
         self,
         store: &[u8],
-        blobs: impl Iterator<Item = &'a Stored>,
+        blobs: impl Iterator<Item = &'a Stored> + Clone,
     ) -> Result<Option<PathBuf>> {
         self.fill(store, blobs).map_err(Error::writing(&self.path))?;
         let Some((_, staged)) = &self.staged else { return Ok(None) };
@@ -89,16 +87,19 @@ impl PageFile {
     fn fill<'a>(
         &self,
         store: &[u8],
-        mut blobs: impl Iterator<Item = &'a Stored>,
+        mut blobs: impl Iterator<Item = &'a Stored> + Clone,
     ) -> io::Result<()> {
+        let mut digest = md5::Context::new();
+        blobs.clone().for_each(|blob| digest.consume(blob.packed(store)));
+        let (before_data, after_data) = assets::around_data(digest.finalize());
         let mut page = CrcWriter::new(BufWriter::<Box<dyn Write>>::new(match &self.staged {
             Some((file, _)) => Box::new(file),
             None if self.path == Path::new("-") => Box::new(io::stdout()),
             None => Box::new(File::create(&self.path)?),
         }));
-        page.write_all(self.before_data.as_bytes())?;
+        page.write_all(before_data.as_bytes())?;
         blobs.try_for_each(|blob| blob.write(store, &mut page))?;
-        page.write_all(self.after_data.as_bytes())?;
+        page.write_all(after_data.as_bytes())?;
         page.write_all(seal(page.crc().sum()).as_bytes())?;
         page.flush()
     }

@@ -1,13 +1,13 @@
 // The instructions with their costs, in program order or costliest first.
 
-import { barPart, swatch } from "../common/cycles.js";
-import { assembly, button, el, onKeys, pane, picker } from "../common/dom.js";
-import { LongList } from "../common/long_list.js";
-import { counted, mean, percent, whole } from "../common/numbers.js";
-import { Gutter } from "./gutter.js";
+import { Gutter } from "page/code/gutter.js";
+import { barPart, swatch } from "page/common/cycles.js";
+import { assembly, button, el, onKeys, pane, picker } from "page/common/dom.js";
+import { LongList } from "page/common/long_list.js";
+import { counted, mean, percent, whole } from "page/common/numbers.js";
 
-/** @import { Run } from "../common/run.js" */
-/** @import { SharedSelection } from "../common/selection.js" */
+/** @import { Run } from "page/common/run.js" */
+/** @import { SharedSelection } from "page/common/selection.js" */
 /** @typedef {number | {kind: "function" | "loop", text: string}} Entry A row, or a caption. */
 
 const TITLES = ["cost", "share", "each", "runs", "address", "", "instruction"];
@@ -173,9 +173,9 @@ export class ListingView {
       el("span", {}, swatch(part), `${part.name} ${mean(part.cycles / hits)}`),
     );
     const sums = `${counted(total, "cycle")} in ${counted(hits, "run")}`;
-    const hiding = `${percent(exposed, total)} exposed`;
+    const exposedShare = `${percent(exposed, total)} exposed`;
     const figures =
-      hits > 0 ? [el("span", {}, `${sums}, ${hiding}. Each:`), ...each] : ["never ran"];
+      hits > 0 ? [el("span", {}, `${sums}, ${exposedShare}. Each:`), ...each] : ["never ran"];
     const cost = el("p", "cost", el("code", {}, rows[row].address), ...figures);
 
     const arrows = dispatch.listing.arrows.filter(({ wait, load }) => wait === row || load === row);

@@ -1,13 +1,13 @@
 // The instructions of two versions of a kernel, each beside its counterpart.
 
-import { barPart, changeCell } from "../common/cycles.js";
-import { SIDES } from "../common/data.js";
-import { assembly, button, el, onKeys, pane, picker } from "../common/dom.js";
-import { LongList } from "../common/long_list.js";
-import { bisect, largest, mean, sum } from "../common/numbers.js";
+import { barPart, changeCell } from "page/common/cycles.js";
+import { SIDES } from "page/common/data.js";
+import { assembly, button, el, onKeys, pane, picker } from "page/common/dom.js";
+import { LongList } from "page/common/long_list.js";
+import { bisect, largest, mean, sum } from "page/common/numbers.js";
 
-/** @import { Compared, Pair, Section, Side } from "../common/data.js" */
-/** @import { SharedSelection } from "../common/selection.js" */
+/** @import { Compared, Pair, Section, Side } from "page/common/data.js" */
+/** @import { SharedSelection } from "page/common/selection.js" */
 /** @typedef {[section: number, pair: number]} PairEntry A section's caption has the pair -1. */
 
 /**

@@ -1,15 +1,15 @@
 // The source files, with the cost of each line.
 
-import { inflateText } from "../common/blobs.js";
-import { barPart } from "../common/cycles.js";
-import { el, pane, picker } from "../common/dom.js";
-import { LongList } from "../common/long_list.js";
-import { largest, percent, sum } from "../common/numbers.js";
-import { fileName } from "../common/run.js";
+import { inflateText } from "page/common/blobs.js";
+import { barPart } from "page/common/cycles.js";
+import { el, pane, picker } from "page/common/dom.js";
+import { LongList } from "page/common/long_list.js";
+import { largest, percent, sum } from "page/common/numbers.js";
+import { fileName } from "page/common/run.js";
 
-/** @import { LineCost } from "../common/data.js" */
-/** @import { Run } from "../common/run.js" */
-/** @import { SharedSelection } from "../common/selection.js" */
+/** @import { LineCost } from "page/common/data.js" */
+/** @import { Run } from "page/common/run.js" */
+/** @import { SharedSelection } from "page/common/selection.js" */
 
 export class SourceView {
   #notice = el("p", "notice");

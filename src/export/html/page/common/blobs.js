@@ -48,7 +48,7 @@ export class Numbers {
     return value;
   }
 
-  /** One whose lowest bit is its sign. */
+  /** A number whose lowest bit is its sign. */
   signed() {
     const value = this.next();
     return value % 2 === 0 ? value / 2 : -(value + 1) / 2;

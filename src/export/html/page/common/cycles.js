@@ -1,16 +1,19 @@
 // Cycles by class, as bars and in words.
 
-import { el } from "./dom.js";
-import { mean, signed } from "./numbers.js";
+import { el } from "page/common/dom.js";
+import { mean, signed } from "page/common/numbers.js";
 
-/** @import { CycleClass } from "./data.js" */
+/** @import { CycleClass } from "page/common/data.js" */
 
 /**
  * @param {string} colour The name of a variable of `colours.css`.
  * @param {number} share Of the bar's whole length.
  */
 export function barPart(colour, share) {
-  return el("i", { style: `width: ${100 * share}%; background: var(--${colour})` });
+  const part = el("i");
+  part.style.width = `${100 * share}%`;
+  part.style.background = `var(--${colour})`;
+  return part;
 }
 
 /**
@@ -25,7 +28,9 @@ export function stackedBar(classes, cycles, full) {
 
 /** @param {{key: string}} cycleClass */
 export function swatch({ key }) {
-  return el("i", { class: "swatch", style: `background: var(--${key})` });
+  const square = el("i", "swatch");
+  square.style.background = `var(--${key})`;
+  return square;
 }
 
 /**

@@ -8,7 +8,7 @@
  * @property {CycleClass[]} classes
  * @property {SourceFile[]} files
  * @property {string[]} dispatches Their labels. The blob of the n-th is named `d{n}`.
- * @property {number} costliest The one to open with.
+ * @property {number} costliest The dispatch to open with.
  * @property {string[]} comparisons Their labels, on the page of a diff. The blobs are `c{n}`.
  */
 
@@ -21,7 +21,7 @@
 /**
  * @typedef {object} SourceFile
  * @property {string} path
- * @property {string | null} refusal Why its text is missing. That of the n-th is the blob `f{n}`.
+ * @property {string | null} refusal Why its text is missing. The n-th file's text is the blob `f{n}`.
  * @property {boolean} changed Its text may not be what was compiled.
  */
 
@@ -69,7 +69,7 @@
  */
 
 /**
- * As in the JSON of `sqtt hotspots`.
+ * As in the JSON of `sqtt hotspots`. None is null, since the page shows only dispatches with waves.
  * @typedef {Record<"hits" | "total" | "latency" | "stall" | "idle" | "exposed", number>} Figures
  */
 
@@ -91,7 +91,7 @@
  * @property {string[]} scope_names
  * @property {number} scope_depth
  * @property {number} scope_count
- * @property {number} scopes_omitted Those among them that the blob lacks.
+ * @property {number} scopes_omitted The scopes that the blob lacks.
  * @property {Chunk[]} chunks
  * @property {Series[]} series
  */

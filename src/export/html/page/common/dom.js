@@ -9,7 +9,7 @@
  * @param {Record<string, string | number>} attributes
  * @param {Child[]} children
  */
-function furnish(node, attributes, children) {
+function fillElement(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, `${value}`);
   node.append(...children.filter((child) => child !== null));
   return node;
@@ -23,7 +23,7 @@ function furnish(node, attributes, children) {
  */
 export function el(tag, attributes = {}, ...children) {
   const named = typeof attributes === "string" ? { class: attributes } : attributes;
-  return furnish(document.createElement(tag), named, children);
+  return fillElement(document.createElement(tag), named, children);
 }
 
 /**
@@ -32,7 +32,7 @@ export function el(tag, attributes = {}, ...children) {
  * @param {Record<string, string | number>} attributes
  */
 export function svg(tag, attributes) {
-  return furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, []);
+  return fillElement(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, []);
 }
 
 /**

@@ -1,5 +1,5 @@
-import { el, onKeys } from "./dom.js";
-import { clamp } from "./numbers.js";
+import { el, onKeys } from "page/common/dom.js";
+import { clamp } from "page/common/numbers.js";
 
 export const ROW_HEIGHT = 18;
 /** Rows beyond each edge that exist too, so that scrolling shows no gaps. */

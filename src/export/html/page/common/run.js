@@ -1,8 +1,8 @@
-import { inflateText } from "./blobs.js";
-import { bisect } from "./numbers.js";
+import { inflateText } from "page/common/blobs.js";
+import { bisect } from "page/common/numbers.js";
 
-/** @import { Dispatch, Index, Line } from "./data.js" */
-/** @import { Selected } from "./selection.js" */
+/** @import { Dispatch, Index, Line } from "page/common/data.js" */
+/** @import { Selected } from "page/common/selection.js" */
 
 /**
  * @param {Line} line

@@ -90,7 +90,7 @@ export class SharedSelection {
 }
 
 /**
- * The one that owns the address bar.
+ * The selection that owns the address bar.
  * @type {SharedSelection | null}
  */
 let current = null;

@@ -1,5 +1,5 @@
-import { el, onKeys } from "./dom.js";
-import { clamp } from "./numbers.js";
+import { el, onKeys } from "page/common/dom.js";
+import { clamp } from "page/common/numbers.js";
 
 /**
  * Two parts of the page, with a divider that pointer and keyboard can move.

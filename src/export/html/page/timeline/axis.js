@@ -1,4 +1,4 @@
-import { clamp, counted, whole } from "../common/numbers.js";
+import { clamp, counted, whole } from "page/common/numbers.js";
 
 const FEWEST_CYCLES = 16;
 const TICK_PIXELS = 90;

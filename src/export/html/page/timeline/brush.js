@@ -1,6 +1,6 @@
-import { el } from "../common/dom.js";
+import { el } from "page/common/dom.js";
 
-/** @import { CycleClass } from "../common/data.js" */
+/** @import { CycleClass } from "page/common/data.js" */
 
 /**
  * Setting a size allocates anew, even if it is the same.
@@ -82,7 +82,7 @@ export class Brush {
   }
 
   /**
-   * The colour in which text is legible on that of a class.
+   * The colour in which text is legible on a class's colour.
    * @param {number} position
    */
   inkOn(position) {

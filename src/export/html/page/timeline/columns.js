@@ -3,11 +3,11 @@
 // One method serves every zoom: up close a column lies within one phase and has one colour, and
 // from afar it shows the mix. Nothing is sampled, so loops do not alias.
 
-import { PIPES } from "../common/data.js";
-import { BLOCK_SIZES } from "./detail.js";
+import { PIPES } from "page/common/data.js";
+import { BLOCK_SIZES } from "page/timeline/detail.js";
 
-/** @import { Axis } from "./axis.js" */
-/** @import { Detail } from "./detail.js" */
+/** @import { Axis } from "page/timeline/axis.js" */
+/** @import { Detail } from "page/timeline/detail.js" */
 
 /** A block of executions that is narrower than this is drawn from its sums. */
 const BLOCK_PIXELS = 2;
@@ -104,7 +104,7 @@ export class Columns {
   }
 
   /**
-   * That of the largest narrow block that starts at `at` and ends by `end`, or -1.
+   * The level of the largest narrow block that starts at `at` and ends by `end`, or -1.
    * @param {Detail} detail
    * @param {number} at
    * @param {number} end

@@ -1,9 +1,9 @@
 // Says which waves the page holds instruction by instruction.
 
-import { hasBlob } from "../common/blobs.js";
-import { counted, sum, whole } from "../common/numbers.js";
+import { hasBlob } from "page/common/blobs.js";
+import { counted, sum, whole } from "page/common/numbers.js";
 
-/** @import { Engine } from "../common/data.js" */
+/** @import { Engine } from "page/common/data.js" */
 
 /** @param {Engine} engine */
 function wavesInDetail({ chunks }) {
@@ -22,7 +22,7 @@ export function describeEngine(engine) {
 }
 
 /**
- * Nothing if it holds all.
+ * Nothing if the page holds every wave's instructions.
  * @param {Engine[]} engines
  */
 export function describeCoverage(engines) {

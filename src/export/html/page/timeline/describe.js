@@ -1,15 +1,15 @@
 // What the timeline says about a wave, an execution or a track.
 
-import { largestClasses } from "../common/cycles.js";
-import { PIPES } from "../common/data.js";
-import { el } from "../common/dom.js";
-import { counted, percent, whole } from "../common/numbers.js";
-import { timesOf } from "./places.js";
+import { largestClasses } from "page/common/cycles.js";
+import { PIPES } from "page/common/data.js";
+import { el } from "page/common/dom.js";
+import { counted, percent, whole } from "page/common/numbers.js";
+import { timesOf } from "page/timeline/places.js";
 
-/** @import { Run } from "../common/run.js" */
-/** @import { Scene } from "./paint.js" */
-/** @import { Place } from "./places.js" */
-/** @import { PipeTrack, SeriesTrack } from "./tracks.js" */
+/** @import { Run } from "page/common/run.js" */
+/** @import { Scene } from "page/timeline/paint.js" */
+/** @import { Place } from "page/timeline/places.js" */
+/** @import { PipeTrack, SeriesTrack } from "page/timeline/tracks.js" */
 
 /**
  * @param {Run} run

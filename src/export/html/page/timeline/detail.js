@@ -1,11 +1,11 @@
 // The executions of a chunk of waves, in columns. `detail.rs` writes this.
 
-import { inflate, Numbers } from "../common/blobs.js";
-import { PIPES } from "../common/data.js";
-import { bisect } from "../common/numbers.js";
+import { inflate, Numbers } from "page/common/blobs.js";
+import { PIPES } from "page/common/data.js";
+import { bisect } from "page/common/numbers.js";
 
-/** @import { Chunk } from "../common/data.js" */
-/** @import { Waves } from "./waves.js" */
+/** @import { Chunk } from "page/common/data.js" */
+/** @import { Waves } from "page/timeline/waves.js" */
 
 /** Sums over this many executions let a wide view skip what is narrower than a pixel. */
 export const BLOCK_SIZES = [16, 256, 4096];

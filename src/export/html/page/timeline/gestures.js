@@ -1,10 +1,10 @@
 // What the pointer and the keyboard do on the timeline.
 
-import { onKeys } from "../common/dom.js";
-import { NAMES_WIDTH, RULER_HEIGHT } from "./paint.js";
-import { placeBeside, placeNear, slotTracks, timesOf } from "./places.js";
+import { onKeys } from "page/common/dom.js";
+import { NAMES_WIDTH, RULER_HEIGHT } from "page/timeline/paint.js";
+import { placeBeside, placeNear, slotTracks, timesOf } from "page/timeline/places.js";
 
-/** @import { Timeline } from "./timeline.js" */
+/** @import { Timeline } from "page/timeline/timeline.js" */
 
 /** A press that moves less than this is a click. */
 const CLICK_PIXELS = 4;

@@ -1,11 +1,11 @@
 // The key to the timeline's colours. Choosing a class shows it alone, so none relies on its hue.
 
-import { ranked, swatch } from "../common/cycles.js";
-import { button, el } from "../common/dom.js";
-import { sum } from "../common/numbers.js";
+import { ranked, swatch } from "page/common/cycles.js";
+import { button, el } from "page/common/dom.js";
+import { sum } from "page/common/numbers.js";
 
-/** @import { Run } from "../common/run.js" */
-/** @import { SharedSelection } from "../common/selection.js" */
+/** @import { Run } from "page/common/run.js" */
+/** @import { SharedSelection } from "page/common/selection.js" */
 
 export class Legend {
   /** The positions of the classes that have cycles, largest first. */

@@ -1,11 +1,11 @@
 // Unpacks waves and their executions when they come into sight, and forgets those long out of it.
 
-import { hasBlob } from "../common/blobs.js";
-import { Detail } from "./detail.js";
-import { Scopes } from "./scopes.js";
-import { Waves } from "./waves.js";
+import { hasBlob } from "page/common/blobs.js";
+import { Detail } from "page/timeline/detail.js";
+import { Scopes } from "page/timeline/scopes.js";
+import { Waves } from "page/timeline/waves.js";
 
-/** @import { Run } from "../common/run.js" */
+/** @import { Run } from "page/common/run.js" */
 
 /** About 50 bytes each. */
 const MOST_EXECUTIONS = 4_000_000;

@@ -1,19 +1,19 @@
 // Paints one frame of the timeline.
 
-import { PIPES } from "../common/data.js";
-import { largest, mean, whole } from "../common/numbers.js";
-import { Columns } from "./columns.js";
-import { describeEngine } from "./coverage.js";
-import { annotateWave, gatherSlot, inSight, paintScopes } from "./paint_slot.js";
-import { WAVE_HEIGHT } from "./tracks.js";
+import { PIPES } from "page/common/data.js";
+import { largest, mean, whole } from "page/common/numbers.js";
+import { Columns } from "page/timeline/columns.js";
+import { describeEngine } from "page/timeline/coverage.js";
+import { annotateWave, gatherSlot, inSight, paintScopes } from "page/timeline/paint_slot.js";
+import { WAVE_HEIGHT } from "page/timeline/tracks.js";
 
-/** @import { Simd } from "../common/data.js" */
-/** @import { Run } from "../common/run.js" */
-/** @import { Axis } from "./axis.js" */
-/** @import { Brush } from "./brush.js" */
-/** @import { Loader } from "./loader.js" */
-/** @import { Place } from "./places.js" */
-/** @import { SeriesTrack, Track } from "./tracks.js" */
+/** @import { Simd } from "page/common/data.js" */
+/** @import { Run } from "page/common/run.js" */
+/** @import { Axis } from "page/timeline/axis.js" */
+/** @import { Brush } from "page/timeline/brush.js" */
+/** @import { Loader } from "page/timeline/loader.js" */
+/** @import { Place } from "page/timeline/places.js" */
+/** @import { SeriesTrack, Track } from "page/timeline/tracks.js" */
 
 /** The names of the tracks stand left of the plot, and the ruler above it. */
 export const NAMES_WIDTH = 124;

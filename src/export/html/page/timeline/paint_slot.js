@@ -1,13 +1,13 @@
 // Paints the waves of one slot: their mix of classes, and up close their instructions.
 
-import { bisect, clamp } from "../common/numbers.js";
-import { MARK_HEIGHT, SCOPE_HEIGHT, WAVE_HEIGHT } from "./tracks.js";
+import { bisect, clamp } from "page/common/numbers.js";
+import { MARK_HEIGHT, SCOPE_HEIGHT, WAVE_HEIGHT } from "page/timeline/tracks.js";
 
-/** @import { Columns } from "./columns.js" */
-/** @import { Detail } from "./detail.js" */
-/** @import { Scene } from "./paint.js" */
-/** @import { SlotTrack } from "./tracks.js" */
-/** @import { Waves } from "./waves.js" */
+/** @import { Columns } from "page/timeline/columns.js" */
+/** @import { Detail } from "page/timeline/detail.js" */
+/** @import { Scene } from "page/timeline/paint.js" */
+/** @import { SlotTrack } from "page/timeline/tracks.js" */
+/** @import { Waves } from "page/timeline/waves.js" */
 
 /** A wave that is narrower than this is drawn from its totals, and its detail stays packed. */
 const DETAIL_PIXELS = 8;
@@ -26,13 +26,13 @@ const SCOPE_COLOURS = 4;
  * @param {Columns} columns
  */
 export function gatherSlot({ axis, loader, run }, track, waves, columns) {
-  const lane = waves.lane(track.simd.simd, track.slot);
+  const slotWaves = waves.ofSlot(track.simd.simd, track.slot);
   const launch = run.classes.findIndex(({ key }) => key === "launch");
   /** @type {WideWave[]} */
   const wide = [];
   columns.clearClasses();
-  for (let at = waves.firstAfter(lane, axis.from); at < lane.length; at++) {
-    const wave = lane[at];
+  for (let at = waves.firstAfter(slotWaves, axis.from); at < slotWaves.length; at++) {
+    const wave = slotWaves[at];
     const [begin, end] = [waves.begin[wave], waves.end[wave]];
     if (begin >= axis.to) break;
     const isWide = (end - begin) * axis.scale >= DETAIL_PIXELS && waves.instructions[wave] > 0;

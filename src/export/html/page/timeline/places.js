@@ -1,12 +1,12 @@
 // Finding waves and executions: under the pointer, in the selection, and next to one another.
 
-import { bisect, clamp } from "../common/numbers.js";
+import { bisect, clamp } from "page/common/numbers.js";
 
-/** @import { Selected } from "../common/selection.js" */
-/** @import { Detail } from "./detail.js" */
-/** @import { Scene } from "./paint.js" */
-/** @import { SlotTrack } from "./tracks.js" */
-/** @import { Waves } from "./waves.js" */
+/** @import { Selected } from "page/common/selection.js" */
+/** @import { Detail } from "page/timeline/detail.js" */
+/** @import { Scene } from "page/timeline/paint.js" */
+/** @import { SlotTrack } from "page/timeline/tracks.js" */
+/** @import { Waves } from "page/timeline/waves.js" */
 
 /**
  * A wave, or one execution in it.
@@ -71,8 +71,8 @@ export function timesOf({ waves, wave, detail, execution }) {
  */
 export async function placeNear({ loader }, track, time) {
   const waves = await loader.waves(track.engine).promise;
-  const lane = waves.lane(track.simd.simd, track.slot);
-  const wave = lane[Math.min(waves.firstAfter(lane, time), lane.length - 1)];
+  const slotWaves = waves.ofSlot(track.simd.simd, track.slot);
+  const wave = slotWaves[Math.min(waves.firstAfter(slotWaves, time), slotWaves.length - 1)];
   const detail = await loader.detail(waves, wave)?.promise;
   const [first, end] = detail?.range(wave) ?? [0, 0];
   const at = detail && first < end ? Math.min(detail.firstAfter(wave, time), end - 1) : -1;
@@ -91,8 +91,8 @@ export async function placeBeside(scene, place, step) {
   const [first, end] = detail?.range(wave) ?? [0, 0];
   const next = execution < 0 ? first : execution + step;
   if (next >= first && next < end) return { ...place, execution: next };
-  const lane = waves.lane(track.simd.simd, track.slot);
-  const other = lane[clamp(lane.indexOf(wave) + step, 0, lane.length - 1)];
+  const slotWaves = waves.ofSlot(track.simd.simd, track.slot);
+  const other = slotWaves[clamp(slotWaves.indexOf(wave) + step, 0, slotWaves.length - 1)];
   if (other === wave) return place;
   return placeNear(scene, track, step > 0 ? waves.begin[other] : waves.end[other] - 1);
 }

@@ -1,10 +1,10 @@
 // The marker scopes of one shader engine's traced waves. `scopes.rs` writes this.
 
-import { inflate, Numbers } from "../common/blobs.js";
-import { bisect } from "../common/numbers.js";
+import { inflate, Numbers } from "page/common/blobs.js";
+import { bisect } from "page/common/numbers.js";
 
-/** @import { Engine } from "../common/data.js" */
-/** @import { SlotTrack } from "./tracks.js" */
+/** @import { Engine } from "page/common/data.js" */
+/** @import { SlotTrack } from "page/timeline/tracks.js" */
 /** @typedef {{name: number, begin: number, end: number}} Scope A point has no length. */
 
 export class Scopes {

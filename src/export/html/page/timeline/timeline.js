@@ -1,24 +1,24 @@
 // The timeline: waves by SIMD and slot, with pipes, occupancy, counters and scopes on one axis.
 
-import { button, el, pane } from "../common/dom.js";
-import { clamp, largest } from "../common/numbers.js";
-import { Axis } from "./axis.js";
-import { Brush } from "./brush.js";
-import { describeCoverage } from "./coverage.js";
-import { describePlace, describeTrack } from "./describe.js";
-import { followKeys, followPointer } from "./gestures.js";
-import { Legend } from "./legend.js";
-import { Loader } from "./loader.js";
-import { NAMES_WIDTH, paintTimeline, RULER_HEIGHT } from "./paint.js";
-import { nextMarked, placeNear, placeOf, selectionOf, timesOf } from "./places.js";
-import { layOutTracks } from "./tracks.js";
+import { button, el, pane } from "page/common/dom.js";
+import { clamp, largest } from "page/common/numbers.js";
+import { Axis } from "page/timeline/axis.js";
+import { Brush } from "page/timeline/brush.js";
+import { describeCoverage } from "page/timeline/coverage.js";
+import { describePlace, describeTrack } from "page/timeline/describe.js";
+import { followKeys, followPointer } from "page/timeline/gestures.js";
+import { Legend } from "page/timeline/legend.js";
+import { Loader } from "page/timeline/loader.js";
+import { NAMES_WIDTH, paintTimeline, RULER_HEIGHT } from "page/timeline/paint.js";
+import { nextMarked, placeNear, placeOf, selectionOf, timesOf } from "page/timeline/places.js";
+import { layOutTracks } from "page/timeline/tracks.js";
 
-/** @import { Card } from "../common/data.js" */
-/** @import { Run } from "../common/run.js" */
-/** @import { SharedSelection } from "../common/selection.js" */
-/** @import { Scene } from "./paint.js" */
-/** @import { Place } from "./places.js" */
-/** @import { Track } from "./tracks.js" */
+/** @import { Card } from "page/common/data.js" */
+/** @import { Run } from "page/common/run.js" */
+/** @import { SharedSelection } from "page/common/selection.js" */
+/** @import { Scene } from "page/timeline/paint.js" */
+/** @import { Place } from "page/timeline/places.js" */
+/** @import { Track } from "page/timeline/tracks.js" */
 
 const HINT = "Scroll to zoom, drag to pan, click to select. Press ? for the keys.";
 /** The least that a jump to an execution shows around it. */
@@ -221,7 +221,9 @@ export class Timeline {
     const { run, loader } = this.scene;
     const engine = run.dispatch.engines.findIndex((other) => other.engine === number);
     const waves = await loader.waves(engine).promise;
-    const wave = waves.lane(simd, slot).find((w) => waves.begin[w] + waves.engine.origin === begin);
+    const wave = waves
+      .ofSlot(simd, slot)
+      .find((w) => waves.begin[w] + waves.engine.origin === begin);
     this.#unfold(engine);
     this.#selection.set({ wave: [engine, wave ?? 0], execution: undefined });
     await this.#showSelected();

@@ -1,8 +1,8 @@
 // The rows of the timeline, from the top.
 
-import { hasBlob } from "../common/blobs.js";
+import { hasBlob } from "page/common/blobs.js";
 
-/** @import { Engine, Series, Simd } from "../common/data.js" */
+/** @import { Engine, Series, Simd } from "page/common/data.js" */
 
 export const WAVE_HEIGHT = 16;
 /** Below each wave, for the marks of the selected instructions. */

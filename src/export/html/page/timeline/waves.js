@@ -1,22 +1,22 @@
 // Every traced wave of one shader engine, with its totals. `engine.rs` writes this.
 
-import { hasBlob, inflate, Numbers } from "../common/blobs.js";
-import { PIPES } from "../common/data.js";
-import { bisect } from "../common/numbers.js";
+import { hasBlob, inflate, Numbers } from "page/common/blobs.js";
+import { PIPES } from "page/common/data.js";
+import { bisect } from "page/common/numbers.js";
 
-/** @import { Chunk, Engine } from "../common/data.js" */
+/** @import { Chunk, Engine } from "page/common/data.js" */
 
 /**
  * @param {number} simd
  * @param {number} slot
  */
-function laneKey(simd, slot) {
+function slotKey(simd, slot) {
   return simd * 256 + slot;
 }
 
 export class Waves {
   /** @type {Map<number, number[]>} */
-  #lanes = new Map();
+  #bySlot = new Map();
 
   /**
    * @param {Engine} engine
@@ -45,11 +45,12 @@ export class Waves {
       const totals = numbers.fill(this.totalsOf(wave));
       this.begin[wave] = begin;
       this.end[wave] = totals.subarray(0, classes).reduce((end, cycles) => end + cycles, begin);
-      const lane = this.lane(this.simd[wave], this.slot[wave]);
-      lane.push(wave);
-      this.#lanes.set(laneKey(this.simd[wave], this.slot[wave]), lane);
+      const slotWaves = this.ofSlot(this.simd[wave], this.slot[wave]);
+      slotWaves.push(wave);
+      this.#bySlot.set(slotKey(this.simd[wave], this.slot[wave]), slotWaves);
     }
-    for (const lane of this.#lanes.values()) lane.sort((a, b) => this.begin[a] - this.begin[b]);
+    for (const slotWaves of this.#bySlot.values())
+      slotWaves.sort((a, b) => this.begin[a] - this.begin[b]);
   }
 
   /**
@@ -70,17 +71,17 @@ export class Waves {
    * @param {number} simd
    * @param {number} slot
    */
-  lane(simd, slot) {
-    return this.#lanes.get(laneKey(simd, slot)) ?? [];
+  ofSlot(simd, slot) {
+    return this.#bySlot.get(slotKey(simd, slot)) ?? [];
   }
 
   /**
-   * The position in `lane` of the first wave that ends after `time`.
-   * @param {number[]} lane
+   * The position in `slotWaves` of the first wave that ends after `time`.
+   * @param {number[]} slotWaves
    * @param {number} time
    */
-  firstAfter(lane, time) {
-    return bisect(0, lane.length, (at) => this.end[lane[at]] <= time);
+  firstAfter(slotWaves, time) {
+    return bisect(0, slotWaves.length, (at) => this.end[slotWaves[at]] <= time);
   }
 
   /**

@@ -1,11 +1,11 @@
 // The summary, in the words of the command line.
 
-import { barPart, changeCell, ranked, stackedBar, swatch } from "../common/cycles.js";
-import { SIDES } from "../common/data.js";
-import { button, el } from "../common/dom.js";
-import { largest, mean, percent, sum, whole } from "../common/numbers.js";
+import { barPart, changeCell, ranked, stackedBar, swatch } from "page/common/cycles.js";
+import { SIDES } from "page/common/data.js";
+import { button, el } from "page/common/dom.js";
+import { largest, mean, percent, sum, whole } from "page/common/numbers.js";
 
-/** @import { Breakdown, Card, CycleClass, Table } from "../common/data.js" */
+/** @import { Breakdown, Card, CycleClass, Table } from "page/common/data.js" */
 
 /**
  * What a card's links do.
@@ -20,7 +20,7 @@ import { largest, mean, percent, sum, whole } from "../common/numbers.js";
  * @param {Card} card
  * @param {CardActions} actions
  */
-function enrich(text, card, actions) {
+function withCodeAndLinks(text, card, actions) {
   return text.split(/(`[^`]*`|\b0x[0-9a-f]+\b)/).map((piece, at) => {
     if (at % 2 === 0) return piece;
     if (piece.startsWith("`")) return el("code", {}, piece.slice(1, -1));
@@ -118,7 +118,7 @@ function wordedTable({ headings, rows }, words) {
 export function cardView(classes, card, actions) {
   const { title, parts, breakdown, slowest_wave: slowest, folded } = card;
   /** @type {(text: string) => (string | HTMLElement)[]} */
-  const words = (text) => enrich(text, card, actions);
+  const words = (text) => withCodeAndLinks(text, card, actions);
   const lines = parts.map((part) => {
     if ("rows" in part) return wordedTable(part, words);
     if ("lines" in part) {
@@ -134,7 +134,7 @@ export function cardView(classes, card, actions) {
   return el(
     "details",
     folded ? { class: "card" } : { class: "card", open: "" },
-    el("summary", {}, ...enrich(title, card, actions)),
+    el("summary", {}, ...withCodeAndLinks(title, card, actions)),
     ...lines,
     slowest && button("Show the slowest wave", "link action", () => actions.toWave(slowest)),
     breakdown && breakdownTable(classes, breakdown),

@@ -1,20 +1,20 @@
 // The page of one kernel before and after.
 
-import { PairsView } from "../code/pairs.js";
-import { inflateText } from "../common/blobs.js";
-import { SIDES } from "../common/data.js";
-import { el, pane } from "../common/dom.js";
-import { largest } from "../common/numbers.js";
-import { Run } from "../common/run.js";
-import { SharedSelection } from "../common/selection.js";
-import { split } from "../common/splitter.js";
-import { Timeline } from "../timeline/timeline.js";
-import { Twins } from "../timeline/twins.js";
-import { cardView, changeTable } from "./cards.js";
+import { PairsView } from "page/code/pairs.js";
+import { inflateText } from "page/common/blobs.js";
+import { SIDES } from "page/common/data.js";
+import { el, pane } from "page/common/dom.js";
+import { largest } from "page/common/numbers.js";
+import { Run } from "page/common/run.js";
+import { SharedSelection } from "page/common/selection.js";
+import { split } from "page/common/splitter.js";
+import { LinkedTimelines } from "page/timeline/linked.js";
+import { Timeline } from "page/timeline/timeline.js";
+import { cardView, changeTable } from "page/views/cards.js";
 
-/** @import { Comparison, Index } from "../common/data.js" */
-/** @import { Selected } from "../common/selection.js" */
-/** @import { View } from "./frame.js" */
+/** @import { Comparison, Index } from "page/common/data.js" */
+/** @import { Selected } from "page/common/selection.js" */
+/** @import { View } from "page/views/frame.js" */
 
 /** @type {(keyof Selected)[][]} What the page's selection calls the parts of each timeline's. */
 const TIMELINE_PARTS = [
@@ -80,8 +80,8 @@ export async function comparisonView(index, position, selection) {
     drawn.push({ timeline, selection: own });
     return timeline.node;
   });
-  const twins = new Twins(drawn);
-  const pairs = new PairsView(sections, sides, selection, () => twins.showNextMarked(1));
+  const linked = new LinkedTimelines(drawn);
+  const pairs = new PairsView(sections, sides, selection, () => linked.showNextMarked(1));
 
   const actions = { toAddress: () => null, toWave: () => {} };
   const summary = cards.map((card) => cardView(index.classes, card, actions));
@@ -94,7 +94,7 @@ export async function comparisonView(index, position, selection) {
     node: split("columns", 24, el("aside", { "aria-label": "Summary" }, ...summary), views),
     timelines: drawn.map(({ timeline }) => timeline),
     keys: {
-      ...twins.keys,
+      ...linked.keys,
       h: () => pairs.selectByChange(1),
       H: () => pairs.selectByChange(-1),
       "/": () => pairs.search.focus(),

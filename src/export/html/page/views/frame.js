@@ -1,16 +1,16 @@
 // What every page has around its views: the picker, the theme and the list of keys.
 
-import { button, el, onKeys, picker } from "../common/dom.js";
-import { SharedSelection, selectedInAddress } from "../common/selection.js";
+import { button, el, onKeys, picker } from "page/common/dom.js";
+import { SharedSelection, selectedInAddress } from "page/common/selection.js";
 
-/** @import { Index } from "../common/data.js" */
-/** @import { Selected } from "../common/selection.js" */
-/** @import { Timeline } from "../timeline/timeline.js" */
+/** @import { Index } from "page/common/data.js" */
+/** @import { Selected } from "page/common/selection.js" */
+/** @import { Timeline } from "page/timeline/timeline.js" */
 /** @typedef {{node: HTMLElement, timelines: Timeline[], keys: Record<string, () => void>}} View */
 
 /**
  * An entry of the picker.
- * @typedef {object} Topic
+ * @typedef {object} PickerEntry
  * @property {string} label
  * @property {"dispatch" | "kernel"} part What the address bar calls it, with `position`.
  * @property {number} position
@@ -57,19 +57,19 @@ export class Frame {
   /** @type {View | null} */
   #view = null;
   #selection = new SharedSelection();
-  #topics;
+  #entries;
   #initial;
   #picker;
 
   /**
    * @param {Index} index
-   * @param {Topic[]} topics
+   * @param {PickerEntry[]} entries
    * @param {number} initial The one to show unless the address names another.
    */
-  constructor(index, topics, initial) {
-    this.#topics = topics;
+  constructor(index, entries, initial) {
+    this.#entries = entries;
     this.#initial = initial;
-    const labels = topics.map(({ label }) => label);
+    const labels = entries.map(({ label }) => label);
     this.#picker = picker("Dispatch", labels, (at) => this.#open(at, {}));
     const header = el(
       "header",
@@ -90,7 +90,7 @@ export class Frame {
   }
 
   #keys() {
-    const { length } = this.#topics;
+    const { length } = this.#entries;
     const step = (/** @type {number} */ by) => () =>
       this.#open((this.#picker.selectedIndex + by + length) % length, {});
     return {
@@ -105,7 +105,7 @@ export class Frame {
 
   #followAddress() {
     const selected = selectedInAddress();
-    const at = this.#topics.findIndex(({ part, position }) => selected[part]?.[0] === position);
+    const at = this.#entries.findIndex(({ part, position }) => selected[part]?.[0] === position);
     void this.#open(at < 0 ? this.#initial : at, selected);
   }
 
@@ -114,7 +114,7 @@ export class Frame {
    * @param {Selected} selected
    */
   async #open(at, selected) {
-    const { part, position, view } = this.#topics[at];
+    const { part, position, view } = this.#entries[at];
     const selection = new SharedSelection();
     this.#selection = selection;
     this.#picker.selectedIndex = at;

@@ -1,17 +1,17 @@
 // The page of one dispatch.
 
-import { ListingView } from "../code/listing.js";
-import { SourceView } from "../code/source.js";
-import { el } from "../common/dom.js";
-import { Run } from "../common/run.js";
-import { split } from "../common/splitter.js";
-import { Timeline } from "../timeline/timeline.js";
-import { cardView } from "./cards.js";
+import { ListingView } from "page/code/listing.js";
+import { SourceView } from "page/code/source.js";
+import { el } from "page/common/dom.js";
+import { Run } from "page/common/run.js";
+import { split } from "page/common/splitter.js";
+import { Timeline } from "page/timeline/timeline.js";
+import { cardView } from "page/views/cards.js";
 
-/** @import { Index } from "../common/data.js" */
-/** @import { SharedSelection } from "../common/selection.js" */
-/** @import { CardActions } from "./cards.js" */
-/** @import { View } from "./frame.js" */
+/** @import { Index } from "page/common/data.js" */
+/** @import { SharedSelection } from "page/common/selection.js" */
+/** @import { CardActions } from "page/views/cards.js" */
+/** @import { View } from "page/views/frame.js" */
 
 /**
  * @param {Index} index

@@ -1,18 +1,18 @@
 // The timelines of a diff. They share one scale, and move together.
 
-import { clamp, largest } from "../common/numbers.js";
-import { timesOf } from "./places.js";
+import { clamp, largest } from "page/common/numbers.js";
+import { timesOf } from "page/timeline/places.js";
 
-/** @import { SharedSelection } from "../common/selection.js" */
-/** @import { Timeline } from "./timeline.js" */
+/** @import { SharedSelection } from "page/common/selection.js" */
+/** @import { Timeline } from "page/timeline/timeline.js" */
 
-export class Twins {
-  /** For each, the cycle that is shown at the same place as that of the other. */
+export class LinkedTimelines {
+  /** Each timeline's cycle that is drawn at the same place as the other timeline's. */
   #anchors;
   #isMoving = false;
   #timelines;
-  /** The one that was last selected in. Keys act on it, and the other follows. */
-  #leader = 0;
+  /** The timeline that was last selected in. Keys act on it, and the other timeline follows. */
+  #active = 0;
 
   /** @param {{timeline: Timeline, selection: SharedSelection}[]} sides Two, or fewer. */
   constructor(sides) {
@@ -20,20 +20,20 @@ export class Twins {
     this.#anchors = this.#timelines.map(({ scene }) => scene.axis.from);
     for (const [side, { selection }] of sides.entries()) {
       const { scroller } = this.#timelines[side];
-      // Only the one under the pointer leads, since a selection scrolls each to its own place.
+      // Only the timeline under the pointer is followed, since a selection scrolls each on its own.
       scroller.addEventListener("scroll", () => {
         if (!scroller.matches(":hover")) return;
         this.#timelines[1 - side]?.scroller.scrollTo({ top: scroller.scrollTop });
       });
       selection.watch(["view"], () => this.#follow(side));
       selection.watch(["wave", "execution"], () => {
-        if (selection.now.wave) this.#leader = side;
+        if (selection.now.wave) this.#active = side;
       });
     }
     const names = Object.keys(this.#timelines[0]?.keys ?? {});
-    const ofLeader = (/** @type {string} */ key) => () => this.#timelines[this.#leader].keys[key]();
+    const ofActive = (/** @type {string} */ key) => () => this.#timelines[this.#active].keys[key]();
     this.keys = {
-      ...Object.fromEntries(names.map((key) => [key, ofLeader(key)])),
+      ...Object.fromEntries(names.map((key) => [key, ofActive(key)])),
       e: () => {
         for (const timeline of this.#timelines) timeline.foldAll();
       },
@@ -42,7 +42,7 @@ export class Twins {
     };
   }
 
-  /** @param {number} side The one that moved. */
+  /** @param {number} side The timeline that moved. */
   #follow(side) {
     const [{ axis }, other] = [this.#timelines[side].scene, this.#timelines[1 - side]];
     if (this.#isMoving || !other) return;
@@ -56,7 +56,7 @@ export class Twins {
   }
 
   /**
-   * Goes to the next execution of the selected instruction in each, and aligns the two there.
+   * Goes to the next execution of the selected instruction in each timeline, and aligns both there.
    * @param {number} step 1 or -1.
    */
   async showNextMarked(step) {
