@@ -68,3 +68,8 @@ pub use stall_reason::StallReason;
 pub use target::{Family, Gpu};
 pub use units::{Category, Cycle, Pc, WaveState};
 pub use wave::{Location, Segment};
+
+/// Runs the examples of the how-to page as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/how-to/library.md")]
+struct HowTo;

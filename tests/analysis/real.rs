@@ -106,13 +106,22 @@ fn a_baseline_of_a_real_kernel_is_small_and_finds_the_same() {
     run("diff --max-regression 5", &[&after, &baseline]).exits(3);
 }
 
-/// Each block of the guide is a command and the first lines that it prints.
 #[test]
 fn the_guide_shows_real_output() {
+    assert_shows_real_output("docs/guide.md", 3);
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    assert_shows_real_output("README.md", 1);
+}
+
+/// Each `text` block of the page is a command and the first lines that it prints.
+fn assert_shows_real_output(page: &str, least_commands: usize) {
     let Some([before, after]) = optimisation() else { return };
-    let path = repository().join("docs/guide.md");
-    let guide = fs::read_to_string(&path).unwrap();
-    let mut blocks: Vec<String> = guide.split("```").map(String::from).collect();
+    let path = repository().join(page);
+    let markdown = fs::read_to_string(&path).unwrap();
+    let mut blocks: Vec<String> = markdown.split("```").map(String::from).collect();
     let mut commands = 0;
     for block in &mut blocks {
         let Some(session) = block.strip_prefix("text\n$ sqtt ") else { continue };
@@ -130,7 +139,7 @@ fn the_guide_shows_real_output() {
     if blessing() {
         fs::write(&path, blocks.join("```")).unwrap();
     }
-    assert!(commands >= 3);
+    assert!(commands >= least_commands);
     assert!(fs::read_to_string(path).unwrap() == blocks.join("```"), "run with SQTT_BLESS=1");
 }
 

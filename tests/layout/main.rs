@@ -10,6 +10,8 @@ use std::path::Path;
 use common::{files_under, folders_in, repository};
 use regex::Regex;
 
+mod links;
+
 common::main!();
 
 /// The modules that each top-level module imports.
