@@ -9,45 +9,27 @@ use super::results::{Counts, Results, readable_name};
 const LDS_BLOCK: u64 = 512;
 
 #[derive(Clone, Serialize)]
+#[allow(non_snake_case)] // The fields are the columns.
 pub struct Row<'a> {
-    #[serde(rename = "Correlation_Id")]
-    correlation: u64,
-    #[serde(rename = "Dispatch_Id")]
-    dispatch: u64,
-    #[serde(rename = "Agent_Id")]
-    agent: String,
-    #[serde(rename = "Queue_Id")]
-    queue: u64,
-    #[serde(rename = "Process_Id")]
-    process: u32,
-    #[serde(rename = "Thread_Id")]
-    thread: u64,
-    #[serde(rename = "Grid_Size")]
-    grid: u64,
-    #[serde(rename = "Kernel_Id")]
-    kernel: u64,
-    #[serde(rename = "Kernel_Name")]
-    kernel_name: String,
-    #[serde(rename = "Workgroup_Size")]
-    workgroup: u64,
-    #[serde(rename = "LDS_Block_Size")]
-    lds: u64,
-    #[serde(rename = "Scratch_Size")]
-    scratch: u32,
-    #[serde(rename = "VGPR_Count")]
-    vgprs: u32,
-    #[serde(rename = "Accum_VGPR_Count")]
-    agprs: u32,
-    #[serde(rename = "SGPR_Count")]
-    sgprs: u32,
-    #[serde(rename = "Counter_Name")]
-    counter: &'a str,
-    #[serde(rename = "Counter_Value")]
-    value: f64,
-    #[serde(rename = "Start_Timestamp")]
-    start: u64,
-    #[serde(rename = "End_Timestamp")]
-    end: u64,
+    Correlation_Id: u64,
+    Dispatch_Id: u64,
+    Agent_Id: String,
+    Queue_Id: u64,
+    Process_Id: u32,
+    Thread_Id: u64,
+    Grid_Size: u64,
+    Kernel_Id: u64,
+    Kernel_Name: String,
+    Workgroup_Size: u64,
+    LDS_Block_Size: u64,
+    Scratch_Size: u32,
+    VGPR_Count: u32,
+    Accum_VGPR_Count: u32,
+    SGPR_Count: u32,
+    Counter_Name: &'a str,
+    Counter_Value: f64,
+    Start_Timestamp: u64,
+    End_Timestamp: u64,
 }
 
 /// One for each counter of a dispatch.
@@ -58,31 +40,31 @@ pub fn rows<'a>(results: &'a Results, counts: &'a Counts) -> impl Iterator<Item 
     let agent = results.agents.iter().find(|agent| agent.id == info.agent_id);
     let volume = |Dim3 { x, y, z }| (u64::from(x) * u64::from(y)).saturating_mul(z.into());
     let row = Row {
-        correlation: dispatch.correlation_id.internal,
-        dispatch: info.dispatch_id,
-        agent: format!("Agent {}", agent.map_or(0, |agent| agent.logical_node_id)),
-        queue: info.queue_id.handle,
-        process: results.metadata.pid,
-        thread: counts.thread_id,
-        grid: volume(info.grid_size),
-        kernel: info.kernel_id,
-        kernel_name: readable_name(&kernel.kernel_name),
-        workgroup: volume(info.workgroup_size),
-        lds: u64::from(kernel.group_segment_size).next_multiple_of(LDS_BLOCK),
-        scratch: info.private_segment_size,
-        vgprs: kernel.arch_vgpr_count,
-        agprs: kernel.accum_vgpr_count,
-        sgprs: kernel.sgpr_count,
-        counter: "",
-        value: 0.0,
-        start: dispatch.start_timestamp,
-        end: dispatch.end_timestamp,
+        Correlation_Id: dispatch.correlation_id.internal,
+        Dispatch_Id: info.dispatch_id,
+        Agent_Id: format!("Agent {}", agent.map_or(0, |agent| agent.logical_node_id)),
+        Queue_Id: info.queue_id.handle,
+        Process_Id: results.metadata.pid,
+        Thread_Id: counts.thread_id,
+        Grid_Size: volume(info.grid_size),
+        Kernel_Id: info.kernel_id,
+        Kernel_Name: readable_name(&kernel.kernel_name),
+        Workgroup_Size: volume(info.workgroup_size),
+        LDS_Block_Size: u64::from(kernel.group_segment_size).next_multiple_of(LDS_BLOCK),
+        Scratch_Size: info.private_segment_size,
+        VGPR_Count: kernel.arch_vgpr_count,
+        Accum_VGPR_Count: kernel.accum_vgpr_count,
+        SGPR_Count: kernel.sgpr_count,
+        Counter_Name: "",
+        Counter_Value: 0.0,
+        Start_Timestamp: dispatch.start_timestamp,
+        End_Timestamp: dispatch.end_timestamp,
     };
     counts.records.iter().map(move |record| {
         let counter = results.counters.iter().find(|counter| counter.id == record.counter_id);
         Row {
-            counter: counter.map_or("", |counter| &counter.name),
-            value: record.value,
+            Counter_Name: counter.map_or("", |counter| &counter.name),
+            Counter_Value: record.value,
             ..row.clone()
         }
     })

@@ -40,31 +40,23 @@ struct MethodStore {
 }
 
 #[derive(Serialize)]
+#[allow(non_snake_case)] // The fields are the columns.
 struct Row<'a> {
-    #[serde(rename = "Sample_Timestamp")]
-    timestamp: u64,
-    #[serde(rename = "Exec_Mask")]
-    exec_mask: u64,
-    #[serde(rename = "Dispatch_Id")]
-    dispatch: u64,
-    #[serde(rename = "Instruction")]
-    instruction: &'a str,
-    #[serde(rename = "Instruction_Comment")]
-    comment: &'a str,
-    #[serde(rename = "Correlation_Id")]
-    correlation: u64,
+    Sample_Timestamp: u64,
+    Exec_Mask: u64,
+    Dispatch_Id: u64,
+    Instruction: &'a str,
+    Instruction_Comment: &'a str,
+    Correlation_Id: u64,
 }
 
 #[derive(Serialize)]
+#[allow(non_snake_case)] // The fields are the columns.
 struct StochasticColumns {
-    #[serde(rename = "Wave_Issued_Instruction")]
-    has_issued: u8,
-    #[serde(rename = "Instruction_Type")]
-    instruction_type: &'static str,
-    #[serde(rename = "Stall_Reason")]
-    stall_reason: String,
-    #[serde(rename = "Wave_Count")]
-    wave_count: u32,
+    Wave_Issued_Instruction: u8,
+    Instruction_Type: &'static str,
+    Stall_Reason: String,
+    Wave_Count: u32,
 }
 
 impl MethodStore {
@@ -110,18 +102,18 @@ impl SampleFiles {
             let text = place.map(|place| &self.texts[place]);
             let (instruction, comment) = text.map_or(("", ""), |text| (&text.0, &text.1));
             let row = Row {
-                timestamp: sample.timestamp,
-                exec_mask: sample.exec_mask,
-                dispatch: sample.dispatch_id,
-                instruction,
-                comment,
-                correlation: sample.correlation_id.internal,
+                Sample_Timestamp: sample.timestamp,
+                Exec_Mask: sample.exec_mask,
+                Dispatch_Id: sample.dispatch_id,
+                Instruction: instruction,
+                Instruction_Comment: comment,
+                Correlation_Id: sample.correlation_id.internal,
             };
             let more = StochasticColumns {
-                has_issued: sample.has_issued(),
-                instruction_type: sample.instruction_type(),
-                stall_reason: sample.stall_reason(),
-                wave_count: sample.wave_count,
+                Wave_Issued_Instruction: sample.has_issued(),
+                Instruction_Type: sample.instruction_type(),
+                Stall_Reason: sample.stall_reason(),
+                Wave_Count: sample.wave_count,
             };
             (row, more)
         });
