@@ -68,24 +68,20 @@ pub enum Category {
 
 #[doc(hidden)]
 impl Category {
+    /// In the order of their numbers.
+    pub const ALL: [Self; 13] = {
+        use Category::*;
+        [None, Smem, Salu, Vmem, Flat, Lds, Valu, Jump, Next, Immed, Context, Message, Bvh]
+    };
+
     /// The category's name in exports, such as `valu`.
     #[inline]
     pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Smem => "smem",
-            Self::Salu => "salu",
-            Self::Vmem => "vmem",
-            Self::Flat => "flat",
-            Self::Lds => "lds",
-            Self::Valu => "valu",
-            Self::Jump => "jump",
-            Self::Next => "next",
-            Self::Immed => "immed",
-            Self::Context => "context",
-            Self::Message => "message",
-            Self::Bvh => "bvh",
-        }
+        const NAMES: [&str; Category::ALL.len()] = [
+            "none", "smem", "salu", "vmem", "flat", "lds", "valu", "jump", "next", "immed",
+            "context", "message", "bvh",
+        ];
+        NAMES[self as usize]
     }
 }
 

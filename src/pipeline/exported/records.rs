@@ -46,9 +46,7 @@ impl<'de, const N: usize> Visitor<'de> for Row<N> {
 }
 
 pub(crate) fn category(code: i64) -> Category {
-    use Category::*;
-    let all = [None, Smem, Salu, Vmem, Flat, Lds, Valu, Jump, Next, Immed, Context, Message, Bvh];
-    all.get(code as usize).copied().unwrap_or(None)
+    Category::ALL.get(code as usize).copied().unwrap_or(Category::None)
 }
 
 /// A wave's start or end. There can be millions.
@@ -90,17 +88,13 @@ impl EventRow {
     pub fn launch(&self, entries: &HashMap<u32, Pc>) -> Option<Launch> {
         (self.kind == "dispatch").then(|| Launch {
             time: self.time,
-            me: 0,
-            pipe: 0,
             entry: entries.get(&self.kernel_id).copied(),
-            flags: 0,
-            user_sgprs: 0,
             vgprs: self.vgprs,
             sgprs: self.sgprs,
             lds_bytes: self.lds_size,
             workgroup_size: [self.thread_dim_x, self.thread_dim_y, self.thread_dim_z],
             wave_size: self.wave_size,
-            offset: 0,
+            ..Launch::default()
         })
     }
 

@@ -36,20 +36,21 @@ impl Counter {
 
     /// The name that assembly uses, such as `vmcnt`.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Vm => "vmcnt",
-            Self::Vs => "vscnt",
-            Self::Lgkm => "lgkmcnt",
-            Self::Exp => "expcnt",
-            Self::Load => "loadcnt",
-            Self::Store => "storecnt",
-            Self::Sample => "samplecnt",
-            Self::Bvh => "bvhcnt",
-            Self::Km => "kmcnt",
-            Self::Ds => "dscnt",
-            Self::Tensor => "tensorcnt",
-            Self::Async => "asynccnt",
-        }
+        const NAMES: [&str; Counter::COUNT] = [
+            "vmcnt",
+            "vscnt",
+            "lgkmcnt",
+            "expcnt",
+            "loadcnt",
+            "storecnt",
+            "samplecnt",
+            "bvhcnt",
+            "kmcnt",
+            "dscnt",
+            "tensorcnt",
+            "asynccnt",
+        ];
+        NAMES[self as usize]
     }
 }
 
