@@ -12,6 +12,7 @@ use crate::wave::{Record, Track};
 /// After this many instructions in a row without a match, the walk is out of step for good.
 const MOST_MISSES: u32 = 1000;
 
+#[derive(Default)]
 pub(super) struct Walked {
     pub ids: Vec<Option<InstructionId>>,
     pub fit: Fit,
@@ -41,12 +42,6 @@ pub(super) fn walk(stitcher: &Stitcher<'_>, track: &mut Track) -> Walked {
     let mut anchors = anchors.into_iter().peekable();
 
     let count = track.records.len();
-    let result = Walked {
-        ids: vec![None; count],
-        fit: Fit::default(),
-        merged: Vec::new(),
-        gaps: Vec::new(),
-    };
     let mut walk = Walk {
         program: stitcher.program,
         steps: &stitcher.steps,
@@ -56,7 +51,7 @@ pub(super) fn walk(stitcher: &Stitcher<'_>, track: &mut Track) -> Walked {
         expected: None,
         anchor: None,
         credits: 0,
-        result,
+        result: Walked { ids: vec![None; count], ..Walked::default() },
     };
     while walk.index < count {
         while let Some(anchor) = anchors.next_if(|anchor| anchor.0 <= walk.index) {

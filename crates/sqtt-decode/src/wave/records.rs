@@ -200,11 +200,21 @@ impl Records {
         self.occupancy.push(Occupancy { time, location, start, entry, launcher });
     }
 
+    /// An ordinary end, which has no launcher.
+    pub(super) fn push_end(&mut self, time: Cycle, location: Location, entry: Option<Pc>) {
+        self.push_occupancy(time, location, false, entry, Launcher::default());
+    }
+
     /// The end of a wave whose start is not in the trace, with a start made up for it.
     pub(super) fn push_end_without_start(&mut self, time: Cycle, location: Location) {
-        let end =
-            Occupancy { time, location, start: false, entry: None, launcher: Launcher::default() };
-        self.missed_starts.push(Occupancy { time: 0, start: true, ..end });
-        self.occupancy.push(end);
+        let launcher = Launcher::default();
+        self.missed_starts.push(Occupancy {
+            time: 0,
+            location,
+            start: true,
+            entry: None,
+            launcher,
+        });
+        self.push_end(time, location, None);
     }
 }

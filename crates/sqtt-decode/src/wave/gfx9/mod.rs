@@ -145,9 +145,7 @@ impl Gfx9 {
             engine.deliver(wave.close(time));
         }
         match engine.running.remove(&location) {
-            Some(entry) => {
-                engine.records.push_occupancy(time, location, false, entry, Launcher::default());
-            }
+            Some(entry) => engine.records.push_end(time, location, entry),
             // After a loss the start was more likely dropped than before the trace.
             None if engine.losses.count > 0 => {}
             None => engine.records.push_end_without_start(time, location),

@@ -14,6 +14,7 @@ use crate::wave::track::Track;
 const SLOTS: usize = 32;
 
 /// The waves of the traced SIMD that have not been delivered, and the saved waves of all SIMDs.
+#[derive(Default)]
 pub(super) struct Waves {
     pub barrier_waits_untraced: bool,
     open: [Option<OpenWave>; SLOTS],
@@ -27,18 +28,6 @@ pub(super) struct Waves {
 }
 
 impl Waves {
-    pub fn new() -> Self {
-        Self {
-            barrier_waits_untraced: false,
-            open: [const { None }; SLOTS],
-            held: Box::new([const { None }; SLOTS]),
-            abandoned: Vec::new(),
-            saved: HashMap::new(),
-            cluster: 0,
-            cluster_ends: false,
-        }
-    }
-
     #[inline(always)]
     pub fn open(&mut self, slot: u8) -> Option<&mut OpenWave> {
         self.open[usize::from(slot) % SLOTS].as_mut()
@@ -84,13 +73,7 @@ impl Waves {
                     if engine.losses.count == 0 {
                         engine.double_launches.add(time, token);
                     }
-                    engine.records.push_occupancy(
-                        time - 1,
-                        location,
-                        false,
-                        None,
-                        Launcher::default(),
-                    );
+                    engine.records.push_end(time - 1, location, None);
                 }
                 engine.records.push_occupancy(time, location, true, entry, launcher);
                 if traced {
@@ -158,9 +141,7 @@ impl Waves {
             }
         }
         match engine.running.remove(&location) {
-            Some(entry) => {
-                engine.records.push_occupancy(time, location, false, entry, Launcher::default());
-            }
+            Some(entry) => engine.records.push_end(time, location, entry),
             None => engine.records.push_end_without_start(time, location),
         }
     }

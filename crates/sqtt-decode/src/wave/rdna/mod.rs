@@ -48,7 +48,7 @@ impl Rdna {
     pub fn new(family: Family) -> Self {
         Self {
             family,
-            waves: Waves::new(),
+            waves: Waves::default(),
             opcodes: Opcodes::NONE,
             rates: None,
             held: Vec::new(),
