@@ -11,7 +11,7 @@ use crate::units::{Cycle, Pc};
 use crate::wave::{EventType, Location, Occupancy, Records, ShaderData};
 
 /// A wave that sent markers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sender {
     /// Where it ran.
     pub location: Location,
@@ -66,7 +66,7 @@ impl Lags {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Slot {
     sender: Sender,
     ended: Option<Cycle>,
@@ -104,14 +104,9 @@ impl Slot {
 #[derive(Debug)]
 pub struct ScopeTracker<'t> {
     table: &'t MarkerTable,
-    /// By CU, SIMD and slot.
-    slots: BTreeMap<(u8, u8, u8), Slot>,
+    slots: BTreeMap<Location, Slot>,
     lags: Lags,
     now: Cycle,
-}
-
-fn key(location: Location) -> (u8, u8, u8) {
-    (location.cu, location.simd, location.slot)
 }
 
 impl<'t> ScopeTracker<'t> {
@@ -163,22 +158,14 @@ impl<'t> ScopeTracker<'t> {
         let Occupancy { time, location, .. } = *row;
         self.now = self.now.max(time);
         if !row.start {
-            self.slots.entry(key(location)).and_modify(|slot| slot.ended = Some(time));
+            self.slots.entry(location).and_modify(|slot| slot.ended = Some(time));
             return;
         }
         let earlier = match row.entry {
-            None => self.slots.remove(&key(location)),
+            None => self.slots.remove(&location),
             Some(entry) => {
-                let slot = Slot {
-                    sender: Sender { location, entry, launched: time },
-                    ended: None,
-                    latest: None,
-                    payload_left: 0,
-                    ids: Vec::new(),
-                    open: Vec::new(),
-                    too_deep: 0,
-                };
-                self.slots.insert(key(location), slot)
+                let sender = Sender { location, entry, launched: time };
+                self.slots.insert(location, Slot { sender, ..Slot::default() })
             }
         };
         if let Some(earlier) = earlier {
@@ -188,7 +175,7 @@ impl<'t> ScopeTracker<'t> {
 
     fn take_word(&mut self, data: &ShaderData, visit: &mut impl FnMut(&Sender, Marked<'_>)) {
         self.now = self.now.max(data.time);
-        let Some(slot) = self.slots.get_mut(&key(data.location)) else { return };
+        let Some(slot) = self.slots.get_mut(&data.location) else { return };
         if slot.payload_left > 0 {
             slot.payload_left -= 1;
             return;
