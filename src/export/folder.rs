@@ -16,6 +16,7 @@ const GZIP_LEVEL: Compression = Compression::new(2);
 
 /// The finished files, each with the CRC-32 of what is stored.
 type Finished = Arc<Mutex<Vec<(String, u32)>>>;
+type Writer = BufWriter<Stream>;
 
 #[derive(Debug)]
 pub(super) struct Folder {
@@ -59,7 +60,7 @@ impl Folder {
     pub fn write(
         &self,
         name: &str,
-        fill: impl FnOnce(&mut OutputFile) -> io::Result<()>,
+        fill: impl FnOnce(&mut Writer) -> io::Result<()>,
     ) -> Result<()> {
         let mut file = self.create(name)?;
         file.append(fill)?;
@@ -99,17 +100,16 @@ pub(super) struct OutputFile {
     path: PathBuf,
     name: String,
     finished: Finished,
-    writer: BufWriter<Stream>,
+    writer: Writer,
 }
 
 impl OutputFile {
-    pub fn append(&mut self, fill: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<()> {
-        let result = fill(self);
-        result.map_err(Error::writing(&self.path))
+    pub fn append(&mut self, fill: impl FnOnce(&mut Writer) -> io::Result<()>) -> Result<()> {
+        fill(&mut self.writer).map_err(Error::writing(&self.path))
     }
 
     pub fn finish(self) -> Result<()> {
-        let finish = |writer: BufWriter<Stream>| match writer.into_inner()? {
+        let finish = |writer: Writer| match writer.into_inner()? {
             Stream::Gzip(encoder) => encoder.finish(),
             Stream::Plain(file) => Ok(file),
         };
@@ -119,17 +119,7 @@ impl OutputFile {
     }
 }
 
-impl Write for OutputFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush()
-    }
-}
-
-enum Stream {
+pub(super) enum Stream {
     Plain(CrcWriter<File>),
     Gzip(Box<GzEncoder<CrcWriter<File>>>),
 }

@@ -6,7 +6,6 @@
 
 mod evidence;
 
-use std::fmt;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
@@ -50,30 +49,23 @@ pub(super) struct SourceText {
 }
 
 /// Why a source file is not copied. Of several reasons, the later tells more.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub(super) enum Refusal {
     /// The same whether or not the file exists, since the output must not tell that either.
+    #[error("neither in the capture nor known by its checksum")]
     NotInCapture,
+    #[error("not found")]
     Missing,
+    #[error("not readable")]
     Unreadable,
+    #[error("outside the folder that was given")]
     LeadsOutside,
+    #[error("not taken for source code")]
     NotSource,
+    #[error("larger than {} MiB", LARGEST_FILE >> 20)]
     TooLarge,
+    #[error("beyond {} files or {} MiB", MOST_FILES, MOST_BYTES >> 20)]
     TooMany,
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotInCapture => f.write_str("neither in the capture nor known by its checksum"),
-            Self::Missing => f.write_str("not found"),
-            Self::LeadsOutside => f.write_str("outside the folder that was given"),
-            Self::Unreadable => f.write_str("not readable"),
-            Self::NotSource => f.write_str("not taken for source code"),
-            Self::TooLarge => write!(f, "larger than {} MiB", LARGEST_FILE >> 20),
-            Self::TooMany => write!(f, "beyond {MOST_FILES} files or {} MiB", MOST_BYTES >> 20),
-        }
-    }
 }
 
 impl From<io::Error> for Refusal {
