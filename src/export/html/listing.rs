@@ -9,7 +9,7 @@ use crate::analysis::hotspots::ranking::{Figures, Hotspot};
 use crate::analysis::loops::LoopRow;
 use crate::analysis::site::Site;
 use crate::analysis::waits::WaitRow;
-use crate::code::{InstructionId, Program, SourceFrame, demangle};
+use crate::code::{InstructionId, Program, SourceFrame, readable};
 use crate::units::Pc;
 
 /// The paths of the source lines of the instructions that ran.
@@ -60,7 +60,7 @@ pub(super) fn listing(
 
     let functions = program.functions().iter().map(|function| Function {
         name: match function.symbol.as_deref() {
-            Some(symbol) => demangle(symbol).unwrap_or_else(|| symbol.into()),
+            Some(symbol) => readable(symbol),
             None => format!("code object {}", function.start.code_object),
         },
         code_object: function.start.code_object.to_string(),

@@ -8,7 +8,7 @@ use parquet::data_type::ByteArray;
 
 use super::encoding::{Cell, Encoder};
 use crate::analysis::wait_links::WaitLink;
-use crate::code::{InstructionId, Program, demangle};
+use crate::code::{InstructionId, Program, readable};
 use crate::export::format::TABLES;
 use crate::instruction_sums::{Cost, Costs};
 use crate::model::{Execution, Wave};
@@ -171,7 +171,7 @@ pub(super) fn add_counters(
 pub(super) fn add_code(rows: &mut Encoder, program: &Program, costs: &Costs) -> io::Result<()> {
     for listed in program.functions() {
         let symbol = listed.symbol.as_deref();
-        let function = symbol.map(|symbol| demangle(symbol).unwrap_or_else(|| symbol.into()));
+        let function = symbol.map(readable);
         let [symbol, function] = [symbol, function.as_deref()].map(|n| n.map(ByteArray::from));
         let (symbol, function) = (symbol.as_ref(), function.as_ref());
         for id in listed.ids() {

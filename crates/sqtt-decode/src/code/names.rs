@@ -76,8 +76,7 @@ fn with_suffix(name: String, (cast, suffix): (&str, &str)) -> String {
 /// A function's name without its return type and its template and function arguments, which can
 /// fill a screen. `symbol` may be mangled or not.
 pub fn short_name(symbol: &str) -> String {
-    let name = demangle(symbol).unwrap_or_else(|| symbol.to_owned());
-    let name = name.replace("(anonymous namespace)::", "");
+    let name = readable(symbol).replace("(anonymous namespace)::", "");
     let short = if name.contains('(') { unadorned(&name) } else { None };
     short.unwrap_or(name).chars().take(SHORT_NAME_LENGTH).collect()
 }
