@@ -9,7 +9,6 @@ use crate::units::Pc;
 /// What a funcmap calls a marker.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MarkerName {
-    /// Its name.
     pub name: String,
     /// Its source position, if the funcmap has it.
     pub location: Option<String>,

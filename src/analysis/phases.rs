@@ -40,7 +40,6 @@ pub struct Phaser<'p> {
 }
 
 impl<'p> Phaser<'p> {
-    /// Prepares the tables.
     pub fn new(program: &'p Program, gpu: Option<Gpu>) -> Self {
         let kind = |id| {
             let kind = usual_kind(program, id);

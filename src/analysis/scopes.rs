@@ -13,11 +13,9 @@ use crate::wave::{EventType, Location, Occupancy, Records, ShaderData};
 /// A wave that sent markers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sender {
-    /// Where it ran.
     pub location: Location,
     /// Its kernel's entry, which [`MarkerTable`] needs to name a marker.
     pub entry: Pc,
-    /// When it was launched.
     pub launched: Cycle,
 }
 
@@ -28,7 +26,6 @@ pub struct Scope<'a> {
     pub id: u32,
     /// The ids of the scopes around it, outermost first.
     pub parents: &'a [u32],
-    /// When it was opened.
     pub begin: Cycle,
     /// When it was closed. It lies within its parent and after its earlier siblings.
     pub end: Cycle,
@@ -110,7 +107,6 @@ pub struct ScopeTracker<'t> {
 }
 
 impl<'t> ScopeTracker<'t> {
-    /// Has seen no marker.
     pub fn new(table: &'t MarkerTable) -> Self {
         Self::with_lags(table, Lags::default())
     }
@@ -121,7 +117,6 @@ impl<'t> ScopeTracker<'t> {
         Self { table, slots: BTreeMap::new(), lags, now: 0 }
     }
 
-    /// Takes the next batch's records.
     pub fn add(&mut self, records: &Records, mut visit: impl FnMut(&Sender, Marked<'_>)) {
         let is_users = |word: &&ShaderData| word.flags & ShaderData::PRIVILEGED == 0;
         let mut words = records.shader_data.iter().filter(is_users).peekable();
@@ -144,7 +139,6 @@ impl<'t> ScopeTracker<'t> {
         }
     }
 
-    /// Follows the last batch.
     pub fn finish(mut self, mut visit: impl FnMut(&Sender, Marked<'_>)) -> Lags {
         self.finish_slots(self.now, &mut visit);
         self.lags

@@ -23,7 +23,6 @@ impl<T: Default + Send> ThreadSums<T> {
         });
     }
 
-    /// All sums in one.
     pub fn merged(self, merge: impl Fn(&mut T, T)) -> T {
         let mut all = self.into_sums();
         let mut total = all.next().unwrap_or_default();

@@ -152,7 +152,6 @@ impl<W: Write> JsonText<W> {
         Self { out, buffer, length: 0 }
     }
 
-    /// Writes a row for each item.
     #[inline(always)]
     pub fn rows<T>(
         &mut self,

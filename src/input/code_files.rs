@@ -73,7 +73,6 @@ impl CodeFile {
 /// The code that a dispatch may have run, most trusted first.
 #[derive(Clone, Debug, Default)]
 pub struct Library {
-    /// The files.
     pub files: Vec<Arc<CodeFile>>,
     /// Objects whose files give no id, with the id that they were found to have.
     pub adopted: Vec<(u64, Arc<CodeFile>, Arc<dyn CodeObject>)>,

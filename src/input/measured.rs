@@ -10,14 +10,12 @@ use crate::units::Pc;
 /// The samples and the counters of one dispatch.
 #[derive(Clone, Debug, Default)]
 pub struct Measured {
-    /// The dispatch's PC samples.
     pub samples: Vec<AlikeSamples>,
     /// Each counter's name and its value, summed over the hardware's instances.
     pub counters: Vec<(Arc<str>, f64)>,
 }
 
 impl Measured {
-    /// Whether there is neither.
     pub fn is_empty(&self) -> bool {
         self.samples.is_empty() && self.counters.is_empty()
     }
@@ -33,11 +31,8 @@ impl Measured {
 /// Samples that found a wave at the same instruction and in the same state.
 #[derive(Clone, Debug)]
 pub struct AlikeSamples {
-    /// The instruction.
     pub site: Arc<SampledSite>,
-    /// The state.
     pub state: SampledState,
-    /// How many.
     pub count: u64,
 }
 

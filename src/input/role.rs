@@ -122,7 +122,6 @@ impl Role {
     }
 }
 
-/// Whether `head` begins a JSON object.
 pub fn starts_json(head: &[u8]) -> bool {
     encoding_rs::UTF_8.decode(head).0.trim_ascii_start().starts_with('{')
 }

@@ -23,13 +23,11 @@ impl Spool {
         Self { writer: BufWriter::with_capacity(1 << 16, file), length: 0 }
     }
 
-    /// How many bytes have been written.
     #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> u64 {
         self.length
     }
 
-    /// Everything that was written.
     pub fn finish(self) -> io::Result<Bytes> {
         match self.writer.into_inner()?.into_inner() {
             SpooledData::InMemory(cursor) => Ok(Bytes::new(cursor.into_inner())),

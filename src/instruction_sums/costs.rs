@@ -19,7 +19,6 @@ pub struct Cost {
 }
 
 impl Cost {
-    /// Adds another's sums to these.
     #[inline(always)]
     pub fn add(&mut self, other: Self) {
         self.hits += other.hits;
@@ -34,12 +33,10 @@ impl Cost {
 pub struct Costs(Vec<Cost>);
 
 impl Costs {
-    /// All zero.
     pub fn new(program: &Program) -> Self {
         Self(vec![Cost::default(); program.instructions().len()])
     }
 
-    /// Adds a wave's executions.
     pub fn add_wave(&mut self, wave: &Wave) {
         let mut busy_until = wave.begin();
         for execution in wave.executions() {

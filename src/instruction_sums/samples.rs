@@ -70,18 +70,15 @@ impl SampleCounts {
 #[derive(Clone, Debug, Default)]
 pub struct Samples {
     by_instruction: BTreeMap<InstructionId, SampleCounts>,
-    /// Those of all.
     pub overall: SampleCounts,
 }
 
 impl Samples {
-    /// Adds some to an instruction's.
     pub fn add(&mut self, id: InstructionId, counts: &SampleCounts) {
         self.by_instruction.entry(id).or_default().add(counts);
         self.overall.add(counts);
     }
 
-    /// Those of one instruction.
     pub fn of(&self, id: InstructionId) -> SampleCounts {
         self.by_instruction.get(&id).copied().unwrap_or_default()
     }

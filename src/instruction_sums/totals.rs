@@ -17,7 +17,6 @@ pub struct Totals {
     pub have_stalls: bool,
 }
 
-/// The totals of one kernel.
 #[derive(Debug)]
 pub struct KernelTotals {
     /// Where its waves started.
@@ -30,7 +29,6 @@ pub struct KernelTotals {
     pub(crate) rows: Vec<TotalsRow>,
 }
 
-/// The totals of one instruction.
 #[derive(Clone, Debug)]
 pub struct TotalsRow {
     pub id: InstructionId,
@@ -79,7 +77,6 @@ impl Totals {
 }
 
 impl KernelTotals {
-    /// Each instruction that ran, with its sums.
     pub fn costs(&self) -> impl Iterator<Item = (InstructionId, Cost)> {
         self.rows.iter().map(|row| (row.id, row.cost))
     }

@@ -25,7 +25,6 @@ fn finish<'a, T>(pairing: Pairing<'_, Placed<'a, T>>) -> Vec<Pair<'a, T>> {
     pairing.finish().into_iter().map(|pair| pair.map(|side| Some(side?.item))).collect()
 }
 
-/// Pairs the loops of two kernels.
 pub(crate) fn align_loops(kernels: [&Profile; 2]) -> Vec<Pair<'_, LoopProfile>> {
     let placed = kernels.map(|kernel| {
         let loops = kernel.loops.iter();

@@ -49,12 +49,10 @@ pub struct LoopCover<'a> {
 }
 
 impl<'a> LoopCover<'a> {
-    /// Has seen no wave.
     pub fn new(profiler: &'a ProfileTables<'a>) -> Self {
         Self { profiler, walk: Walk::default(), unions: BTreeMap::new(), horizon: Cycle::MIN }
     }
 
-    /// Takes the next batch.
     pub fn add(&mut self, batch: &Batch) {
         for wave in &batch.waves {
             self.profiler.walker.for_each(wave, &mut self.walk, |iteration| {
@@ -68,7 +66,6 @@ impl<'a> LoopCover<'a> {
         self.horizon = batch.horizon;
     }
 
-    /// Follows the last batch.
     pub fn finish(self) -> LoopCycles {
         let mut cycles = LoopCycles::new();
         for ((entry, number, _), mut union) in self.unions {

@@ -23,7 +23,6 @@ type Page = [u64; PAGE_CYCLES as usize / 64 + 1];
 pub struct MatrixInstructions(Vec<bool>);
 
 impl MatrixInstructions {
-    /// Prepares the table.
     pub fn new(program: &Program) -> Self {
         let matrix = program.instructions().iter().map(|i| is_matrix(i.mnemonic()));
         Self(std::iter::once(false).chain(matrix).collect())
@@ -76,7 +75,6 @@ impl BusyCycles {
 pub struct ValuTime([BTreeMap<Option<Pc>, BusyCycles>; 4]);
 
 impl ValuTime {
-    /// Takes the next batch.
     pub fn add(&mut self, batch: &Batch, matrix: &MatrixInstructions) {
         self.0.par_iter_mut().enumerate().for_each(|(simd, kernels)| {
             for wave in batch.waves.iter().filter(|w| usize::from(w.location().simd % 4) == simd) {
@@ -86,7 +84,6 @@ impl ValuTime {
         });
     }
 
-    /// Follows the last batch.
     pub fn finish(&mut self) {
         self.0.iter_mut().flat_map(BTreeMap::values_mut).for_each(|busy| busy.settle(Cycle::MAX));
     }
