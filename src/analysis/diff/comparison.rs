@@ -6,9 +6,7 @@ use super::alignment::{Pair, align_instructions, align_loops};
 use super::noise::{Change, Noise};
 use crate::analysis::cycle_classes::{CycleClass, Cycles, ratio};
 use crate::analysis::loop_profile::{LoopProfile, main_loop};
-use crate::analysis::profile::{InstructionProfile, Profile};
-use crate::analysis::site::Site;
-use crate::analysis::spread::Spread;
+use crate::analysis::{InstructionProfile, Profile, Site, Spread};
 
 /// The cycles of one class, per wave or per iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
