@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::target::{Family, Gpu};
+pub(crate) use crate::target::SIMDS_PER_UNIT;
+use crate::target::{Family, Gpu, Target};
 
 /// What a kernel needs, as far as its code object or its trace says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,41 +48,9 @@ pub enum Limiter {
     Grid,
 }
 
-/// What one SIMD has, and its CU's or WGP's LDS. The figures are those of LLVM's AMDGPU backend.
-struct Capacity {
-    slots: u32,
-    vgprs: u32,
-    vgpr_granule: u32,
-    lds_bytes: u32,
-}
-
-pub(crate) const SIMDS_PER_UNIT: u32 = 4;
-const GFX9_SGPRS: u32 = 800;
-
-fn capacity(gpu: Gpu, wave_size: u32) -> Option<Capacity> {
-    let (slots, vgprs, vgpr_granule, lds_kib) = match (gpu.major, gpu.minor, gpu.stepping) {
-        (9, 5, _) => (8, 512, 8, 160),
-        (9, 4, _) | (9, 0, 10) => (8, 512, 8, 64),
-        (9, 0, _) => (10, 256, 4, 64),
-        (10, 1, _) => (20, 1024, 8, 128),
-        (11, 0, 0 | 1) | (11, 5, 1) | (12, 0, _) => (16, 1536, 24, 128),
-        (10, 3, _) | (11, ..) => (16, 1024, 16, 128),
-        (12, 5, _) => (16, 1024, 16, 320),
-        _ => return None,
-    };
-    let halves = if gpu.major > 9 && wave_size == 64 { 2 } else { 1 };
-    let (vgprs, vgpr_granule) = (vgprs / halves, vgpr_granule / halves);
-    Some(Capacity { slots, vgprs, vgpr_granule, lds_bytes: lds_kib * 1024 })
-}
-
 /// The fewest and the most wave slots that a SIMD can have, by what is known of its GPU.
 pub fn wave_slots(family: Family, gpu: Option<Gpu>) -> RangeInclusive<u32> {
-    match (gpu.and_then(|gpu| capacity(gpu, 64)), family) {
-        (Some(Capacity { slots, .. }), _) => slots..=slots,
-        (None, Family::Gfx9) => 8..=10,
-        (None, Family::Gfx10) => 16..=20,
-        (None, _) => 16..=16,
-    }
+    Target::of(family, gpu).slots_per_simd.clone()
 }
 
 /// How many waves of a kernel fit on a CU or WGP, in whole workgroups.
@@ -100,22 +69,22 @@ pub struct OccupancyLimit {
 impl Resources {
     /// How many waves fit on a unit of `gpu`.
     pub fn limit(&self, gpu: Gpu) -> Option<OccupancyLimit> {
-        let is_gfx9 = gpu.family() == Some(Family::Gfx9);
-        let wave_size = self.wave_size.unwrap_or(if is_gfx9 { 64 } else { 32 }).max(1);
-        let capacity = capacity(gpu, wave_size)?;
+        let target = Target::of(gpu.family()?, Some(gpu));
+        let wave_size = self.wave_size.unwrap_or(target.wave_sizes[0]).max(1);
+        let (file, width, lds_kib) = (target.vgprs?, target.vgpr_width(wave_size), target.lds_kib?);
         let workgroup_waves = self.workgroup_threads.map_or(1, |n| n.div_ceil(wave_size).max(1));
         let fit = |available: u32, needed: u32, granule: u32| {
             (available / granule).checked_div(needed.div_ceil(granule))
         };
         let in_simds = |waves: Option<u32>| Some(waves? * SIMDS_PER_UNIT / workgroup_waves);
         let lds_bytes = self.workgroup_threads.and(self.lds_bytes.or(self.static_lds_bytes));
-        let sgprs = self.sgprs.filter(|_| is_gfx9);
+        let sgprs = self.sgprs.zip(target.sgprs_per_simd);
         let workgroups = [
-            (in_simds(Some(capacity.slots)), Limiter::Slots),
-            (lds_bytes.and_then(|bytes| fit(capacity.lds_bytes, bytes, 1)), Limiter::Lds),
-            (in_simds(fit(capacity.vgprs, self.vgprs?, capacity.vgpr_granule)), Limiter::Vgprs),
-            (in_simds(sgprs.and_then(|count| fit(GFX9_SGPRS, count, 16))), Limiter::Sgprs),
-            ((workgroup_waves > 1).then_some(if is_gfx9 { 16 } else { 32 }), Limiter::Workgroups),
+            (in_simds(Some(*target.slots_per_simd.end())), Limiter::Slots),
+            (lds_bytes.and_then(|bytes| fit(lds_kib << 10, bytes, 1)), Limiter::Lds),
+            (in_simds(fit(file.count / width, self.vgprs?, file.granule / width)), Limiter::Vgprs),
+            (in_simds(sgprs.and_then(|(count, all)| fit(all, count, 16))), Limiter::Sgprs),
+            ((workgroup_waves > 1).then_some(target.barriers_per_unit), Limiter::Workgroups),
         ];
         let known = workgroups.into_iter().filter_map(|(count, by)| Some((count?, by)));
         let (count, by) = known.min_by_key(|limit| limit.0).filter(|limit| limit.0 > 0)?;
@@ -125,7 +94,7 @@ impl Resources {
             workgroup_waves,
             counts_every_resource: self.lds_bytes.is_some()
                 && self.workgroup_threads.is_some()
-                && (is_gfx9 || self.wave_size.is_some()),
+                && (target.wave_sizes == [64] || self.wave_size.is_some()),
         })
     }
 }
