@@ -12,7 +12,7 @@ use crate::code::{Instruction, InstructionId, Program};
 use crate::limits::KEPT_EXECUTIONS;
 use crate::matrix::{is_matrix, nominal_cycles};
 use crate::model::{Batch, Wave};
-use crate::target::{Gpu};
+use crate::target::Gpu;
 use crate::units::{Category, Cycle};
 use crate::wave::Record;
 
@@ -46,8 +46,8 @@ impl MatrixWork {
     /// A gfx9 trace has only the cycles that it takes to issue them, so the nominal ones are used.
     pub fn new(program: &Program, gpu: Option<Gpu>) -> Self {
         let nominal = |instruction| match program.family().target().traces_execution_time {
- false => nominal_cycles(program.family(), gpu, instruction),
- true => None,
+            false => nominal_cycles(program.family(), gpu, instruction),
+            true => None,
         };
         let cycles = program.instructions().iter().map(|instruction: &Instruction| {
             is_matrix(instruction.mnemonic()).then(|| nominal(instruction).unwrap_or(0))
