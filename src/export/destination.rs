@@ -20,10 +20,10 @@ use crate::pipeline::{RawCapture, RawDispatch};
 /// Holds what is being written. It is hidden, so that no reader takes it for output.
 const STAGING: &str = ".sqtt-partial";
 
-/// What an export did to the earlier one in its folder.
+/// What an export did to the earlier export in its folder.
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
-    /// That was of another capture, and is gone.
+    /// The earlier export was of another capture, and is gone.
     pub replaced_other_capture: bool,
     /// The earlier export's files of other formats and dispatches, which stay.
     pub kept_files: usize,

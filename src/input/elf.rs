@@ -88,7 +88,7 @@ impl Image {
         CodeInput { blob: Blob::bytes(file.name.clone(), bytes), format, id: Some(id) }
     }
 
-    /// Its place when its ELF address 0 lies at `address`.
+    /// The object's place when its ELF address 0 lies at `address`.
     pub fn load(&self, id: u64, address: u64) -> Load {
         let end = self.code_sections().map(|s| s.address.saturating_add(s.size)).max();
         Load { id, address: address & ADDRESS_MASK, size: end.unwrap_or(self.bytes.len() as u64) }

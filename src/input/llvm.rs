@@ -84,7 +84,7 @@ impl Llvm {
         candidates.filter_map(|path| Self::load(&path).ok()).next().ok_or_else(|| {
             format!(
                 "found no libLLVM of version {OLDEST_VERSION} or later with the AMDGPU target; \
-                 install one, or set {PATH_VARIABLE} to its path"
+                 install LLVM, or set {PATH_VARIABLE} to its path"
             )
         })
     }

@@ -26,7 +26,7 @@ pub struct RawBuffer {
     /// The size of each engine's data area. Without it, it follows from the file's size.
     pub buffer_size: Option<u64>,
     /// The CU that was traced in detail on gfx9; Mesa picks 1 if CU 0 is enabled. Later families
-    /// name theirs in the stream.
+    /// name the traced unit in the stream.
     pub target_cu: u8,
 }
 

@@ -1,7 +1,7 @@
 //! Python's pickle format, read as data. No class is looked up and nothing is called.
 //!
 //! Only what a profile's events need is kept: objects, their dictionaries, and the numbers, strings
-//! and bytes in those. Values refer to each other by index, so nothing here recurses.
+//! and bytes inside. Values refer to each other by index, so nothing here recurses.
 
 use nom::Parser;
 use nom::bytes::complete::{tag, take, take_until};

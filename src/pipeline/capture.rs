@@ -25,12 +25,12 @@ pub struct Capture {
     first_stored_loss: usize,
 }
 
-/// Which dispatches a piece of work can use besides those that have waves.
+/// Which dispatches a piece of work can use besides dispatches with waves.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Takes {
-    /// Those without a trace.
+    /// Dispatches without a trace.
     pub untraced: Untraced,
-    /// Those that have only each instruction's totals.
+    /// Dispatches that have only each instruction's totals.
     pub totals: bool,
 }
 
@@ -80,7 +80,7 @@ impl Capture {
         })
     }
 
-    /// Its dispatches, by process, agent and id.
+    /// The capture's dispatches, by process, agent and id.
     pub fn dispatches(&self) -> impl ExactSizeIterator<Item = Dispatch<'_>> {
         let raw =
             self.raw.iter().filter(|_| self.exports.is_empty()).flat_map(RawCapture::dispatches);
@@ -98,14 +98,14 @@ impl Capture {
         self.paths.first().map_or(Path::new(""), PathBuf::as_path)
     }
 
-    /// Its raw traces, for work that an export cannot serve.
+    /// The capture's raw traces, for work that an export cannot serve.
     pub(crate) fn raw(&self) -> Result<&RawCapture> {
         let advice = "summary, hotspots, waits, loops, regions, diff and report can read the \
             export that is there";
         self.raw.as_ref().map_err(|tried| no_trace_in(&self.paths, advice, tried.clone()))
     }
 
-    /// Calls `work` for each selected dispatch. Returns the diagnostics that belong to none.
+    /// Calls `work` for each selected dispatch. Returns the diagnostics that belong to no dispatch.
     pub(crate) fn for_each_trace(
         &self,
         selection: &Selection,
@@ -158,7 +158,7 @@ impl Capture {
 }
 
 pub(crate) fn only_totals(name: &str) -> Error {
-    let reason = "there are no waves, only each instruction's totals. Those serve summary, \
+    let reason = "there are no waves, only each instruction's totals. Totals serve summary, \
         hotspots, loops and diff; this command needs the .att files, or the whole ui_output_* \
         directory";
     Error::invalid(name, reason)
@@ -210,7 +210,7 @@ impl<'c> Dispatch<'c> {
         self.identity().1
     }
 
-    /// Its number within that process.
+    /// The dispatch's number within its process.
     pub fn id(&self) -> u64 {
         self.identity().2
     }

@@ -35,7 +35,7 @@ impl Sampled<'_> {
         self.0.keys().filter_map(|site| site.pc).filter(|pc| !pc.is_absolute())
     }
 
-    /// Counts them for the instructions of `program`, and adds those that it lacks.
+    /// Counts the samples for the instructions of `program`, and adds instructions that it lacks.
     pub fn place<'n>(
         &self,
         program: &mut Program,

@@ -9,10 +9,10 @@ pub trait Sink: Send {
     /// What is left of it when the engine is done. It should be small.
     type Output: Send;
 
-    /// Whether it looks at [`Wave::timeline`]. Decoding is faster if not.
+    /// Whether the sink looks at [`Wave::timeline`]. Decoding is faster if not.
     const READS_TIMELINES: bool = true;
 
-    /// Whether it gains more from batches that stay in cache than from ones that threads can share.
+    /// Whether the sink gains more from batches that stay in cache than from sharing among threads.
     const PREFERS_SMALL_BATCHES: bool = false;
 
     /// Takes the next batch.
@@ -30,7 +30,7 @@ pub struct Outcome {
     pub waves: u64,
     /// The instructions that they executed.
     pub instructions: u64,
-    /// Those among them that were matched to code.
+    /// The executions that were matched to code.
     pub stitched: u64,
     /// The frequency of the realtime counter in Hz, if the trace gives it.
     pub realtime_frequency: Option<u64>,

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::blobs::Stored;
 use crate::units::Cycle;
 
-/// Waves whose single instructions are wanted: those of an engine that run within some cycles,
+/// Waves whose single instructions are wanted: an engine's waves that run within some cycles,
 /// counted as on the timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DetailChoice {

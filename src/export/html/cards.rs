@@ -26,7 +26,7 @@ const SHOWN_PER_CODE: usize = 2;
 pub(super) struct Details {
     pub loops: Vec<LoopRow>,
     pub regions: Regions,
-    /// Those of the analyses that have no view of their own.
+    /// The documents of the analyses that have no view of their own.
     pub documents: Vec<Document>,
 }
 

@@ -90,7 +90,7 @@ pub struct Side {
     pub dispatch: Option<usize>,
 }
 
-/// The instructions of a loop, or those outside the loops.
+/// The instructions of a loop, or the instructions outside all loops.
 #[derive(Debug, Serialize)]
 pub struct Section<'a> {
     pub title: String,

@@ -10,7 +10,7 @@ use crate::model::Wave;
 
 #[derive(Debug, Default)]
 pub(super) struct Detail {
-    /// How far each instruction lies from the one after the last.
+    /// How far each instruction lies from the successor of the previous instruction.
     jumps: Numbers,
     previous_slot: usize,
     classes: [Vec<u8>; 3],

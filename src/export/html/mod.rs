@@ -55,13 +55,13 @@ pub struct HtmlOptions {
 #[derive(Clone, Debug)]
 pub struct Written {
     pub bytes: u64,
-    /// The traced waves, and those among them whose single instructions it holds.
+    /// The traced waves, and the waves whose single instructions the page holds.
     pub waves: u64,
     pub waves_in_detail: u64,
-    /// The source files whose text it holds, and those that it names without.
+    /// The source files whose text the page holds, and the files that it names without their text.
     pub sources: u64,
     pub sources_missing: u64,
-    /// Those whose text may not be what was compiled.
+    /// The source files whose text may not be what was compiled.
     pub sources_changed: u64,
     /// Where the earlier page went, if no checksum tells whether it was edited.
     pub set_aside: Option<PathBuf>,

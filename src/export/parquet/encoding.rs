@@ -97,7 +97,7 @@ impl Column {
         }
     }
 
-    /// Empties it into a column chunk.
+    /// Empties the column into a column chunk.
     fn encode(
         &mut self,
         properties: WriterPropertiesPtr,

@@ -88,7 +88,7 @@ impl<'a> EnginePackets<'a> {
         let Location { cu, simd, slot, .. } = wave.location();
         let place = Place {
             parent: self.tracks.get(Node::Simd { cu, simd }, &mut self.out)?,
-            // Its markers go just above it.
+            // The wave's markers go just above its track.
             rank: 2 * wave.begin() + 1,
             name: format!("Wave {} (slot {slot})", self.waves),
         };

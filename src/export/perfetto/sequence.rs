@@ -49,7 +49,7 @@ fn counted(track: Track, value: i64) -> TrackEvent {
 }
 
 impl Sequence {
-    /// The one at `index` among `count`. Its temporary files take their space from `folder`.
+    /// The sequence at `index` among `count`. Its temporary files take their space from `folder`.
     pub fn new(index: usize, count: usize, folder: &Path) -> Self {
         Self {
             id: index as u32 + 1,
@@ -137,7 +137,7 @@ impl Sequence {
 }
 
 impl Packets {
-    /// Writes them with their time 0 at `origin`.
+    /// Writes the packets with their time 0 at `origin`.
     pub fn write(&self, origin: Cycle, out: &mut impl Write) -> io::Result<()> {
         let clocks = vec![
             Clock { clock_id: BUILTIN_CLOCK_BOOTTIME, timestamp: origin as u64 },

@@ -83,7 +83,7 @@ impl<W: Write> Chunks<W> {
     }
 
     /// Writes one of the code tables, unless it is empty. Records of differing sizes have `None`
-    /// for theirs.
+    /// as their size.
     pub fn push_table(
         &mut self,
         kind: Kind,

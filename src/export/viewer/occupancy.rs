@@ -144,7 +144,7 @@ impl<'a> EventRow<'a> {
     }
 }
 
-/// One engine's rows and events while it is decoded. Each is followed by a comma.
+/// One engine's rows and events while it is decoded. A comma follows each row and event.
 pub(super) struct EngineOccupancy {
     missed_starts: Vec<Occupancy>,
     rows: Spool,

@@ -88,7 +88,7 @@ fn leaf<'a>(tree: &'a mut Value, path: &str) -> Option<&'a mut Value> {
         .try_fold(tree, |node, key| Some(node.as_object_mut()?.entry(key).or_insert(json!({}))))
 }
 
-/// It goes into the manifest, and so names files without their folders.
+/// The note goes into the manifest, and so names files without their folders.
 fn summarise(refused: &BTreeMap<Refusal, Vec<String>>, all: usize) -> Option<Diagnostic> {
     let count = Some(refused.values().map(Vec::len).sum::<usize>()).filter(|&count| count > 0)?;
     let describe =

@@ -23,7 +23,7 @@ const VERSION: u32 = 1;
 pub struct Supplement {
     /// As in [`DispatchInput`].
     pub agent: u64,
-    /// Its id there.
+    /// The dispatch's id within its process.
     pub dispatch: u64,
     /// Such as `gfx942`.
     pub gpu: Option<String>,
@@ -78,7 +78,7 @@ impl Supplement {
         Ok(())
     }
 
-    /// Puts it in the place of what the standard chunks gave.
+    /// Puts the supplement's values in the place of what the standard chunks gave.
     pub(super) fn apply(
         self,
         file: &Blob,

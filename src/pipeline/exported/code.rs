@@ -133,7 +133,7 @@ impl Listing {
                 }));
             }
         }
-        // Host traps are all in the column of the issued ones.
+        // Host traps are all in the column of the issued samples.
         if samples.iter().all(|some| some.state == SampledState::Issued) {
             samples.iter_mut().for_each(|some| some.state = SampledState::Unknown);
         }

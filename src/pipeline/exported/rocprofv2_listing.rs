@@ -76,7 +76,7 @@ pub fn beside_traces(
 /// Says what differs from the code that ran.
 pub fn note(code: &Blob) -> Diagnostic {
     let message = "the code comes from rocprofv2's listing, which has no addresses; the addresses \
-        and branch offsets shown are not those of the code object";
+        and branch offsets shown are not the code object's";
     Diagnostic::new(Code::ListingUsed, message).in_file(&code.name)
 }
 

@@ -39,11 +39,11 @@ pub(crate) struct Process {
     code: Vec<Arc<CodeFile>>,
     /// The load addresses that its files give.
     pub loads: AddressMap,
-    /// Its files give others too, for memory that was used twice.
+    /// The process's files give further load addresses, for memory that was used twice.
     reuses_memory: bool,
     /// Made when a dispatch first needs it.
     pub inference: OnceLock<Inference>,
-    /// One of its directories would have the name of another process's.
+    /// An exported directory of this process would have the name of another process's directory.
     collides: bool,
 }
 
@@ -165,7 +165,7 @@ fn unambiguous(mut loads: Vec<Load>) -> (AddressMap, bool) {
     (map, reused)
 }
 
-/// One kernel launch of a [`Capture`], or several consecutive ones in a single trace.
+/// One kernel launch of a [`Capture`], or several consecutive launches in a single trace.
 #[derive(Clone, Copy, Debug)]
 pub struct RawDispatch<'c> {
     pub(crate) capture: &'c RawCapture,
@@ -186,7 +186,7 @@ impl<'c> RawDispatch<'c> {
         self.input.agent
     }
 
-    /// Its number within that process.
+    /// The dispatch's number within its process.
     pub fn id(&self) -> u64 {
         self.input.id
     }

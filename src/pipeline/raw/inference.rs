@@ -183,9 +183,9 @@ fn candidates(
                     if entry.is_absolute() { load_address % PAGE_BYTES } else { load_address };
                 let (file, object) = (Arc::clone(file), Arc::clone(object));
                 let candidate = Candidate { file, object, id: *id, load_address, fits: true };
-                let twin =
+                let is_same =
                     |c: &Candidate| c.is_same_object(&candidate) && c.load_address == load_address;
-                if aligned == 0 && !found.iter().any(twin) {
+                if aligned == 0 && !found.iter().any(is_same) {
                     found.push(candidate);
                 }
             }
@@ -246,7 +246,7 @@ impl Question {
             ),
             false => format!(
                 "no file is named as code object {0}, and {problem} (candidates: {names}). Name \
-                 the right one *_code_object_id_{0}.out",
+                 the right file *_code_object_id_{0}.out",
                 entry.code_object
             ),
         };

@@ -36,9 +36,9 @@ impl<'c> RawDispatch<'c> {
 
 impl RawCapture {
     /// Calls `work` for each selected dispatch that has a trace or is among the `untraced`, one
-    /// after the other, with its position among those that may be selected and their number.
+    /// after the other, with its position among the candidates and the number of candidates.
     ///
-    /// Returns the diagnostics that belong to none of them. Fails if there is no such dispatch.
+    /// Returns the diagnostics that belong to no dispatch. Fails if there is no such dispatch.
     pub(crate) fn for_each_selected<E: From<Error>>(
         &self,
         selection: &Selection,

@@ -41,7 +41,7 @@ pub struct Kernel {
     pub symbol: Option<String>,
     /// Waves on the traced shader engines.
     pub launched: u64,
-    /// Those among them on a traced unit.
+    /// The launched waves that ran on a traced unit.
     pub traced: u64,
 }
 
@@ -49,7 +49,7 @@ pub struct Kernel {
 #[derive(Debug)]
 pub struct RawTrace<'c> {
     pub(crate) dispatch: RawDispatch<'c>,
-    /// Whose samples and counters it has: that one's, and if it has no trace those of others too.
+    /// The launches whose samples and counters count: `dispatch`, and others too if it has no trace.
     pub(crate) launches: Vec<RawDispatch<'c>>,
     /// By rising engine. There is none only if the dispatch has nothing but samples or counters.
     pub(crate) engines: Vec<EngineTrace<'c>>,

@@ -15,9 +15,9 @@ pub enum Untraced {
     /// None.
     #[default]
     Skip,
-    /// Those that have PC samples.
+    /// Dispatches that have PC samples.
     Sampled,
-    /// Those that have only counters too.
+    /// Also dispatches that have only counters.
     All,
 }
 

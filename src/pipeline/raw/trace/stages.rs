@@ -22,7 +22,7 @@ const PROGRAMS_IN_FLIGHT: u32 = 8;
 /// A stage, and the index of one of its programs.
 type Binding = (usize, u32);
 
-/// Gives the engine's staged waves their entries, and reports those that are left without.
+/// Gives the engine's staged waves their entries, and reports the waves that get no entry.
 pub(crate) fn settle(
     engine: &mut EngineTrace<'_>,
     loads: &[&AddressMap],

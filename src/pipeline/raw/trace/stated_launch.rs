@@ -10,7 +10,7 @@ use crate::diagnostic::{Code, Diagnostic};
 const OPTIONAL_WORDS: [&str; 6] = ["const", "int", "long", "unsigned", "true", "false"];
 
 impl RawTrace<'_> {
-    /// Its size in work-items, if a file says.
+    /// The launch's size in work-items, if a file says.
     pub(crate) fn grid(&self) -> Option<[u32; 3]> {
         self.dispatch.input.grid.filter(|_| self.kernel_mismatch().is_none())
     }
