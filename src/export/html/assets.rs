@@ -1,12 +1,12 @@
 //! The page's own markup, styles and code.
 //!
-//! The browser loads the ES modules as they are, from `data:` URLs in an import map. Such a URL has
-//! no folder, so modules import each other as `page/…` and not by relative paths.
+//! The browser loads the ES modules as they are: `start.js` unpacks them into the `data:` URLs of an
+//! import map. Such a URL has no folder, so modules import each other as `page/…`.
 
-use serde_json::{Map, json};
+use std::collections::BTreeMap;
 
 macro_rules! files {
-    ($($path:literal)*) => { &[$(($path, include_str!(concat!("page/", $path)))),*] };
+    ($($path:literal)*) => { &[$((concat!("page/", $path), include_str!(concat!("page/", $path)))),*] };
 }
 
 const PAGE: &str = include_str!("page/page.html");
@@ -31,22 +31,15 @@ const MODULES: &[(&str, &str)] = files!(
 /// contain it, and the same capture still gives the same bytes.
 pub(super) fn around_data(nonce: md5::Digest) -> (String, String) {
     let styles = String::from_iter(STYLES.iter().map(|&(_, text)| text));
-    let imports = MODULES
-        .iter()
-        .map(|(path, text)| (format!("page/{path}"), data_url(path, text).into()))
-        .collect::<Map<_, _>>();
     let page = PAGE
         .replace("NONCE", &format!("{nonce:x}"))
         .replace("/* styles */", &styles)
-        .replace(r#"{ "imports": {} }"#, &json!({ "imports": imports }).to_string());
+        .replace("/* start.js */", include_str!("page/start.js"));
     let (before, after) = page.split_once("<!-- data -->").unwrap_or_default();
     (before.into(), after.into())
 }
 
-/// Escapes only what a URL or a `<script>` would misread, since base64 would add a third.
-/// `sourceURL` names the module in stack traces.
-fn data_url(path: &str, text: &str) -> String {
-    let url = format!("data:text/javascript,{text}//# sourceURL={path}");
-    let escapes = [('%', "%25"), ('#', "%23"), ('<', "%3C"), ('\n', "%0A")];
-    escapes.iter().fold(url, |url, &(character, escape)| url.replace(character, escape))
+/// Each module's code, by the name under which it is imported.
+pub(super) fn modules() -> BTreeMap<&'static str, &'static str> {
+    MODULES.iter().copied().collect()
 }

@@ -218,6 +218,7 @@ impl HtmlPage {
             comparisons: &self.comparisons,
         };
         essential.push(store.put_json("index".into(), &index));
+        essential.push(store.put_json("modules".into(), &assets::modules()));
         essential.extend_from_slice(&files.stored);
 
         let least = file.own_bytes() + essential.iter().map(Stored::page_bytes).sum::<u64>();

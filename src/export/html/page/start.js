@@ -1,0 +1,27 @@
+// Unpacks the page's modules, names them in an import map, and runs `main.js`. This is a classic
+// script, since an import map must come before the first module.
+
+(async () => {
+  const importMap = document.createElement("script");
+  importMap.type = "importmap";
+  importMap.nonce = document.currentScript?.nonce ?? "";
+
+  const base64 = document.getElementById("blob-modules")?.textContent ?? "";
+  const packed = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  const stream = new Response(packed).body?.pipeThrough(new DecompressionStream("deflate"));
+  /** @type {Record<string, string>} */
+  const modules = await new Response(stream).json();
+  const urls = Object.entries(modules).map(([name, code]) => [
+    name,
+    // `sourceURL` names the module in stack traces.
+    `data:text/javascript,${encodeURIComponent(`${code}//# sourceURL=${name}`)}`,
+  ]);
+  const text = JSON.stringify({ imports: Object.fromEntries(urls) });
+
+  // The page allows this one Trusted Types policy, which can make no script but the import map.
+  const rules = { createScript: () => text };
+  const policy = Reflect.get(window, "trustedTypes")?.createPolicy("import-map", rules);
+  importMap.text = policy?.createScript("") ?? text;
+  document.head.append(importMap);
+  await import("page/main.js");
+})();
