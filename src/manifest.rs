@@ -108,6 +108,10 @@ pub struct ExportedDispatch {
     /// A checksum of its traces, by which a later export knows the capture again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace_checksum: Option<u32>,
+    /// By id, a checksum of each code object that its waves ran. These tell the capture again where
+    /// a later export has none of the same dispatches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub code_checksums: Vec<(u64, u32)>,
     /// The files that were written for it, relative to the manifest.
     pub files: Vec<String>,
     /// The CRC-32 of each of `files`, in the same order. Release 0.1.0 wrote none.
@@ -156,6 +160,28 @@ impl ExportedDispatch {
     pub(crate) fn identity(&self) -> (&str, u64, u64) {
         (&self.process, self.agent, self.dispatch)
     }
+}
+
+/// What a directory's `filenames.json` keeps of the manifest, so that the directory can be passed
+/// on alone. Release 0.1.0 wrote none.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Provenance {
+    pub agent: u64,
+    pub dispatch: u64,
+    /// The traced shader engines, with or without waves.
+    pub engines: Vec<u32>,
+    #[serde(deserialize_with = "restore")]
+    pub losses: Vec<Diagnostic>,
+}
+
+/// The losses among `diagnostics`, with the warnings that also mean that waves or their time are
+/// missing.
+pub(crate) fn losses(diagnostics: &[Diagnostic]) -> impl Iterator<Item = Diagnostic> {
+    const WARNINGS: [Code; 3] = [Code::ContextSave, Code::EmptyTrace, Code::EnginesMissing];
+    let is_loss = |found: &&Diagnostic| {
+        found.severity == Severity::Loss || WARNINGS.iter().any(|&code| found.is(code))
+    };
+    diagnostics.iter().filter(is_loss).cloned()
 }
 
 /// A loss stays a loss, even under a code that only a later release knows.

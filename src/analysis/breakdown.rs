@@ -7,7 +7,7 @@ use super::activity::{Activity, Memory};
 use super::cycle_classes::{CycleClass, Cycles};
 use crate::code::{Instruction, InstructionId, Program};
 use crate::instruction_sums::{KernelTotals, TotalsRow};
-use crate::isa::Counter;
+use crate::isa::{Class, Counter};
 use crate::model::{Wave, takeover};
 use crate::target::Family;
 use crate::units::Category;
@@ -110,6 +110,40 @@ impl<'p> Steps<'p> {
             visit(Owned { id, record, cycles, busy, stall, retired });
         }
         (first - wave.begin()) as u64
+    }
+
+    /// What each row retires once its loops have gone round a few times, since a wait at a loop's
+    /// head is for the loads of earlier iterations.
+    fn retired_by(&self, rows: &[TotalsRow]) -> Vec<Option<Memory>> {
+        const ITERATIONS: usize = 8;
+        let ways_in = Vec::from_iter(rows.iter().map(|row| self.ways_into(row, rows)));
+        let (mut left_by, mut retired) = (vec![None; rows.len()], vec![None; rows.len()]);
+        for _ in 0..ITERATIONS {
+            let mut outstanding = 0;
+            for (index, row) in rows.iter().enumerate() {
+                let arriving = ways_in[index].iter().find_map(|&from| left_by[from]);
+                outstanding = arriving.unwrap_or(outstanding);
+                let step = &self.by_slot[InstructionId::slot(Some(row.id))];
+                retired[index] = step.execute(&mut outstanding);
+                left_by[index] = Some(outstanding);
+            }
+        }
+        retired
+    }
+
+    /// The positions in `rows` of the instructions that lead to `row`, the most taken way first.
+    fn ways_into(&self, row: &TotalsRow, rows: &[TotalsRow]) -> Vec<usize> {
+        let may_turn_away = |id: InstructionId| {
+            let facts = &self.program[id].facts;
+            facts.class == Class::Branch && facts.falls_through
+        };
+        let mut ways = row.predecessors.clone();
+        let certain: u64 = ways.iter().filter(|way| !may_turn_away(way.0)).map(|way| way.1).sum();
+        let by_branches = row.cost.hits.saturating_sub(certain);
+        ways.sort_by_key(|&(id, hits)| {
+            std::cmp::Reverse(if may_turn_away(id) { hits.min(by_branches) } else { hits })
+        });
+        ways.iter().filter_map(|way| rows.binary_search_by_key(&way.0, |r| r.id).ok()).collect()
     }
 }
 
@@ -237,12 +271,11 @@ impl Breakdown {
         });
     }
 
-    /// What a wait retires is taken from one pass over the instructions that ran, in their order.
+    /// What a wait retires is taken from the way by which most waves came to the wait.
     pub fn add_totals(&mut self, kernel: &KernelTotals, steps: &Steps<'_>) {
         self.launch += kernel.launch;
-        let mut outstanding = 0;
-        for &TotalsRow { id, cost, idle_after, .. } in &kernel.rows {
-            let retired = steps.by_slot[InstructionId::slot(Some(id))].execute(&mut outstanding);
+        let rows = kernel.rows.iter().zip(steps.retired_by(&kernel.rows));
+        for (&TotalsRow { id, cost, idle_after, .. }, retired) in rows {
             let cycles = [cost.latency + idle_after, cost.latency, cost.stall];
             self.row_of(id, steps.program).count(cost.hits, cycles, retired);
         }

@@ -26,6 +26,11 @@ pub(crate) fn per(total: u64, count: u64) -> String {
     mean(ratio(total, count))
 }
 
+/// `1 cycle` or `1.5 cycles`, for a figure that is text already.
+pub(crate) fn amount(figure: String, noun: &str) -> String {
+    format!("{figure} {noun}{}", if figure == "1" { "" } else { "s" })
+}
+
 /// Never rounds a part to none or to all.
 pub(crate) fn percent(share: f64) -> String {
     match share * 100.0 {

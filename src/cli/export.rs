@@ -148,6 +148,11 @@ fn print_closing_lines(manifest: &Manifest, out: &Path, changes: &Changes) -> io
 
     let losses = manifest.all_diagnostics().filter(|d| d.severity == Severity::Loss);
     match Vec::from_iter(losses.map(|d| d.code).collect::<BTreeSet<_>>()).join(", ") {
+        none if none.is_empty()
+            && manifest.all_diagnostics().any(|d| d.is(Code::EnginesMissing)) =>
+        {
+            writeln!(stdout, "Not every dispatch has all shader engines (engines-missing).")
+        }
         none if none.is_empty() && manifest.diagnostics.iter().any(|d| d.is(Code::NotExported)) => {
             writeln!(stdout, "No trace was lost, but this format leaves out other measurements.")
         }

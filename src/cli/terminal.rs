@@ -1,6 +1,6 @@
 //! Messages and progress on stderr.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -24,7 +24,10 @@ pub(super) fn print_diagnostics<'a>(diagnostics: impl IntoIterator<Item = &'a Di
 }
 
 pub(super) fn print_with_notes<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
-    let diagnostics: Vec<_> = diagnostics.into_iter().collect();
+    // The loss of one file is charged to each dispatch that may lack its waves.
+    let mut seen = HashSet::new();
+    let is_new = |found: &&Diagnostic| found.file.is_none() || seen.insert(found.to_string());
+    let diagnostics: Vec<_> = diagnostics.into_iter().filter(is_new).collect();
     let mut counts: HashMap<&str, (u64, u64)> = HashMap::new();
     diagnostics.iter().for_each(|diagnostic| counts.entry(diagnostic.code).or_default().1 += 1);
     for diagnostic in diagnostics {

@@ -3,6 +3,7 @@
 //! All are CRC-32, which processors compute far faster than a file is written. They are meant to
 //! tell an edit, not a forgery.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::Path;
@@ -10,7 +11,7 @@ use std::path::Path;
 use flate2::{Crc, CrcWriter};
 use rayon::prelude::*;
 
-use crate::input::StreamInput;
+use crate::input::{Library, StreamInput};
 use crate::pipeline::{RawDispatch, RawTrace};
 
 /// How much of a file is read at once.
@@ -42,6 +43,20 @@ pub(super) fn of_trace(trace: &RawTrace<'_>) -> u32 {
 /// Of its traces, however they are packed. Without any, of its samples' and counters' values.
 pub(super) fn of_dispatch(dispatch: RawDispatch<'_>) -> u32 {
     combine(dispatch, of_stream)
+}
+
+/// Of each code object that holds a function of the trace's program, by rising id.
+pub(super) fn of_used_code(trace: &RawTrace<'_>) -> Vec<(u64, u32)> {
+    let ids = BTreeSet::from_iter(trace.program().functions().iter().map(|f| f.start.code_object));
+    ids.into_iter().filter_map(|id| Some((id, of_code(&trace.library, id)?))).collect()
+}
+
+/// Of a code object's length, start and end, since thousands of dispatches can share a large one.
+pub(super) fn of_code(library: &Library, id: u64) -> Option<u32> {
+    let elf = library.objects(id).find_map(|(_, object)| object.elf())?;
+    let ends = BLOCK_BYTES.min(elf.len());
+    let length = (elf.len() as u64).to_le_bytes();
+    Some(of_bytes(&[&length[..], &elf[..ends], &elf[elf.len() - ends..]].concat()))
 }
 
 fn of_stream(stream: &StreamInput) -> u32 {

@@ -194,6 +194,7 @@ fn entry(
         samples: trace.samples().overall.count,
         inputs: trace.inputs(),
         trace_checksum: Some(checksum::of_trace(trace)),
+        code_checksums: checksum::of_used_code(trace),
         files,
         checksums,
         sources: snapshots.copies,

@@ -50,21 +50,24 @@ pub fn members_of(path: &Path) -> Option<Members> {
     }
 }
 
-/// The file names of the members that are named as traces, found without keeping any member.
-pub(super) fn trace_names(archive: &Blob, is_zip: bool) -> Vec<String> {
+/// The file names of the members that are named as traces, found without keeping any member, and
+/// whether all members could be listed.
+pub(super) fn trace_names(archive: &Blob, is_zip: bool) -> (Vec<String>, bool) {
     let trace_name = |path: &[u8]| {
         let name = clean_path(path)?.rsplit('/').next()?.to_owned();
         let is_trace = names::role(&name).is_some_and(|role| role.holds_traces());
         (is_trace || names::is_container(&name)).then_some(name)
     };
     if is_zip {
-        let members = members(archive, true, "").0;
-        return members.keys().filter_map(|path| trace_name(path.as_bytes())).collect();
+        let (members, damage) = members(archive, true, "");
+        let found = members.keys().filter_map(|path| trace_name(path.as_bytes()));
+        return (found.collect(), damage.is_empty());
     }
     let mut found = Vec::new();
-    _ = archive.read_with(|reader| {
+    let listed = archive.read_with(|reader| {
         let (mut tar, mut last_trace) = (tar::Archive::new(reader), 0);
-        for entry in tar.entries().into_iter().flatten().take(CONTAINER_ENTRIES).flatten() {
+        for (count, entry) in tar.entries().ok()?.enumerate() {
+            let entry = entry.ok().filter(|_| count < CONTAINER_ENTRIES)?;
             let end = entry.raw_file_position().saturating_add(entry.size());
             if let Some(name) = trace_name(&entry.path_bytes()) {
                 found.push(name);
@@ -72,11 +75,13 @@ pub(super) fn trace_names(archive: &Blob, is_zip: bool) -> Vec<String> {
             }
             // Inflating a whole data set would hold up every command.
             if end.saturating_sub(last_trace) > INFLATED_BYTES {
-                break;
+                return None;
             }
         }
+        // Two blocks of zeros close an archive, and the listing has read the first.
+        tar.into_inner().read_exact(&mut [0; 512]).ok()
     });
-    found
+    (found, matches!(listed, Ok(Some(()))))
 }
 
 /// A member's path below the archive, unless the member is hidden.

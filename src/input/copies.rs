@@ -3,15 +3,44 @@
 //! A file is passed over without a loss only if all that it holds is read from another.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 
 use super::files::Found;
 use super::names::{self, Renaming};
 use super::role::Role;
-use super::{Inventory, archive, unreadable};
+use super::{DispatchInput, Inventory, archive, unreadable};
 use crate::diagnostic::{Code, Diagnostic, Severity};
+
+/// The folders that hold traces, each with the prefixes of the traces that have rocprofv3's names.
+struct Places(BTreeMap<PathBuf, HashSet<String>>);
+
+impl Places {
+    fn of(files: &[Found]) -> Self {
+        let mut places: BTreeMap<_, HashSet<_>> = BTreeMap::new();
+        for file in files.iter().filter(|file| file.role.holds_traces()) {
+            let prefixes = places.entry(file.folder().to_owned()).or_default();
+            if let Role::Trace { prefix, number: Some(_), .. } = &file.role {
+                prefixes.insert(prefix.clone());
+            }
+        }
+        Self(places)
+    }
+
+    /// Whether `file` may belong to the capture, so that anything wrong with the file is a loss.
+    fn may_own(&self, file: &Found) -> bool {
+        match (&file.role, self.0.get(file.folder())) {
+            _ if file.given || self.0.is_empty() => true,
+            (Role::Results { prefix, .. }, Some(own)) => own.is_empty() || own.contains(prefix),
+            (Role::Results { .. }, None) => false,
+            // An archive can stand for one of several folders of traces.
+            _ => self.0.keys().any(|folder| folder.starts_with(file.folder())),
+        }
+    }
+}
 
 /// Leaves one file for each part of the capture, and says what is wrong with the rest.
 pub(super) fn settle(files: &mut Vec<Found>) -> Vec<Diagnostic> {
+    let places = Places::of(files);
     let mut parts: BTreeMap<_, Vec<&Found>> = BTreeMap::new();
     for file in files.iter() {
         let part = match &file.role {
@@ -30,22 +59,24 @@ pub(super) fn settle(files: &mut Vec<Found>) -> Vec<Diagnostic> {
     for rivals in parts.values_mut().filter(|rivals| rivals.len() > 1) {
         rivals.sort_by_cached_key(|file| (is_byproduct(file), renaming(file)));
         for other in &rivals[1..] {
-            diagnostics.extend(judge_rival(other, rivals[0]));
+            diagnostics.extend(judge_rival(other, rivals[0], places.may_own(rivals[0])));
             unused.insert(other.path.clone());
         }
     }
     files.retain(|file| !unused.contains(&file.path));
 
     // A cut cannot always be seen in the bytes.
-    let is_read =
-        |file: &&Found| file.role.holds_traces() || matches!(file.role, Role::Results { .. });
+    let is_read = |file: &&Found| {
+        file.role.holds_traces()
+            || matches!(file.role, Role::Results { .. }) && places.may_own(file)
+    };
     for file in files.iter().filter(is_read).filter(|file| renaming(file) == Renaming::Unfinished) {
         let message = "its name says that it is still being copied, so its end may be missing; \
             let the copy finish, or rename the file if it is whole";
         diagnostics.push(unreadable(&file.blob, message));
     }
     diagnostics.extend(unnamed_traces(files));
-    diagnostics.extend(closed_archives(files));
+    diagnostics.extend(closed_archives(files, &places));
     diagnostics
 }
 
@@ -54,13 +85,17 @@ pub(super) fn settle(files: &mut Vec<Found>) -> Vec<Diagnostic> {
 pub(super) fn charge_to_dispatches(inventory: &mut Inventory) {
     let Inventory { diagnostics, dispatches, .. } = inventory;
     diagnostics.retain(|found| {
-        let file = found.file.as_deref().and_then(|file| file.rsplit('/').next());
-        let Some(file) = file.filter(|_| found.severity == Severity::Loss) else { return true };
+        let path = found.file.as_deref().filter(|_| found.severity == Severity::Loss);
+        let Some(path) = path else { return true };
+        let (folder, file) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+        let is_below = |dispatch: &&mut DispatchInput| {
+            dispatch.streams.iter().all(|stream| stream.blob.name.starts_with(folder))
+        };
         let number = names::dispatch_of(file);
         let may_be_of_any =
             names::original(file).1 == Renaming::Unfinished || found.is(Code::FileLeftOut);
         let mut is_unclaimed = true;
-        for dispatch in dispatches.iter_mut() {
+        for dispatch in dispatches.iter_mut().filter(is_below) {
             if number.map_or(may_be_of_any, |number| number == (dispatch.agent, dispatch.id)) {
                 dispatch.diagnostics.push(found.clone());
                 is_unclaimed = false;
@@ -92,12 +127,14 @@ fn is_copy_of(copy: &Found, whole: &Found) -> bool {
         && all().is_some_and(|(copy, whole)| whole.0.starts_with(&copy.0))
 }
 
-fn judge_rival(other: &Found, used: &Found) -> Option<Diagnostic> {
+fn judge_rival(other: &Found, used: &Found, is_of_capture: bool) -> Option<Diagnostic> {
     let name = &used.blob.name;
     if is_byproduct(other) {
         other.given.then(|| other.ignored(format!("{name} is read in its place")))
     } else if is_copy_of(other, used) {
         Some(other.ignored(format!("it is a copy of {name}, which is read")))
+    } else if !is_of_capture {
+        Some(other.ignored(format!("{name} is read in its place")))
     } else {
         let message = format!(
             "it is named like {name}, which is read in its place, but holds other bytes; keep \
@@ -121,7 +158,7 @@ fn unnamed_traces(files: &[Found]) -> impl Iterator<Item = Diagnostic> {
 }
 
 /// Archives that stay closed because there are traces outside them.
-fn closed_archives(files: &[Found]) -> Vec<Diagnostic> {
+fn closed_archives(files: &[Found], places: &Places) -> Vec<Diagnostic> {
     let is_archive = |file: &&Found| {
         matches!(file.role, Role::Tar | Role::Zip | Role::Packed(_))
             && !file.given
@@ -134,10 +171,19 @@ fn closed_archives(files: &[Found]) -> Vec<Diagnostic> {
     }
     let at_hand: HashSet<_> = traces().map(|file| names::original(file.file_name()).0).collect();
     let judge = |file: &Found| {
-        if let Role::Packed(packing) = file.role {
-            return file.ignored(format!("compressed with {packing}; unpack it to have it read"));
+        if !places.may_own(file) {
+            return file.ignored(
+                "an archive outside the traces' folder is not read; name it to have it read",
+            );
         }
-        let packed = archive::trace_names(&file.blob, file.role == Role::Zip);
+        if let Role::Packed(packing) = file.role {
+            let message = format!(
+                "it is compressed with {packing}, so it may hold traces that are not read; unpack \
+                 it, or move it away"
+            );
+            return left_out(file, message);
+        }
+        let (packed, is_whole) = archive::trace_names(&file.blob, file.role == Role::Zip);
         match packed.iter().find(|name| !at_hand.contains(&names::original(name).0)) {
             Some(name) => left_out(
                 file,
@@ -145,6 +191,11 @@ fn closed_archives(files: &[Found]) -> Vec<Diagnostic> {
                     "an archive beside traces is not read, but this one holds {name}, which is \
                      not among them; unpack it, or move it away"
                 ),
+            ),
+            None if !is_whole => left_out(
+                file,
+                "this archive is damaged or too large to be listed, so it may hold traces that \
+                 are not read; unpack it, or move it away",
             ),
             None => file.ignored(
                 "an archive beside traces is taken for their copy; name it to have it read",

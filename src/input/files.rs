@@ -151,9 +151,16 @@ impl Finder {
             Ok(Role::Unknown) if !given && file.file_name() == MANIFEST => {
                 self.manifests.push(file)
             }
+            Ok(Role::Unknown) if names::is_strangely_packed(file.file_name()) => {
+                self.files.push(Found { role: Role::Packed("an unknown method"), ..file })
+            }
             // A compressed file that is cut within its first block shows nothing of its content.
             Ok(Role::Unknown) if given || names::is_archive(file.file_name()) => {
                 match file.blob.head().is_ok_and(|head| head.is_empty()).then(|| file.blob.open()) {
+                    // Whether that is a loss depends on where the archive lies.
+                    Some(Err(_)) if !given && file.blob.path().is_some() => {
+                        self.files.push(Found { role: Role::Tar, ..file })
+                    }
                     Some(Err(error)) => {
                         self.diagnostics.push(unreadable(&file.blob, error.reason()))
                     }

@@ -41,6 +41,8 @@ pub use mesa::RawBuffer;
 pub use names::dispatch_of;
 pub use own_manifest::{MANIFEST, OwnManifest, WRITER};
 pub use profiler::Profiler;
+pub use results::described_dispatch;
+pub use results::table::{Damage, Table};
 pub use role::starts_json;
 pub use spool::Spool;
 pub use sqtt_decode::Bytes;

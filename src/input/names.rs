@@ -56,7 +56,14 @@ fn has_extension(file_name: &str, extensions: &[&str]) -> bool {
 
 /// Whether it is named as an archive. Many other files are zipped, such as PyTorch's checkpoints.
 pub(super) fn is_archive(file_name: &str) -> bool {
-    has_extension(file_name, &["tar", "tgz", "txz", "tzst", "tbz2", "zip", "7z", "rar"])
+    has_extension(file_name, &["tar", "tgz", "txz", "tzst", "tbz", "tbz2", "zip", "7z", "rar"])
+}
+
+/// Whether it is named as a tar archive that was packed in a way that we cannot even recognise.
+pub(super) fn is_strangely_packed(file_name: &str) -> bool {
+    let name = file_name.to_ascii_lowercase();
+    let suffix = name.rsplit_once(".tar.").map(|(_, suffix)| suffix);
+    matches!(suffix, Some("br" | "lz" | "lzma" | "lzo" | "z"))
 }
 
 /// Whether it is named as a file that is a whole capture by itself.

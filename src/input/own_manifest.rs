@@ -4,8 +4,8 @@
 use serde::Deserialize;
 
 use super::Blob;
-use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::manifest::{ExportedDispatch, ExportedFormat, Format};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::manifest::{ExportedDispatch, ExportedFormat, Format, Provenance, losses};
 pub use crate::manifest::{MANIFEST, Manifest as OwnManifest, WRITER};
 
 impl OwnManifest {
@@ -20,15 +20,22 @@ impl OwnManifest {
     }
 }
 
+/// What sqtt adds to a `filenames.json` for its own use.
+#[derive(Deserialize)]
+pub(crate) struct OwnIndex {
+    writer: String,
+    pub provenance: Option<Provenance>,
+}
+
 impl Blob {
-    /// Whether this `filenames.json` says that sqtt wrote it.
+    /// `None` unless this `filenames.json` says that sqtt wrote it.
+    pub(crate) fn own_index(&self) -> Option<OwnIndex> {
+        let index: OwnIndex = serde_json::from_slice(&self.open().ok()?.text()).ok()?;
+        (index.writer == WRITER).then_some(index)
+    }
+
     pub(crate) fn is_own_index(&self) -> bool {
-        #[derive(Deserialize)]
-        struct Signed {
-            writer: String,
-        }
-        let signed = self.open().ok().and_then(|bytes| serde_json::from_slice(&bytes.text()).ok());
-        signed.is_some_and(|signed: Signed| signed.writer == WRITER)
+        self.own_index().is_some()
     }
 }
 
@@ -60,14 +67,4 @@ impl ExportedDispatch {
             "{MANIFEST} lists {name}, which is missing; copy the whole export, or export again"
         ))
     }
-}
-
-/// With the two warnings that also mean that waves or their time are missing.
-fn losses(stored: &[Diagnostic]) -> impl Iterator<Item = Diagnostic> {
-    let is_loss = |found: &&Diagnostic| {
-        found.severity == Severity::Loss
-            || found.is(Code::ContextSave)
-            || found.is(Code::EmptyTrace)
-    };
-    stored.iter().filter(is_loss).cloned()
 }

@@ -32,12 +32,13 @@ impl DispatchNames {
 }
 
 impl Qualifier {
-    /// What to call the dispatch with this id.
-    pub fn name(&self, id: u64) -> String {
+    /// What to call the dispatch with this id, or with an unknown id.
+    pub fn name(&self, id: Option<u64>) -> String {
+        let id = id.map_or("?".into(), |id| id.to_string());
         let process = self.process.iter().filter(|name| !name.is_empty());
         let parts = process.map(|name| format!("process {name}"));
         let parts = Vec::from_iter(parts.chain(self.agent.map(|agent| format!("agent {agent}"))));
-        if parts.is_empty() { id.to_string() } else { format!("{id} ({})", parts.join(", ")) }
+        if parts.is_empty() { id } else { format!("{id} ({})", parts.join(", ")) }
     }
 
     /// Narrows the selection that found them all down to the dispatch with this id.

@@ -67,6 +67,9 @@ pub struct Coverage {
     pub stitched: u64,
     /// Everything that was lost, repaired or assumed.
     pub diagnostics: Vec<Diagnostic>,
+    /// Whether it is of an export that does not tell its number.
+    #[serde(skip)]
+    pub(crate) is_unnumbered: bool,
     /// The GPU's family.
     #[serde(skip)]
     pub(crate) family: Family,
@@ -80,7 +83,7 @@ pub struct Coverage {
 impl Coverage {
     /// Its id, with its process and its agent where those tell dispatches apart.
     pub fn name(&self) -> String {
-        self.qualifier.name(self.dispatch)
+        self.qualifier.name(Some(self.dispatch).filter(|_| !self.is_unnumbered))
     }
 
     /// Narrows the selection of its report down to this dispatch.

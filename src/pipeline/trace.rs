@@ -12,7 +12,7 @@ use super::selection::matches;
 use super::sink::{Outcome, Sink, WaveVisitor};
 use crate::code::Program;
 use crate::error::{Error, Result};
-use crate::input::Library;
+use crate::input::{Library, NO_DISPATCH};
 use crate::instruction_sums::{Samples, Totals};
 use crate::limits::LATEST_CYCLE;
 use crate::model::{Batch, Wave};
@@ -195,6 +195,7 @@ impl<'a> Trace<'a> {
             process: process.to_owned(),
             agent,
             dispatch,
+            is_unnumbered: self.raw().is_none() && dispatch == NO_DISPATCH,
             gpu: self.gpu().map_or_else(unnamed_gpu, |gpu| gpu.to_string()),
             kernel_names: names.into_iter().collect(),
             untraced_launches: self.raw().map_or(0, RawTrace::untraced_launches),

@@ -157,6 +157,10 @@ fn rocprofv2s_folder_is_whole_and_has_its_loops_and_stalls() {
     }
     let loops = |of: &Path| columns(&ask("loops", of)["loops"], "iterations wave_cycles");
     assert_eq!(loops(&ui), loops(capture.path()));
+
+    fs::write(folder.path().join("k_v0_kernel.txt"), "k dispatch[117] GPU[5]: sketch.kd\n")
+        .unwrap();
+    assert!(run("summary", &[&ui]).stdout.starts_with("Dispatch 117 "));
 }
 
 #[test]

@@ -8,6 +8,7 @@ use tempfile::{TempDir, tempdir};
 
 use crate::common::{complete_capture, real_capture};
 use crate::exports::{edit, looping, losses, profilers_export, wave_files};
+use crate::sketch::Sketch;
 use crate::{ask, columns, exported, first, nonzero, run};
 
 const DIRECTORY: &str = "ui_output_agent_1_dispatch_1";
@@ -101,6 +102,8 @@ fn old_totals_have_no_stalls_to_show() {
     let hotspots = columns(&first("hotspots", &paths[1])["hotspots"], "hits latency stall idle");
     assert_eq!(hotspots[0], json!([5, 800, null, null]));
     assert!(run("loops", &[&paths[1]]).exits(0).stdout.contains("need waves"));
+    let refusal = run("diff", &[&paths[1], &paths[1]]).exits(1).stderr;
+    assert!(refusal.contains("only totals without stalls"), "{refusal}");
 }
 
 #[test]
@@ -135,4 +138,76 @@ fn an_export_whose_waves_were_not_shared_has_hotspots_and_loops() {
     assert!(hotspots["overall"]["total"].as_u64().unwrap() > 20_000_000);
     let loops = columns(&ask("loops", &export)["loops"], "iterations");
     assert!(loops.as_array().unwrap().contains(&json!([7168])), "{loops}");
+}
+
+/// The cycles of each kind of wait, from the waves and from their totals.
+fn waits_both_ways(capture: &Path) -> [[u64; 3]; 2] {
+    let export = exported(capture);
+    let manifest = crate::common::read_json(export.path().join("manifest.json"));
+    let directory = manifest["dispatches"][0]["directory"].as_str().unwrap();
+    [capture, &export.path().join(directory).join("code.json")].map(|path| {
+        let cycles = first("summary", path)["cycles"].take();
+        ["wait_vmem", "wait_lds", "wait_smem"].map(|class| cycles[class].as_u64().unwrap())
+    })
+}
+
+#[test]
+fn a_wait_at_a_loops_head_is_for_the_loads_of_the_iteration_before() {
+    let mut sketch = Sketch::new(&[
+        "s_nop 0",
+        "s_waitcnt vmcnt(0) lgkmcnt(0)",
+        "global_load_dword v0, v[0:1], off",
+        "s_cbranch_scc1 to 1",
+        "s_endpgm",
+    ]);
+    sketch.wave(0, 100, "0 1 2 3 1:400 2 3 1:400 2 3 4");
+    assert_eq!(waits_both_ways(sketch.capture().path()), [[800, 4, 0], [804, 0, 0]]);
+}
+
+#[track_caller]
+fn assert_waits_agree(capture: &Path) {
+    let [waves, totals] = waits_both_ways(capture);
+    let misplaced: u64 = waves.iter().zip(totals).map(|(a, b)| a.abs_diff(b)).sum::<u64>() / 2;
+    assert!(20 * misplaced < waves.iter().sum(), "{}: {waves:?} {totals:?}", capture.display());
+}
+
+#[test]
+fn real_totals_wait_for_what_their_waves_wait_for() {
+    for name in ["gfx950-triton-before", "gfx950-triton-after"] {
+        let Some(capture) = real_capture(name) else { return };
+        assert_waits_agree(&capture);
+    }
+}
+
+#[test]
+fn the_studies_totals_wait_for_what_their_waves_wait_for() {
+    for name in ["gemm32-wide", "gemm32-hoisted", "gemm128-pingpong"] {
+        let Some(capture) = complete_capture(name) else { return };
+        assert_waits_agree(&capture);
+    }
+}
+
+#[test]
+fn statistics_that_a_spreadsheet_saved_give_the_same() {
+    let export = exported(looping().capture().path());
+    let original = export.path().join(STATISTICS);
+    let text = fs::read_to_string(&original).unwrap();
+    let (header, rows) = text.split_once('\n').unwrap();
+    let saved = [
+        format!("sep=,\nMy kernel\n\n{text}"),
+        format!("{}\n{rows}", header.to_uppercase()),
+        format!("{header}\n,,,,,,,\n   \n{rows}"),
+        text.replace(",800,", ",8.00E+02,"),
+    ];
+    let found = |path: &Path| {
+        let mut found = first("hotspots", path);
+        [found["dispatch"].take(), found["hotspots"].take()]
+    };
+    for changed in saved {
+        let folder = tempdir().unwrap();
+        let path = folder.path().join(STATISTICS.replace(".csv", ".CSV"));
+        assert_ne!(changed, text);
+        fs::write(&path, &changed).unwrap();
+        assert_eq!([found(&path), found(folder.path())], [found(&original), found(&original)]);
+    }
 }

@@ -157,3 +157,29 @@ fn a_dispatch_that_both_sides_lost_fails_the_check() {
         diff(&format!("{CHECK} --dispatch 1"), before.path(), after.path(), 0);
     }
 }
+
+#[test]
+fn kernels_without_names_are_not_said_to_be_renamed() {
+    let Some([one, other]) = inputs(["gfx1100-opcodes", "gfx1100-opcodes2"]) else { return };
+    let refusal = run("diff", &[&one, &other]).exits(1).stderr;
+    assert!(refusal.contains("--code-before") && !refusal.contains("note:"), "{refusal}");
+}
+
+#[test]
+fn one_of_a_thing_is_singular() {
+    let once = version(1, 100, 2);
+    let text = run("diff", &[once.path(), once.path()]).exits(0).stdout;
+    assert!(text.contains(", 1 traced wave\n"), "{text}");
+}
+
+#[test]
+fn a_cu_is_called_disabled_only_where_its_neighbours_ran_waves() {
+    let Some([few, full]) = inputs(["gfx950-counters", "gfx950-grid"]) else { return };
+    let [few, full] = [few, full].map(|capture| {
+        Vec::from_iter(run("summary", &[&capture]).stdout.split_whitespace()).join(" ")
+    });
+    assert!(few.contains("Aim 30 engines ran no wave") && !few.contains("disabled"), "{few}");
+    assert!(few.contains("would have traced 9 engines"), "{few}");
+    assert!(full.contains("engines 1, 3 ran no wave on CU 0, which may be disabled"), "{full}");
+    assert!(full.contains("4 waves on CU 0, of 128"), "{full}");
+}

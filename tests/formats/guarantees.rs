@@ -117,7 +117,7 @@ fn a_file_of_someone_elses_stops_the_export_before_it_writes_anything() {
         let bench = Bench::new();
         bench.write(&format!("out/{name}"), "mine");
         let run = bench.try_export(&two_dispatches(&bench), "out", format).exits(1);
-        assert!(run.stderr.contains("was not written by sqtt"), "{}", run.stderr);
+        assert!(run.stderr.contains("sqtt and is left as it is"), "{}", run.stderr);
         assert_eq!(Vec::from_iter(bench.files("out")), [(name.into(), b"mine".into())]);
     }
 }

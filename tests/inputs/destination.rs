@@ -67,7 +67,9 @@ fn what_we_did_not_write_is_left_untouched_and_nothing_is_written() {
         let scratch = Scratch::holding(&capture(1));
         scratch.write(format!("in/{file}"), r#"{"gfxip": 11, "version": "3.0.0"}"#);
         let before = files_in(scratch.path("in"));
-        assert_fails(scratch.run("export in -o in"), &format!("{named} was not written by sqtt"));
+        let why =
+            if file.starts_with("stats_") { "is listed in no manifest" } else { "was not written" };
+        assert_fails(scratch.run("export in -o in"), &format!("{named} {why}"));
         assert!(files_in(scratch.path("in")) == before, "{file}");
     }
 }
@@ -319,4 +321,22 @@ fn an_export_goes_on_from_one_that_was_cut_while_its_files_moved() {
     scratch.export_over("in");
     scratch.run("export in -o out --format perfetto").exits(0);
     assert!(files_in(scratch.path("out")) == whole);
+}
+
+#[test]
+fn dispatches_that_are_named_one_at_a_time_are_one_capture_unless_their_code_differs() {
+    let scratch = Scratch::holding(&capture(3));
+    let export = |files: &[String]| {
+        let files = Vec::from_iter(files.iter().map(|name| format!("in/{name}")));
+        scratch.run(&format!("export {} -o out --no-sources", files.join(" ")))
+    };
+    export(&[att(0, 1), att(1, 1), out(1)]).exits(0);
+    scratch.write(format!("in/{}", out(1)), crate::builders::reduce(Family::Gfx11).code_object());
+    assert_fails(export(&[att(0, 2), out(1)]), "another capture");
+    scratch.write_all("in/", &capture(3));
+    scratch.write("in/8_1_shader_engine_0_2.att", &capture(3)[&att(0, 2)]);
+    assert_fails(export(&["8_1_shader_engine_0_2.att".into()]), "another capture");
+
+    export(&[att(0, 2), out(1)]).exits(0);
+    assert!([FIRST, SECOND].iter().all(|name| scratch.path("out").join(name).exists()));
 }

@@ -23,7 +23,7 @@ fn capture() -> Scratch {
 fn each_dispatch_has_a_line() {
     let table = "\
 process  agent  dispatch  gpu      engines  launched  traced  bytes  kernel  problems
-7            1         1  gfx1100        2         4       4    384  saxpy   -
+7            1         1  gfx1100        2         4       4    416  saxpy   -
 7            1         2  gfx1100        1         1       0    160  reduce  engines-missing,no-traced-waves
 7            1        10  -              0         0       0      0  -       engines-missing,invalid-header
 ";

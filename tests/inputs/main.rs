@@ -15,11 +15,13 @@ mod limits;
 mod list;
 mod mesa;
 mod names;
+mod parts;
 mod properties;
 mod renamed;
 mod results;
 mod rgp;
 mod rocprof;
+mod surroundings;
 mod tinygrad;
 
 common::main!();

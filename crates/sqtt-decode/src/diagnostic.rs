@@ -46,6 +46,7 @@ codes! {
     IgnoredFile "ignored-file" Warning,
     FileLeftOut "file-left-out" Loss,
     EnginesMissing "engines-missing" Warning,
+    EngineCopied "engine-copied" Loss,
     KernelMismatch "kernel-mismatch" Warning,
     UnassignedSamples "unassigned-samples" Warning,
     BufferFull "buffer-full" Loss,

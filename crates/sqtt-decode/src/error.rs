@@ -53,13 +53,15 @@ pub enum Error {
     },
     /// Writing would replace something that this crate did not write.
     #[error(
-        "{} was not written by sqtt and is left as it is; move it, or choose another output folder",
+        "{} {reason} and is left as it is; move it, or choose another output folder",
         path.display()
     )]
     #[non_exhaustive]
     ForeignOutput {
         /// What is in the way.
         path: PathBuf,
+        /// Why it counts as another program's. The wording may change.
+        reason: &'static str,
     },
     /// Writing would replace a file that this crate wrote, but that has changed since.
     #[error(
@@ -113,7 +115,11 @@ impl Error {
     }
 
     pub fn foreign_output(path: PathBuf) -> Self {
-        Self::ForeignOutput { path }
+        Self::ForeignOutput { path, reason: "was not written by sqtt" }
+    }
+
+    pub fn unlisted_output(path: PathBuf) -> Self {
+        Self::ForeignOutput { path, reason: "is listed in no manifest of sqtt" }
     }
 
     pub fn edited_output(path: PathBuf) -> Self {

@@ -66,7 +66,13 @@ pub(crate) fn differences(runs: [&Run; 2]) -> Vec<Difference> {
             .filter(|units| differ(units.map(|count| count as f64), OTHER_GRID))
             .map(|units| units.map(|count| counted(count, "compute unit"))),
     };
-    let engines = engines.filter(|[before, after]| before != after);
+    // An export may name only the engines that ran waves.
+    let is_within = |[few, all]: [&Run; 2]| few.engines.iter().all(|e| all.engines.contains(e));
+    let busy = both(runs, |run| Some(run.occupancy.as_ref()?.elapsed_by_engine.len()));
+    let lacks_only_idle = runs.iter().all(|run| !run.engines.is_empty())
+        && (is_within(runs) || is_within([runs[1], runs[0]]))
+        && busy.is_some_and(|[before, after]| before == after && before > 0);
+    let engines = engines.filter(|[before, after]| before != after && !lacks_only_idle);
 
     let per_engine = both(runs, Run::waves_per_engine).map(|waves| (waves, "waves per engine"));
     let in_all = both(runs, |run| Some(run.occupancy.as_ref()?.waves_launched as f64));

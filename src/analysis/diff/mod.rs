@@ -27,6 +27,7 @@ use serde::Serialize;
 
 use self::kernel_pairs::{is_called, pair_kernels};
 use self::sides::Runs;
+use super::describe::is_routine;
 use super::summary;
 use crate::code::short_name;
 use crate::diagnostic::{Code, Diagnostic};
@@ -205,13 +206,20 @@ pub(crate) fn compare(
         diagnostics: [&before.diagnostics[..], &after.diagnostics].concat(),
     };
     if diff.kernels.is_empty() {
-        let name = |runs: &[Run]| runs[0].name.as_deref().map_or("unnamed".into(), short_name);
-        let reason = format!(
-            "the two have no kernel in common: none has the same name or similar code. If they \
-             are versions of one kernel, say so with --renamed '{}={}'",
-            name(&diff.only_before),
-            name(&diff.only_after),
-        );
+        let names = [&diff.only_before, &diff.only_after].map(|runs| runs[0].name.as_deref());
+        let [old, new] = names.map(|name| name.map_or("unnamed".into(), short_name));
+        let reason = match names {
+            [None, None] => "the two have no kernel in common: their kernels ran unlike \
+                instructions, and have no names without their code. Give the code with \
+                --code-before and --code-after, or compare them anyway with --renamed \
+                unnamed=unnamed"
+                .into(),
+            _ => format!(
+                "the two have no kernel in common: none has the same name or similar code. If \
+                 they are versions of one kernel, say so with --renamed '{old}={new}'"
+            ),
+        };
+        diff.diagnostics.retain(|found| !is_routine(found));
         return Err(Error::nothing_to_decode(reason, diff.diagnostics));
     }
     diff.diagnostics.extend(diff.kernels.iter().find_map(KernelDiff::missing_engines));

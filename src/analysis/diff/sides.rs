@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::comparison::WorkgroupNoise;
 use super::noise::Noise;
 use crate::analysis::cycle_classes::Cycles;
+use crate::analysis::describe::is_routine;
 use crate::analysis::profile::Profile;
 use crate::analysis::summary::occupancy_limit::Resources;
 use crate::analysis::summary::residency::Achieved;
@@ -32,6 +33,9 @@ pub struct Run {
     /// That number, with the process and the agent where those tell its side's runs apart.
     #[serde(skip)]
     pub dispatch_name: String,
+    /// Whether nothing tells that number.
+    #[serde(skip)]
+    pub(crate) is_unnumbered: bool,
     /// The GPU, or only its family.
     pub gpu: String,
     /// The kernel's symbol, if its code is known.
@@ -188,19 +192,30 @@ impl Side {
             &self.path,
             match &self.content {
                 Content::Baseline(blob) => Runs::of_baseline(blob, selection),
-                Content::Capture(capture) => summarise(capture).map(Runs::of_capture),
+                Content::Capture(capture) => {
+                    summarise(capture).map(|report| Runs::of_capture(report, selection))
+                }
             },
         );
         let mut side = side.map_err(|error| naming(path, error))?;
         if side.kernels.is_empty() {
-            let reason = format!("{} has no traced wave of a selected kernel", path.display());
+            let lack = match side.diagnostics.iter().any(|found| found.is(Code::TotalsOnly)) {
+                true => {
+                    "only totals without stalls and idle cycles, which serve only `sqtt hotspots`"
+                }
+                false if selection.kernel.is_some() => "no traced wave of a selected kernel",
+                false => "no traced wave",
+            };
+            let reason = format!("{} has {lack}", path.display());
+            side.diagnostics.retain(|found| !is_routine(found));
             return Err(Error::nothing_to_decode(reason, side.diagnostics));
         }
         side.unassigned_losses.retain(|code| costs_waves(code));
         let names =
             DispatchNames::of(side.kernels.iter().map(|(run, _)| (&*run.process, run.agent)));
         for (run, _) in &mut side.kernels {
-            run.dispatch_name = names.qualify(&run.process, run.agent).name(run.dispatch);
+            let id = Some(run.dispatch).filter(|_| !run.is_unnumbered);
+            run.dispatch_name = names.qualify(&run.process, run.agent).name(id);
         }
         Ok(side)
     }
@@ -217,15 +232,17 @@ fn naming(path: &Path, error: Error) -> Error {
 }
 
 impl Runs {
-    fn of_capture(report: Report<Summary>) -> Self {
+    fn of_capture(report: Report<Summary>, selection: &Selection) -> Self {
         let diagnostics = report.all_diagnostics().cloned().collect();
         let mut side = Self { diagnostics, ..Self::default() };
         report.all_diagnostics().for_each(|d| side.heed(d.code, d.severity == Severity::Loss));
         let losses = report.diagnostics.iter().filter(|found| found.severity == Severity::Loss);
+        let losses = losses.filter(|found| selection.may_concern(found.file.as_deref()));
         side.unassigned_losses.extend(losses.map(|found| found.code.into()));
         for (position, answer) in report.dispatches.into_iter().enumerate() {
             let losses: Vec<_> = answer.coverage.losses().into_iter().map(Into::into).collect();
-            let Coverage { process, agent, dispatch, gpu, engines, .. } = answer.coverage;
+            let Coverage { process, agent, dispatch, is_unnumbered, gpu, engines, .. } =
+                answer.coverage;
             let Summary { grid, clock_hz, kernels, .. } = answer.found;
             let position = Some(position);
             let run = Run {
@@ -238,6 +255,7 @@ impl Runs {
                 clock_hz,
                 losses,
                 position,
+                is_unnumbered,
                 ..Run::default()
             };
             for KernelSummary { profile, resources, occupancy, .. } in kernels {

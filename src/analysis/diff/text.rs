@@ -1,5 +1,7 @@
 //! A comparison in words.
 
+use std::collections::HashMap;
+
 use super::comparison::{ClassChange, InstructionChange, LoopDiff};
 use super::launches::{Condition, Difference};
 use super::noise::{Change, NoiseSource};
@@ -8,7 +10,9 @@ use super::{Diff, KernelDiff, Unchecked, UncheckedReason};
 use crate::analysis::cycle_classes::ratio;
 use crate::analysis::describe::View;
 use crate::analysis::loop_profile::LoopProfile;
-use crate::analysis::wording::{self, class_name, efficiency, kernel_name, mean, per, percent};
+use crate::analysis::wording::{
+    self, amount, class_name, efficiency, kernel_name, mean, per, percent,
+};
 use crate::diagnostic::counted;
 use crate::document::{Cell, Document, Table, Tone, row};
 
@@ -87,10 +91,18 @@ pub(crate) fn outcome(document: &mut Document, diff: &Diff) {
         document.gap().paragraph(Tone::Bad, &text);
     }
     if diff.regressions.is_empty() && diff.is_decided() {
-        document.gap().line(
-            Tone::Good,
-            &format!("Passed: no kernel's elapsed time grew by more than {most}%."),
-        );
+        let (tone, text) = match &diff.only_before[..] {
+            [] => (Tone::Good, format!("no kernel's elapsed time grew by more than {most}%")),
+            gone => (
+                Tone::Caution,
+                format!(
+                    "no compared kernel's elapsed time grew by more than {most}%. Not checked, \
+                     since the second side lacks them: {}",
+                    launches_by_kernel(gone)
+                ),
+            ),
+        };
+        document.gap().paragraph(tone, &format!("Passed: {text}."));
     } else if !diff.regressions.is_empty() {
         document.gap().line(Tone::Bad, &format!("Failed: elapsed time grew by more than {most}%"));
     }
@@ -98,6 +110,18 @@ pub(crate) fn outcome(document: &mut Document, diff: &Diff) {
         let name = kernel_name(diff.kernels[regression.kernel_index].after.name.as_deref());
         document.remark(Tone::Plain, &format!("{name}: {}", describe(&regression.change, SPEED)));
     }
+}
+
+/// Each kernel of `runs` once, in their order.
+fn launches_by_kernel(runs: &[Run]) -> String {
+    let mut counts: HashMap<_, u64> = HashMap::new();
+    runs.iter().for_each(|run| *counts.entry(run.name.as_deref()).or_default() += 1);
+    let kernels = runs.iter().filter_map(|run| {
+        let more = counts.remove(&run.name.as_deref())? - 1;
+        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+        Some(format!("{} (dispatch {}{more})", kernel_name(run.name.as_deref()), run.dispatch_name))
+    });
+    Vec::from_iter(kernels).join(", ")
 }
 
 fn overview(document: &mut Document, kernels: &[&KernelDiff], most: usize) {
@@ -142,7 +166,7 @@ const LENGTH: [&str; 2] = ["shorter", "longer"];
 fn describe(change: &Change, words: [&str; 2]) -> String {
     let Change { before, after, percent, noise, noise_source, is_significant } = *change;
     if before == after {
-        return format!("{} cycles, unchanged", mean(before));
+        return format!("{}, unchanged", amount(mean(before), "cycle"));
     }
     let change = format!("{} → {} cycles ({percent:+.1}%)", mean(before), mean(after));
     let source = match noise_source {
@@ -171,10 +195,10 @@ fn least(whole: Option<Change>, all: bool) -> f64 {
 pub(crate) fn kernel_facts(document: &mut Document, kernel: &KernelDiff, all: bool) {
     let (runs, comparison) = ([&kernel.before, &kernel.after], &kernel.comparison);
     let title = format!(
-        "{} on {}, {} traced waves",
+        "{} on {}, {}",
         both(runs, |run| kernel_name(run.name.as_deref())),
         both(runs, |run| run.gpu.clone()),
-        both(runs, |run| wording::number(run.waves)),
+        amount(both(runs, |run| wording::number(run.waves)), "traced wave"),
     );
     document.heading(&title);
     for (label, run @ Run { losses, .. }) in ["Before", "After"].into_iter().zip(runs) {
@@ -271,9 +295,9 @@ pub(crate) fn loop_facts(document: &mut Document, kernel: &KernelDiff, diff: &Lo
     document.heading(&format!("{kind} at {headers}{}", line.unwrap_or_default()));
     document.fact("Iteration", explaining(&change, kernel), &describe(&change, LENGTH));
     let mut text = format!(
-        "{} iterations per wave, of {} instructions",
-        both(loops, |l| per(l.iterations, l.waves)),
-        both(loops, |l| per(l.instructions, l.iterations)),
+        "{} per wave, of {}",
+        amount(both(loops, |l| per(l.iterations, l.waves)), "iteration"),
+        amount(both(loops, |l| per(l.instructions, l.iterations)), "instruction"),
     );
     if loops.iter().any(|l| l.matrix_instructions > 0) {
         text += &format!(

@@ -61,6 +61,9 @@ pub struct Summary {
     pub engines_without_traced_cu: Vec<u32>,
     /// A CU that ran waves on more engines than the traced CU, or clearly more waves.
     pub better_cu: Option<u8>,
+    /// What the wording of the last three rests on.
+    #[serde(skip)]
+    pub(crate) aim: TargetCu,
     /// What captured it, for the wording of advice.
     #[serde(skip)]
     pub(crate) profiler: Profiler,
@@ -226,9 +229,12 @@ impl Summary {
     ) -> Self {
         let gpu = trace.gpu();
         let mut cus: Vec<_> = engines.iter().map(|engine| engine.cus.clone()).collect();
-        for (cus, engine) in cus.iter_mut().zip(trace.raw().iter().flat_map(|trace| &trace.engines))
-        {
-            cus.traced_cu.get_or_insert(engine.prescan.traced_cu);
+        // Some writers put the engine's number into the header's CU, so waves are trusted first.
+        if cus.iter().all(|engine| engine.traced_cu.is_none()) {
+            let raw = trace.raw().into_iter().flat_map(|trace| &trace.engines);
+            for (cus, engine) in cus.iter_mut().zip(raw) {
+                cus.traced_cu = Some(engine.prescan.traced_cu).filter(|&cu| cu < target_cu::CUS);
+            }
         }
         let valu: Vec<_> =
             engines.iter_mut().map(|engine| std::mem::take(&mut engine.valu)).collect();
@@ -243,9 +249,10 @@ impl Summary {
             waves_launched: 0,
             waves_cut: 0,
             with_source: 0,
-            traced_cus: target_cu.traced,
-            engines_without_traced_cu: target_cu.missed_engines,
+            traced_cus: target_cu.traced.clone(),
+            engines_without_traced_cu: target_cu.missed_engines.clone(),
             better_cu: target_cu.better,
+            aim: target_cu,
             profiler: trace.raw().map(|trace| trace.profiler()).unwrap_or_default(),
             wave_cycles: 0,
             cycles: Cycles::default(),

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use crate::model::Batch;
 
 /// The CUs that a capture can aim at: those of shader array 0.
-const CUS: u8 = 16;
+pub const CUS: u8 = 16;
+/// An engine that used fewer CUs than this has most likely left some idle.
+const FEWEST_CUS: usize = 4;
 
 /// The waves that the CUs of one shader engine launched.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +49,10 @@ pub struct TargetCu {
     pub missed_engines: Vec<u32>,
     /// A CU that ran waves on more engines, or clearly more waves.
     pub better: Option<u8>,
+    /// On how many engines `better` ran waves.
+    pub better_reaches: usize,
+    /// Whether the missed engines used their other CUs, so that too few waves are not the cause.
+    pub may_be_disabled: bool,
 }
 
 impl TargetCu {
@@ -69,6 +75,13 @@ impl TargetCu {
             let reaches_more = !missed_engines.is_empty() && reach(best).0 > reached;
             (reaches_more || 2 * reach(best).1 > 3 * waves).then_some(best)
         });
-        Self { traced: traced.into_iter().collect(), missed_engines, better }
+        let used_anywhere = (0..CUS).filter(|&cu| reach(cu).0 > 0).count();
+        let may_be_disabled = engines.iter().filter(is_missed).all(|engine| {
+            let used = (0..CUS).filter(|&cu| engine.of(cu) > 0).count();
+            used >= FEWEST_CUS && 4 * used >= 3 * used_anywhere
+        });
+        let better_reaches = better.map_or(0, |cu| reach(cu).0);
+        let traced = traced.into_iter().collect();
+        Self { traced, missed_engines, better, better_reaches, may_be_disabled }
     }
 }

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use super::largest_costs::{LargestCost, PipeUse};
 use super::occupancy_limit::{Limiter, Resources};
+use super::target_cu::TargetCu;
 use super::{KernelSummary, Summary, measured};
 use crate::analysis::cycle_classes::{CycleClass, ratio};
 use crate::analysis::describe::{Describe, View, dispatch_heading, is_routine};
 use crate::analysis::loop_profile::main_loop;
 use crate::analysis::profile::{Profile, SlowestWave};
 use crate::analysis::wording::{
-    self, class_name, kernel_name, mean, number, per, percent, percent_of,
+    self, amount, class_name, kernel_name, mean, number, per, percent, percent_of,
 };
-use crate::diagnostic::counted;
+use crate::diagnostic::{Code, counted};
 use crate::document::{Cell, Document, Table, Tone, row};
 use crate::input::Setting;
 use crate::pipeline::{Answer, Coverage, Report};
@@ -21,6 +22,8 @@ use crate::target::Family;
 /// How many kernels are shown in full, and how many in the list of all.
 const DETAILED_KERNELS: usize = 2;
 const LISTED_KERNELS: usize = 12;
+/// More engines than this are only counted.
+const LISTED_ENGINES: usize = 4;
 /// How many are shown of those that have only samples or counters.
 const UNTRACED_KERNELS: usize = 4;
 
@@ -129,6 +132,8 @@ pub(crate) fn trust(document: &mut Document, Answer { coverage, found }: &Answer
             .then(|| format!("; {} cut off", counted(found.waves_cut, "wave")));
         let text = format!("incomplete ({}){}", losses.join(", "), cut.unwrap_or_default());
         document.fact("Capture", Tone::Bad, &text);
+    } else if coverage.diagnostics.iter().any(|found| found.is(Code::EnginesMissing)) {
+        document.fact("Capture", Tone::Caution, "lacks shader engines that other dispatches have");
     } else if coverage.waves == 0 {
         document.fact("Capture", Tone::Bad, "no wave was traced");
     } else {
@@ -167,22 +172,33 @@ pub(crate) fn trust(document: &mut Document, Answer { coverage, found }: &Answer
         );
         document.fact("Executed", Tone::Plain, &text);
     }
-    let missed = Vec::from_iter(found.engines_without_traced_cu.iter().map(u32::to_string));
-    let advice = found.better_cu.map(|cu| found.profiler.advice(Setting::TargetCu(cu)));
-    let advice = advice.map(|setting| format!("capture with {setting}"));
-    let text = match (&missed[..], found.better_cu.zip(advice)) {
-        ([], None) => return,
-        ([], Some((cu, advice))) => format!("{unit} {cu} ran more waves; {advice}"),
-        (missed, better) => format!(
-            "{} {} ran no wave on {unit} {}, which may be disabled there, and so traced no \
-             instruction{}",
-            if missed.len() == 1 { "engine" } else { "engines" },
-            missed.join(", "),
-            units.join(", "),
-            better.map(|(_, advice)| format!("; {advice}")).unwrap_or_default(),
-        ),
+    if let Some(text) = aim(found, unit, &units.join(", ")) {
+        document.fact("Aim", Tone::Caution, &text);
+    }
+}
+
+fn aim(found: &Summary, unit: &str, traced: &str) -> Option<String> {
+    let TargetCu { missed_engines, may_be_disabled, better, better_reaches, .. } = &found.aim;
+    let advice = better.map(|cu| found.profiler.advice(Setting::TargetCu(cu)));
+    let missed = Vec::from_iter(missed_engines.iter().map(u32::to_string));
+    let engines = match missed.len() {
+        0 => {
+            return Some(format!("{unit} {} ran more waves; capture with {}", (*better)?, advice?));
+        }
+        1 => format!("engine {}", missed[0]),
+        2..=LISTED_ENGINES => format!("engines {}", missed.join(", ")),
+        count => counted(count as u64, "engine"),
     };
-    document.fact("Aim", Tone::Caution, &text);
+    let mut text = format!("{engines} ran no wave on {unit} {traced}");
+    if *may_be_disabled {
+        text += ", which may be disabled there, and so traced no instruction";
+        text.extend(advice.map(|advice| format!("; capture with {advice}")));
+    } else {
+        text += &format!(", and so traced no instruction: the waves ran on few {unit}s");
+        let reach = counted(*better_reaches as u64, "engine");
+        text.extend(advice.map(|advice| format!("; {advice} would have traced {reach}")));
+    }
+    Some(text)
 }
 
 pub(crate) fn facts(document: &mut Document, kernel: &KernelSummary, dispatch: &Answer<Summary>) {
@@ -221,11 +237,11 @@ pub(crate) fn facts(document: &mut Document, kernel: &KernelSummary, dispatch: &
     }
     if let Some(main) = main_loop(&profile.loops) {
         let mut text = format!(
-            "at {:#x}, {} of wave time: {} iterations of {} cycles",
+            "at {:#x}, {} of wave time: {} of {}",
             main.header,
             percent(main.share),
-            per(main.iterations, main.waves),
-            mean(main.cycles_per_iteration),
+            amount(per(main.iterations, main.waves), "iteration"),
+            amount(mean(main.cycles_per_iteration), "cycle"),
         );
         if main.matrix_instructions > 0 {
             text += &format!(
@@ -357,12 +373,12 @@ pub(crate) fn findings(document: &mut Document, kernel: &KernelSummary, capture:
 
 fn evidence(finding: &LargestCost, profile: &Profile) -> String {
     let Some(row) = &finding.costliest else { return String::new() };
-    let (site, each) = (wording::site(&row.site), per(row.cycles, row.hits));
+    let (site, each) = (wording::site(&row.site), amount(per(row.cycles, row.hits), "cycle"));
     let part = percent_of(row.cycles, profile.cycles[finding.class]);
     match finding.instructions {
-        1 => format!(" All of that is {site}: {each} cycles each time."),
+        1 => format!(" All of that is {site}: {each} each time."),
         count => format!(
-            " Of {}, the worst is {site}: {part} of that, {each} cycles each time.",
+            " Of {}, the worst is {site}: {part} of that, {each} each time.",
             counted(count, "instruction")
         ),
     }

@@ -102,14 +102,43 @@ pub(super) fn add_files(files: &mut Written, dispatch: &ExportedDispatch) {
     }
 }
 
-/// Whether `capture` has some of the exported dispatches, and all of them with the same traces.
+/// Whether the exported dispatches that `capture` has are the same there. If it has none of them,
+/// their processes decide.
 fn is_of(capture: &RawCapture, formats: &[ExportedFormat]) -> bool {
     let entries = formats.iter().flat_map(|part| &part.dispatches);
     let exported: HashMap<_, _> = entries.map(|entry| (entry.identity(), entry)).collect();
     let mut shared = (capture.dispatches())
         .filter_map(|d| Some((d, *exported.get(&(d.process(), d.agent(), d.id()))?)))
         .peekable();
-    exported.is_empty() || shared.peek().is_some() && shared.all(|(d, entry)| is_same(d, entry))
+    match shared.peek() {
+        Some(_) => shared.all(|(d, entry)| is_same(d, entry)),
+        None => exported.is_empty() || has_processes_of(capture, exported.into_values()),
+    }
+}
+
+/// Whether `capture` shares a process and an agent with `entries`, and has the same GPU and code
+/// objects for each that it shares.
+fn has_processes_of<'e>(
+    capture: &RawCapture,
+    entries: impl Iterator<Item = &'e ExportedDispatch>,
+) -> bool {
+    let mut by_agent: HashMap<_, Vec<_>> = HashMap::new();
+    entries
+        .for_each(|entry| by_agent.entry((&*entry.process, entry.agent)).or_default().push(entry));
+    let shared = capture.dispatches().filter_map(|dispatch| {
+        let key = (dispatch.process(), dispatch.agent());
+        let trace = by_agent.contains_key(&key).then(|| dispatch.trace().ok())??;
+        let gpu = trace.gpu_name();
+        let is_same_code = |&(id, sum): &(u64, u32)| {
+            checksum::of_code(&trace.library, id).is_none_or(|own| own == sum)
+        };
+        // A family's name, such as gfx9, agrees with each of its GPUs.
+        Some(by_agent.remove(&key)?.iter().all(|entry| {
+            (entry.gpu.starts_with(&gpu) || gpu.starts_with(&entry.gpu))
+                && entry.code_checksums.iter().all(is_same_code)
+        }))
+    });
+    shared.reduce(|a, b| a && b).unwrap_or(false)
 }
 
 fn is_same(dispatch: RawDispatch<'_>, entry: &ExportedDispatch) -> bool {

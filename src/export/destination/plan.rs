@@ -149,7 +149,7 @@ impl<'a> Plan<'a> {
         for (name, fate) in &old {
             let path = out.join(name);
             match (fate, in_the_way.contains(name)) {
-                (Fate::Foreign, true) => return Err(Error::foreign_output(path)),
+                (Fate::Foreign, true) => return Err(Error::unlisted_output(path)),
                 (Fate::Edited, true) => return Err(Error::edited_output(path)),
                 (Fate::Edited, false) => changes.edited.push(name.clone()),
                 _ => {}

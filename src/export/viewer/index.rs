@@ -8,9 +8,11 @@ use super::VERSION;
 use super::engine::Written;
 use super::series::{Part, SeriesFiles};
 use super::wave_file::WaveFile;
+use crate::diagnostic::Diagnostic;
 use crate::error::Result;
 use crate::export::folder::Folder;
 use crate::input::WRITER;
+use crate::manifest::{Provenance, losses};
 use crate::pipeline::RawTrace;
 
 #[derive(Serialize)]
@@ -21,6 +23,7 @@ struct Filenames<'a> {
     global_begin_time: u8,
     gpu: String,
     other_simd_filenames: BTreeMap<u32, &'a [Part]>,
+    provenance: Provenance,
     shaderdata_filenames: BTreeMap<u32, &'a [Part]>,
     #[serde(flatten)]
     sampling: Option<Sampling>,
@@ -52,7 +55,12 @@ impl Serialize for Slot<'_> {
     }
 }
 
-pub(super) fn write(trace: &RawTrace<'_>, engines: &[Written], folder: &Folder) -> Result<()> {
+pub(super) fn write(
+    trace: &RawTrace<'_>,
+    engines: &[Written],
+    diagnostics: &[Diagnostic],
+    folder: &Folder,
+) -> Result<()> {
     let parts = |select: fn(&SeriesFiles) -> &[Part]| {
         let all = engines.iter().map(|written| (written.engine, select(&written.series)));
         all.filter(|(_, parts)| !parts.is_empty()).collect()
@@ -71,6 +79,12 @@ pub(super) fn write(trace: &RawTrace<'_>, engines: &[Written], folder: &Folder) 
         global_begin_time: 0,
         gpu: trace.gpu_name(),
         other_simd_filenames: parts(|series| &series.other_simd),
+        provenance: Provenance {
+            agent: trace.dispatch.agent(),
+            dispatch: trace.dispatch.id(),
+            engines: engines.iter().map(|written| written.engine).collect(),
+            losses: losses(diagnostics).collect(),
+        },
         shaderdata_filenames: parts(|series| &series.shader_data),
         sampling: (!samples.is_empty()).then(|| Sampling {
             pc_sampling: true,

@@ -55,7 +55,7 @@ pub(super) fn write(
         code::write(trace, &costs, staged)?;
         occupancy::write(&engines, &kernel_ids, folder)?;
         series::write_realtime(&engines, outcome.realtime_frequency, folder)?;
-        index::write(trace, &engines, folder)?;
+        index::write(trace, &engines, &outcome.diagnostics, folder)?;
         if options.no_sources {
             return Ok(Snapshots::default());
         }

@@ -9,7 +9,7 @@ mod kernel_csv;
 mod kernel_text;
 mod measured_csv;
 pub(crate) mod recording;
-mod table;
+pub(super) mod table;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,6 +21,12 @@ use crate::diagnostic::Diagnostic;
 use crate::error::Result;
 use crate::target::Gpu;
 use crate::units::Pc;
+
+/// The agent and the id of the dispatch that rocprofv2's `*_kernel.txt` describes.
+pub fn described_dispatch(file: &Blob) -> Option<(u64, u64)> {
+    let number = kernel_text::read(&file.open().ok()?.text()).ok()?.number?;
+    Some((number.agent, number.dispatch))
+}
 
 /// The most informative first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

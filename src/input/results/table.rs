@@ -4,20 +4,20 @@ use std::borrow::Cow;
 
 use csv::ByteRecord;
 
-/// Every table has this column, so it marks the header.
-const KEY: &str = "Dispatch_Id";
 /// Titles, or Excel's `sep=;`, may come before the header.
 const MOST_TITLE_LINES: usize = 16;
 
 /// Why reading stopped, and at which byte.
-pub(super) struct Damage {
+pub struct Damage {
     pub reason: String,
     pub offset: usize,
 }
 
-pub(super) struct Table<'a> {
+pub struct Table<'a> {
     reader: csv::Reader<&'a [u8]>,
     header: ByteRecord,
+    /// The column that marks the header. Every row has a whole number there.
+    key: &'static str,
     /// The bytes and the lines before the header.
     skipped: (usize, u64),
     has_commas: bool,
@@ -25,9 +25,9 @@ pub(super) struct Table<'a> {
 
 /// A column's name and position.
 #[derive(Clone, Copy)]
-pub(super) struct Column(&'static str, usize);
+pub struct Column(&'static str, usize);
 
-pub(super) struct Row<'a> {
+pub struct Row<'a> {
     record: &'a ByteRecord,
     has_commas: bool,
 }
@@ -45,6 +45,14 @@ fn bare(cell: &[u8]) -> &[u8] {
     }
 }
 
+/// The digits of a number such as `5.888E+03`, unless rounding may have taken some.
+fn written_out(text: &str) -> Option<String> {
+    let (mantissa, exponent) = text.split_once(['e', 'E'])?;
+    let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
+    let (kept, rest) = fraction.split_at_checked(exponent.parse().ok()?)?;
+    rest.bytes().all(|digit| digit == b'0').then(|| format!("{whole}{kept}"))
+}
+
 fn position_of(header: &ByteRecord, name: &str) -> Option<usize> {
     let letters = |text: &[u8]| {
         Vec::from_iter(
@@ -55,7 +63,12 @@ fn position_of(header: &ByteRecord, name: &str) -> Option<usize> {
 }
 
 impl<'a> Table<'a> {
+    /// A table whose rows name their dispatch.
     pub fn new(text: &'a [u8]) -> Result<Self, Damage> {
+        Self::with_key(text, "Dispatch_Id")
+    }
+
+    pub fn with_key(text: &'a [u8], key: &'static str) -> Result<Self, Damage> {
         let mut offset = 0;
         for (lines, line) in (0..).zip(text.split_inclusive(|&c| c == b'\n').take(MOST_TITLE_LINES))
         {
@@ -63,15 +76,15 @@ impl<'a> Table<'a> {
                 let (mut reader, mut header) =
                     (reader(&text[offset..], delimiter), ByteRecord::new());
                 if reader.read_byte_record(&mut header).is_ok()
-                    && position_of(&header, KEY).is_some()
+                    && position_of(&header, key).is_some()
                 {
                     let has_commas = delimiter == b',';
-                    return Ok(Self { reader, header, skipped: (offset, lines), has_commas });
+                    return Ok(Self { reader, header, key, skipped: (offset, lines), has_commas });
                 }
             }
             offset += line.len();
         }
-        Err(Damage { reason: format!("it has no header with the column {KEY}"), offset: 0 })
+        Err(Damage { reason: format!("it has no header with the column {key}"), offset: 0 })
     }
 
     pub fn optional(&self, name: &'static str) -> Option<Column> {
@@ -79,7 +92,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn columns<const N: usize>(&self, names: [&'static str; N]) -> Result<[Column; N], Damage> {
-        let mut columns = [Column(KEY, 0); N];
+        let mut columns = [Column(self.key, 0); N];
         for (column, name) in columns.iter_mut().zip(names) {
             let lacking = || Damage { reason: format!("it has no column {name}"), offset: 0 };
             *column = self.optional(name).ok_or_else(lacking)?;
@@ -87,12 +100,12 @@ impl<'a> Table<'a> {
         Ok(columns)
     }
 
-    /// Calls `take` with each row and its dispatch, up to the first row that is damaged.
+    /// Calls `take` with each row and its key, up to the first row that is damaged.
     pub fn for_each(
         mut self,
         mut take: impl FnMut(u64, &Row<'_>) -> Result<(), String>,
     ) -> Result<(), Damage> {
-        let [key] = self.columns([KEY])?;
+        let [key] = self.columns([self.key])?;
         let width = |record: &ByteRecord| {
             record.len() - record.iter().rev().take_while(|cell| bare(cell).is_empty()).count()
         };
@@ -129,7 +142,8 @@ impl Row<'_> {
     pub fn integer<T: std::str::FromStr>(&self, column: Column) -> Result<T, String> {
         let text = self.text(column);
         // pandas writes `3.0` in a column that has gaps.
-        let digits = text.strip_suffix(".0").unwrap_or(&text);
+        let digits = written_out(&text);
+        let digits = digits.as_deref().or(text.strip_suffix(".0")).unwrap_or(&text);
         digits.parse().map_err(|_| format!("{} is `{text}`, not a plain whole number", column.0))
     }
 

@@ -10,8 +10,8 @@ use walkdir::WalkDir;
 use super::totals;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
-use crate::input::{self, Blob, MANIFEST, OwnManifest};
-use crate::manifest::{ASIDE, ExportedFormat, Format};
+use crate::input::{self, Blob, MANIFEST, NO_DISPATCH, OwnManifest};
+use crate::manifest::{ASIDE, ExportedFormat, Format, Provenance, UNFINISHED};
 use crate::pipeline::selection::Identity;
 
 pub(crate) const INDEX: &str = "filenames.json";
@@ -50,7 +50,7 @@ pub(crate) struct Exports {
 }
 
 pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Exports {
-    let mut folders = Vec::new();
+    let mut folders: Vec<ExportFolder> = Vec::new();
     // By the folder that a manifest would be in.
     let mut manifests: BTreeMap<PathBuf, Option<Recorded>> = BTreeMap::new();
     for root in paths.iter().map(AsRef::as_ref) {
@@ -74,6 +74,7 @@ pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Exports {
             Some(_) => folder,
             None => Path::new(".").join(&folder).canonicalize().unwrap_or(folder),
         };
+        let mut unlisted = Vec::new();
         for file in files {
             let Some(folder) = file.parent().map(Path::to_owned) else { continue };
             let name = file.file_name().and_then(|name| name.to_str()).unwrap_or_default();
@@ -102,10 +103,17 @@ pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Exports {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let number_after = |word| {
                 let mut words = name.split('_').skip_while(|&other| other != word);
-                words.nth(1).and_then(|number| number.parse().ok()).unwrap_or(0)
+                let number =
+                    words.nth(1).and_then(|word| word.split(|c: char| !c.is_ascii_digit()).next());
+                number.and_then(|number| number.parse().ok()).unwrap_or(0)
             };
-            let (agent, dispatch) = (number_after("agent"), number_after("dispatch"));
             // rocprofv2 numbers no directory, but names each after its kernel.
+            let described = name.strip_suffix("_ui").and_then(|kernel| {
+                let text = path.with_file_name(format!("{kernel}_kernel.txt"));
+                input::described_dispatch(&file_at(members.as_deref(), text)?)
+            });
+            let (agent, dispatch) =
+                described.unwrap_or((number_after("agent"), number_after("dispatch")));
             let process = name.strip_suffix("_ui").map_or(process, String::from);
             let archive = members.clone();
             let mut found = ExportFolder {
@@ -119,10 +127,15 @@ pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Exports {
                 recorded_process: None,
                 losses: Vec::new(),
             };
-            if found.lone_listing.is_none() {
-                found.consult(&mut manifests);
+            if found.lone_listing.is_none() && !found.consult(&mut manifests) {
+                unlisted.push((folders.len(), below_root.as_os_str().is_empty()));
             }
             folders.push(found);
+        }
+        let is_only = unlisted.len() == 1;
+        for (position, is_named) in unlisted {
+            let folder = &mut folders[position];
+            folder.consult_own_index(is_named || is_only && !folder.lies_in_an_export());
         }
     }
     folders
@@ -165,10 +178,8 @@ impl Recorded {
 }
 
 impl ExportFolder {
-    /// Takes over what a manifest says of it.
-    fn consult(&mut self, manifests: &mut BTreeMap<PathBuf, Option<Recorded>>) {
-        /// Reading a directory finds these again.
-        const SHOWN: [Code; 2] = [Code::NoCode, Code::UnfinishedWaves];
+    /// Takes over what a manifest says of it, and returns whether one does.
+    fn consult(&mut self, manifests: &mut BTreeMap<PathBuf, Option<Recorded>>) -> bool {
         // Our directories lie beside their manifest, or in a folder of their process there.
         for out in self.path.ancestors().skip(1).take(2) {
             let read = || Recorded::read(self.file_at(out.join(MANIFEST)));
@@ -182,18 +193,44 @@ impl ExportFolder {
                     self.process.clone_from(&dispatch.process);
                 }
                 self.recorded_process = Some(dispatch.process.clone());
-                self.losses =
-                    dispatch.losses().filter(|d| !SHOWN.iter().any(|&code| d.is(code))).collect();
-                return;
+                self.remember(dispatch.losses());
+                return true;
             }
         }
-        if self.blob(INDEX).is_own_index() {
+        false
+    }
+
+    /// For a directory that no manifest lists. Only one that `is_alone` can speak for itself, since
+    /// a whole export may also have lost other dispatches.
+    fn consult_own_index(&mut self, is_alone: bool) {
+        let Some(index) = self.blob(INDEX).own_index() else { return };
+        let is_known = is_alone && index.provenance.is_some();
+        if let Some(Provenance { agent, dispatch, losses, .. }) = index.provenance {
+            if self.dispatch == NO_DISPATCH {
+                (self.agent, self.dispatch) = (agent, dispatch);
+            }
+            self.remember(losses.into_iter());
+        }
+        if !is_known {
             let message = format!(
                 "sqtt wrote this directory, but no readable {MANIFEST} lists it, so what its \
                  export lost is unknown; copy the whole export, or export again"
             );
             self.losses.push(Diagnostic::new(Code::ExportIncomplete, message).in_file(&self.name));
         }
+    }
+
+    fn remember(&mut self, losses: impl Iterator<Item = Diagnostic>) {
+        /// Reading a directory finds these again.
+        const SHOWN: [Code; 2] = [Code::NoCode, Code::UnfinishedWaves];
+        self.losses = losses.filter(|loss| !SHOWN.iter().any(|&code| loss.is(code))).collect();
+    }
+
+    /// Whether other files of an export lie beside it.
+    fn lies_in_an_export(&self) -> bool {
+        let statistics = format!("stats_{}.csv", self.name);
+        let names = [MANIFEST, UNFINISHED, &statistics, &format!("{statistics}.gz")];
+        names.iter().any(|name| self.file_at(self.path.with_file_name(name)).is_some())
     }
 
     pub fn identity(&self) -> Identity<'_> {

@@ -26,6 +26,7 @@ use crate::input::Library;
 use crate::instruction_sums::{Samples, Totals};
 use crate::isa::telltale_gpu;
 use crate::limits::SHADER_ENGINES;
+use crate::manifest::Provenance;
 use crate::target::{Family, Gpu};
 use crate::units::{Cycle, Pc};
 
@@ -46,6 +47,7 @@ struct Index {
     counter_names: Option<Vec<String>>,
     gpu: Option<String>,
     thread_trace: Option<bool>,
+    provenance: Option<Provenance>,
     /// By engine, SIMD, slot and number.
     wave_filenames: Option<ByNumber<ByNumber<ByNumber<ByNumber<Listed>>>>>,
     shaderdata_filenames: Option<ByNumber<Vec<Listed>>>,
@@ -216,7 +218,8 @@ impl ExportFolder {
         // No index lists the files of counters.
         let with_counters = (0..SHADER_ENGINES)
             .filter(|&engine| self.lone_listing.is_none() && self.has(&counter_file(engine)));
-        let numbers = occupancy.engines.keys().copied().chain(with_counters);
+        let traced = index.provenance.iter().flat_map(|provenance| &provenance.engines);
+        let numbers = occupancy.engines.keys().chain(traced).copied().chain(with_counters);
         let mut engines = ByNumber::from_iter(numbers.map(|n| (n, EngineFiles::default())));
         for (engine, .., wave) in index.waves() {
             engines.entry(engine).or_default().waves.push(wave.clone());

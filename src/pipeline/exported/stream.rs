@@ -274,7 +274,8 @@ impl Exported<'_> {
             }));
             last_by_slot.into_values().any(|start| start)
         };
-        self.folder.losses.is_empty() && self.occupancy.engines.values().any(is_open)
+        self.folder.losses.iter().all(|found| found.is(Code::EnginesMissing))
+            && self.occupancy.engines.values().any(is_open)
     }
 
     fn wave_body(&self, listed: &Listed, found: &mut Vec<Diagnostic>) -> Option<WaveBody> {

@@ -2,19 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::code::Listing;
 use crate::code::{InstructionId, ListedFunction, Program};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
-use crate::input::{Blob, Bytes, starts_json};
+use crate::input::{Blob, Bytes, Damage, Table, starts_json};
 use crate::instruction_sums::{Cost, Costs, Totals};
 use crate::isa::Class;
 use crate::limits::LATEST_CYCLE;
 use crate::pipeline::raw::trace::Kernel;
 use crate::target::Family;
+
+/// The column that marks the header of a statistics CSV.
+const HITS: &str = "Hitcount";
 
 /// Whether a file of any name starts as a `code.json` or a statistics CSV does.
 pub fn holds_totals(blob: &Blob) -> bool {
@@ -22,21 +24,8 @@ pub fn holds_totals(blob: &Blob) -> bool {
     let text = String::from_utf8_lossy(&Bytes::new(head.clone()).text()).into_owned();
     match starts_json(&head) {
         true => matches!(text.split('"').nth(1), Some("code" | "header" | "version")),
-        false => text.lines().next().is_some_and(|line| line.contains("Hitcount")),
+        false => Table::with_key(text.as_bytes(), HITS).is_ok(),
     }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct StatisticsRow {
-    code_obj: u64,
-    vaddr: u64,
-    instruction: String,
-    hitcount: u64,
-    latency: u64,
-    stall: Option<u64>,
-    idle: Option<u64>,
-    source: Option<String>,
 }
 
 /// A statistics CSV as the `code.json` that has the same rows. A `code.json` stays as it is.
@@ -44,31 +33,28 @@ pub fn as_listing(blob: &Blob) -> Result<Blob> {
     if starts_json(&blob.head()?) {
         return Ok(blob.clone());
     }
-    let bytes = blob.open()?;
-    let text = bytes.text();
-    // Spreadsheets write the separator of their locale.
-    let separator = text.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
-    let mut reader =
-        csv::ReaderBuilder::new().delimiter(separator).trim(csv::Trim::All).from_reader(&*text);
-    let mut rows = Vec::new();
-    for (line, row) in reader.deserialize().enumerate() {
-        let invalid = |error| format!("it is not a whole statistics CSV: {error}");
-        let StatisticsRow { code_obj, vaddr, instruction, hitcount, latency, stall, idle, source } =
-            row.map_err(|error| Error::invalid(&blob.name, invalid(error)))?;
-        rows.push(json!([
-            instruction,
-            0,
-            line,
-            source,
-            code_obj,
-            vaddr,
-            hitcount,
-            latency,
-            stall,
-            idle
-        ]));
-    }
+    let rows = statistics_rows(&blob.open()?.text()).map_err(|Damage { reason, .. }| {
+        Error::invalid(&blob.name, format!("it is not a whole statistics CSV: {reason}"))
+    })?;
     Ok(Blob::bytes(blob.name.clone(), Bytes::new(json!({"code": rows}).to_string())))
+}
+
+fn statistics_rows(text: &[u8]) -> Result<Vec<Value>, Damage> {
+    let table = Table::with_key(text, HITS)?;
+    let [object, address, instruction, latency] =
+        table.columns(["CodeObj", "Vaddr", "Instruction", "Latency"])?;
+    let [stall, idle, source] = ["Stall", "Idle", "Source"].map(|name| table.optional(name));
+    let mut rows = Vec::new();
+    table.for_each(|hits, row| {
+        let [object, address, latency] = [object, address, latency].map(|c| row.integer::<u64>(c));
+        let [stall, idle] = [stall, idle].map(|column| {
+            column.filter(|&c| !row.text(c).is_empty()).map(|c| row.integer::<u64>(c)).transpose()
+        });
+        let (text, source, line) = (row.text(instruction), row.text(source), rows.len());
+        rows.push(json!([text, 0, line, source, object?, address?, hits, latency?, stall?, idle?]));
+        Ok(())
+    })?;
+    Ok(rows)
 }
 
 /// The totals in the listing `file`, if any instruction ran.
@@ -138,8 +124,8 @@ pub fn loss(totals: &Totals, family: Family, file: &str) -> Diagnostic {
 /// The directory that `file` would have its waves in, if it may hold totals. Only a file that the
 /// user gave may have any name.
 pub fn directory_of(file: &Path, is_given: bool) -> Option<PathBuf> {
-    let name = file.file_name()?.to_str()?;
-    let name = name.strip_suffix(".gz").unwrap_or(name);
+    let name = file.file_name()?.to_str()?.to_ascii_lowercase();
+    let name = name.strip_suffix(".gz").unwrap_or(&name);
     let directory = name.strip_prefix("stats_").and_then(|name| name.strip_suffix(".csv"));
     match directory.filter(|directory| directory.starts_with("ui_output_")) {
         Some(directory) => Some(file.with_file_name(directory)),

@@ -1,6 +1,6 @@
 //! Opening and prescanning the traces of one dispatch.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
 use sqtt_decode::Threads;
@@ -129,5 +129,27 @@ pub(crate) fn open_all(dispatch: RawDispatch<'_>) -> (Vec<EngineTrace<'_>>, Vec<
         );
         diagnostics.push(odd.input.locate(Diagnostic::new(Code::InvalidHeader, message).at(0)));
     }
+    diagnostics.extend(copied_engines(&engines));
     (engines, diagnostics)
+}
+
+/// Reports the files that hold another engine's waves. Two engines never write the same long run
+/// of timed tokens, so the length and the end tell, and no large trace is read for this.
+fn copied_engines(engines: &[EngineTrace<'_>]) -> Vec<Diagnostic> {
+    const COMPARED_BYTES: usize = 4096;
+    let mut originals = HashMap::new();
+    let with_waves = engines.iter().filter(|engine| {
+        !engine.input.blob.is_part() && engine.prescan.entries.iter().any(|e| e.launched > 0)
+    });
+    let copies = with_waves.filter_map(|EngineTrace { input, bytes, .. }| {
+        let end = &bytes[bytes.len().saturating_sub(COMPARED_BYTES)..];
+        let original = *originals.entry((bytes.len(), end)).or_insert(input.engine);
+        let message = format!(
+            "it has the same trace as engine {original}, so those waves count twice and another \
+             engine's are missing; copy the capture again"
+        );
+        (original != input.engine)
+            .then(|| input.locate(Diagnostic::new(Code::EngineCopied, message)))
+    });
+    copies.collect()
 }

@@ -119,6 +119,9 @@ impl RawTrace<'_> {
         let unit = if self.family() == Family::Gfx9 { "CU" } else { "WGP" };
         let launched: u64 = self.kernels.iter().map(|kernel| kernel.launched).sum();
         let traced: u64 = self.kernels.iter().map(|kernel| kernel.traced).sum();
+        if launched == 0 && self.diagnostics.iter().any(|found| found.is(Code::EnginesMissing)) {
+            return "no wave ran on the shader engines whose traces are there".into();
+        }
         if launched == 0 {
             let advice = self.profiler().advice(Setting::OtherEngines);
             return format!(

@@ -37,8 +37,10 @@ pub fn reduce(family: Family) -> Kernel {
 
 /// A folder as rocprofv3 writes it: one dispatch, with two waves on each of two engines.
 pub fn rocprof_capture(kernel: Kernel) -> Files {
-    let trace = Tracer::new(kernel.family).load(1, BASE).launch(BASE + ENTRY, kernel, 2).finish();
-    Files::from([(att(0, 1), trace.clone()), (att(1, 1), trace), (out(1), kernel.code_object())])
+    let waves = || Tracer::new(kernel.family).load(1, BASE).launch(BASE + ENTRY, kernel, 2);
+    // Two engines with the same bytes are a loss.
+    let [first, second] = [waves(), waves().program(BASE + ENTRY)].map(Tracer::finish);
+    Files::from([(att(0, 1), first), (att(1, 1), second), (out(1), kernel.code_object())])
 }
 
 /// Little-endian fields, one after the other.

@@ -98,8 +98,9 @@ pub fn find_restart(buffer: &Buffer<'_>, threads: Threads) -> Option<Diagnostic>
     })?;
     let offset = (line + 1) * LINE_BYTES;
     let message = format!(
-        "another trace begins here, so waves may be counted more than once and times across the \
-         seam mean nothing. Copy the file again, or keep only its first {offset} bytes"
+        "another trace begins here. Both are decoded, so if the second is a copy, every wave counts \
+         twice; times across the seam mean nothing. Copy the file again, or keep only its first \
+         {offset} bytes"
     );
     Some(Diagnostic::new(Code::TraceRestarts, message).at(offset))
 }
