@@ -113,7 +113,7 @@ fn left_out(file: &Found, message: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Code::FileLeftOut, message).in_file(&file.blob.name)
 }
 
-/// Whether it is only named after a part of the capture, as a checksum or a dump is.
+/// Whether a file is only named after a part of the capture, as a checksum or a dump is.
 fn is_byproduct(file: &Found) -> bool {
     let is_unknown = |head: Vec<u8>| Role::of_content(&head, "", true) == Role::Unknown;
     renaming(file) != Renaming::None && file.blob.head().is_ok_and(is_unknown)

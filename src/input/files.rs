@@ -37,7 +37,7 @@ impl Found {
 #[derive(Default)]
 struct Finder {
     files: Vec<Found>,
-    /// They play no part themselves, but may tell of `.rgp` files that we exported.
+    /// Manifests are no input themselves, but may tell of `.rgp` files that we exported.
     manifests: Vec<Found>,
     diagnostics: Vec<Diagnostic>,
     /// By their real paths, so that a link to a folder does not double its dispatches.

@@ -54,7 +54,7 @@ fn has_extension(file_name: &str, extensions: &[&str]) -> bool {
     file_name.split('.').skip(1).any(|own| extensions.iter().any(|e| own.eq_ignore_ascii_case(e)))
 }
 
-/// Whether it is named as an archive. Many other files are zipped, such as PyTorch's checkpoints.
+/// Whether a file is named as an archive. PyTorch's checkpoints and others are zipped too.
 pub(super) fn is_archive(file_name: &str) -> bool {
     has_extension(file_name, &["tar", "tgz", "txz", "tzst", "tbz", "tbz2", "zip", "7z", "rar"])
 }
@@ -66,7 +66,7 @@ pub(super) fn is_strangely_packed(file_name: &str) -> bool {
     matches!(suffix, Some("br" | "lz" | "lzma" | "lzo" | "z"))
 }
 
-/// Whether it is named as a file that is a whole capture by itself.
+/// Whether a file is named as a container that is a whole capture by itself.
 pub(super) fn is_container(file_name: &str) -> bool {
     let name = without_packing(file_name).to_ascii_lowercase();
     let is_added = |(_, last): &(&str, &str)| UNFINISHED.contains(last) || *last == "bz2";
@@ -79,7 +79,7 @@ pub(super) fn is_of_a_capture(path: &str) -> bool {
     role(name).is_some() || is_container(name)
 }
 
-/// Whether a file is not looked at. macOS puts a `._` twin of each file in its archives.
+/// Whether a file is not looked at. macOS puts a `._` companion of each file in its archives.
 pub(super) fn is_hidden(file_name: &str) -> bool {
     file_name.starts_with("._") || file_name.starts_with('.') && dispatch_of(file_name).is_none()
 }

@@ -81,7 +81,7 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    /// Its id, with its process and its agent where those tell dispatches apart.
+    /// The dispatch's id, with its process and its agent where those tell dispatches apart.
     pub fn name(&self) -> String {
         self.qualifier.name(Some(self.dispatch).filter(|_| !self.is_unnumbered))
     }
@@ -125,7 +125,7 @@ impl<T> Report<T> {
         Ok(Self { schema_version: SCHEMA_VERSION, dispatches, diagnostics })
     }
 
-    /// The diagnostics of the capture and then those of each dispatch.
+    /// The diagnostics of the capture and then each dispatch's diagnostics.
     pub fn all_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
         let of_dispatches = self.dispatches.iter().flat_map(|answer| &answer.coverage.diagnostics);
         self.diagnostics.iter().chain(of_dispatches)

@@ -26,7 +26,7 @@ enum Origin<'a> {
 }
 
 /// The traces of one [`Dispatch`](super::Dispatch), whose waves can be streamed any number of times.
-/// It holds no wave.
+/// A `Trace` holds no wave.
 #[derive(Debug)]
 pub struct Trace<'a> {
     origin: Origin<'a>,
@@ -105,7 +105,7 @@ impl<'a> Trace<'a> {
         }
     }
 
-    /// Each instruction's totals, if those are all that is known of its waves.
+    /// Each instruction's totals, if nothing else is known of the waves.
     pub(crate) fn totals(&self) -> Option<&Totals> {
         match &self.origin {
             Origin::Raw(_) => None,

@@ -15,7 +15,7 @@ use crate::pipeline::{RawCapture, RawDispatch};
 /// Files that we wrote, each with the checksums that it may have. Release 0.1.0 recorded none.
 pub(super) type Written = BTreeMap<String, Vec<Option<u32>>>;
 
-/// It is also stored while files move, so that the next export can go on after a kill.
+/// This record is also stored while files move, so that the next export can go on after a kill.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Earlier {
     schema_version: u32,

@@ -39,7 +39,7 @@ pub(super) enum ResultsFormat {
     KernelText,
 }
 
-/// A file can describe several processes and a million dispatches. Only the ones named here matter.
+/// A file can describe several processes and a million dispatches. This says which matter.
 pub(super) struct Wanted {
     pub pid: Option<u64>,
     pub dispatches: BTreeSet<u64>,
@@ -150,7 +150,7 @@ impl Results {
         }
     }
 
-    /// `delta` is the GPU address of ELF address 0, and `base` that of the first loaded byte.
+    /// `delta` is the GPU address of ELF address 0, and `base` is where the loaded bytes begin.
     fn add_load(&mut self, id: u64, base: u64, size: u64, delta: Option<u64>) {
         // A list of code objects is indexed by id, and its gaps are zero.
         if id != 0 && size != 0 {

@@ -70,7 +70,7 @@ pub(crate) struct EngineFiles {
 pub(crate) struct Exported<'a> {
     pub folder: &'a ExportFolder,
     pub gpu: Option<Gpu>,
-    /// It holds samples that came without any word of their GPU.
+    /// The export holds samples that came without any word of their GPU.
     pub lacks_family: bool,
     pub library: Library,
     pub program: Program,
@@ -92,7 +92,7 @@ pub(crate) struct Exported<'a> {
 }
 
 impl ExportFolder {
-    /// Whether it was made from a thread trace, and not from samples alone.
+    /// Whether the export was made from a thread trace, and not from samples alone.
     pub fn is_of_a_trace(&self) -> bool {
         self.lone_listing.is_none()
             && self.read(INDEX).is_ok_and(|index: Index| index.thread_trace != Some(false))

@@ -1,8 +1,8 @@
 //! Streaming a trace's waves to their consumers, in parallel and in bounded memory.
 //!
 //! Each thread takes one engine at a time. While it decodes the engine's next batch, idle threads
-//! stitch and consume the last one and find the tokens of the one after, so a single engine also
-//! keeps several cores busy.
+//! stitch and consume the last batch and find the tokens of the batch after, so a single engine
+//! also keeps several cores busy.
 
 use std::sync::{Mutex, PoisonError};
 

@@ -70,7 +70,7 @@ async function checkListing(tab, capture) {
 
 /** @type {(capture: string, wave: Slowest) => {time: number, address: number}[]} */
 function exportedExecutions(capture, { engine, simd, slot, begin }) {
-  sqtt("export", capture, "-o", "export");
+  sqtt("export", capture, "-o", "export", "--replace");
   const folder = `export/${readdirSync("export").find((name) => name.startsWith("ui_output"))}`;
   const read = (/** @type {string} */ name) =>
     JSON.parse(readFileSync(`${folder}/${name}`, "utf8"));
