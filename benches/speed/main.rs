@@ -73,7 +73,7 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
         let run = Box::new(move || library.decode(workload));
         measurements.push(Measurement { name: name.into(), heap_bytes: None, run });
     }
-    for command in ["summary", "export"] {
+    for command in ["summary", "whatif", "export"] {
         for jobs in [1, 2] {
             let job = program::Job { command, capture, out, jobs };
             let (name, heap_bytes) = (format!("{command} --jobs {jobs}"), job.peak_heap()?);
@@ -94,8 +94,8 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
 
 fn print_table(measurements: &[Measurement], times: &[Duration], has_peer: bool, count: u64) {
     println!(
-        "{:18}{:>9}{:>16}{:>9}{:>10}{:>10}",
-        "", "seconds", "ns/instruction", "x peer", "speed-up", "heap MiB"
+        "{:18}{:>9}{:>16}{:>9}{:>11}{:>10}{:>10}",
+        "", "seconds", "ns/instruction", "x peer", "x summary", "speed-up", "heap MiB"
     );
     let cell =
         |value: Option<f64>, digits| value.map_or(String::new(), |v| format!("{v:.digits$}"));
@@ -104,10 +104,13 @@ fn print_table(measurements: &[Measurement], times: &[Duration], has_peer: bool,
     {
         let seconds = time.as_secs_f64();
         let of_peer = cell(has_peer.then(|| time.div_duration_f64(times[0])), 2);
+        let jobs = name.split_once(" --jobs").map(|(_, jobs)| format!("summary --jobs{jobs}"));
+        let summary = measurements.iter().position(|other| Some(&other.name) == jobs.as_ref());
+        let of_summary = cell(summary.map(|summary| time.div_duration_f64(times[summary])), 2);
         let speed_up =
             cell(name.ends_with("--jobs 2").then(|| times[index - 1].div_duration_f64(time)), 2);
         let heap = cell(heap_bytes.map(|bytes| bytes as f64 / f64::from(1 << 20)), 0);
         let each = cell((count > 0).then(|| seconds * 1e9 / count as f64), 1);
-        println!("{name:18}{seconds:>9.3}{each:>16}{of_peer:>9}{speed_up:>10}{heap:>10}");
+        println!("{name:18}{seconds:>9.3}{each:>16}{of_peer:>9}{of_summary:>11}{speed_up:>10}{heap:>10}");
     }
 }

@@ -55,4 +55,6 @@ registry::analyses! {
     loops => loops::LoopsReport;
     /// Measure the time in the scopes that s_ttracedata markers name
     regions => Report<regions::Regions>;
+    /// Predict what a change would gain. With no edit, show what limits each kernel
+    whatif => Report<whatif::WhatIf>;
 }

@@ -52,6 +52,11 @@ pub trait Analysis: Sync {
         engines: Vec<Self::Partial>,
         coverage: &Coverage,
     ) -> Self::Answer;
+
+    /// Fails if the answers of all selected dispatches together show that the options are wrong.
+    fn check(&self, _report: &Report<Self::Answer>) -> Result<()> {
+        Ok(())
+    }
 }
 
 macro_rules! tuples {
@@ -163,6 +168,7 @@ impl Capture {
         analysis: &A,
         selection: &Selection,
     ) -> Result<Report<A::Answer>> {
-        Report::of(self, selection, A::TAKES, |trace| trace.analyse(analysis))
+        let report = Report::of(self, selection, A::TAKES, |trace| trace.analyse(analysis))?;
+        analysis.check(&report).map(|()| report)
     }
 }

@@ -1,13 +1,28 @@
 //! Finds the instructions that an edit names, and says what is wrong with an address.
 
 use crate::code::{Code, Kind};
-use crate::edit::Addresses;
+use crate::edit::{Addresses, Edit};
 use crate::error::{Refused, refuse};
 use crate::listing::Place;
 use crate::model::Model;
+use crate::prediction::Named;
 use crate::variant::Variant;
 
 impl Variant {
+    /// The first instruction that an edit names, unless the edit gives its text.
+    pub fn named_by(&self, edit: &Edit) -> Option<Named> {
+        use Edit::*;
+        let address = match edit {
+            Taken { address, .. } | Iterations { address, .. } | Wait { address, .. } => *address,
+            Remove(addresses)
+            | Move { addresses, .. }
+            | Earlier { addresses, .. }
+            | Cost { addresses, .. } => *addresses.0.first()?.start(),
+            _ => return None,
+        };
+        Some(Named::of(&self.code.sites[self.code.site_at(address).ok()?]))
+    }
+
     /// The executed sites among some addresses, which must not steer the waves.
     pub fn movable_sites(
         &self,

@@ -134,7 +134,10 @@ impl Site {
 
     /// The text and the place, for messages.
     pub fn name(&self) -> String {
-        format!("`{}` at {}", self.text, self.place)
+        match self.text.char_indices().nth(60) {
+            Some((end, _)) => format!("`{}…` at {}", &self.text[..end], self.place),
+            None => format!("`{}` at {}", self.text, self.place),
+        }
     }
 }
 

@@ -49,14 +49,9 @@ pub(crate) fn broken(
         let key = (reader.site, old.writer.map(|writer| writer.site));
         match read.writer {
             _ if notes.contains_key(&key) => None,
-            Some(load) if read.writer == old.writer => read.is_early.then(|| {
-                format!(
-                    "{} reads {} before any wait has retired {}.",
-                    name(reader),
-                    read.register,
-                    name(load)
-                )
-            }),
+            Some(load) if read.writer == old.writer => {
+                read.is_early.then(|| early_read(code, reader, read.register, load))
+            }
             _ => Some(format!(
                 "{} would read {} from {}, not from {}.",
                 name(reader),
@@ -78,6 +73,27 @@ pub(crate) fn broken(
         )
     }));
     notes
+}
+
+/// Names a register that new code reads before its load is retired. If the traced code seems to do
+/// so too, it has some other way to wait.
+pub(crate) fn unawaited(family: Family, sides: [(&Code, &Path); 2]) -> Option<String> {
+    let [traced, new] = sides.map(|(code, path)| {
+        let mut first = None;
+        follow(family, code, path, |reader, read| {
+            first = first.or(read
+                .writer
+                .filter(|_| read.is_early)
+                .map(|load| (reader, read.register, load)));
+        });
+        first.map(|(reader, register, load)| early_read(code, reader, register, load))
+    });
+    new.filter(|_| traced.is_none()).map(|note| format!("Broken dependence: {note}"))
+}
+
+fn early_read(code: &Code, reader: Writer, register: Register, load: Writer) -> String {
+    let [reader, load] = [reader, load].map(|execution| code.sites[execution.site as usize].name());
+    format!("{reader} reads {register} before any wait has retired {load}.")
 }
 
 /// Calls `visit` for each register that each of a wave's first steps reads.

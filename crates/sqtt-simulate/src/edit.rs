@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use sqtt_decode::code::{Instruction, InstructionId, Program};
 
+use crate::code::Pipe;
 use crate::error::{Refused, refuse};
 
 /// One change to a kernel, to its launch or to the GPU. Addresses are those of the code object.
@@ -125,6 +126,11 @@ impl Edit {
         vec![option.into(), value]
     }
 
+    /// Whether the edit concerns the waves, and not only the launch.
+    pub(crate) fn changes_waves(&self) -> bool {
+        !matches!(self, Self::WorkgroupsPerCu(_) | Self::Grid(_) | Self::NoTail)
+    }
+
     /// Whether the edit leaves the order of things, and makes none take longer.
     pub(crate) fn only_saves_time(&self) -> bool {
         match *self {
@@ -176,6 +182,18 @@ impl Resource {
     /// Every resource.
     pub fn all() -> impl Iterator<Item = Self> {
         Self::NAMES.into_iter().map(|(resource, _)| resource)
+    }
+
+    /// The pipe whose speed it is.
+    pub(crate) fn pipe(self) -> Option<Pipe> {
+        match self {
+            Self::Matrix => Some(Pipe::Matrix),
+            Self::Valu => Some(Pipe::Valu),
+            Self::Scalar => Some(Pipe::Scalar),
+            Self::Lds => Some(Pipe::Lds),
+            Self::Vmem => Some(Pipe::Vmem),
+            _ => None,
+        }
     }
 
     /// Whether less of it is better.

@@ -100,11 +100,19 @@ impl Accesses {
         })
     }
 
+    fn exact_loads(&self) -> impl Iterator<Item = u32> {
+        let numbers = self.vector.iter().copied();
+        numbers.filter(|&number| self.is_exact(number) && !self.all[number as usize].is_store)
+    }
+
+    /// Whether the trace shows how long any vector load took.
+    pub fn shows_a_load(&self) -> bool {
+        self.exact_loads().next().is_some()
+    }
+
     fn points(&self, loads: &[f32]) -> Vec<Point> {
-        let is_exact_load =
-            |&number: &u32| self.is_exact(number) && !self.all[number as usize].is_store;
         let site = |number: &u32| self.all[*number as usize].site;
-        let mut exact: Vec<u32> = self.vector.iter().copied().filter(is_exact_load).collect();
+        let mut exact: Vec<u32> = self.exact_loads().collect();
         exact.sort_by_key(site);
         let point = |numbers: &[u32]| {
             let median = |value: &dyn Fn(usize) -> f32| {

@@ -1,12 +1,15 @@
 //! The model of one kernel, fitted to its sample and checked against it.
 
+use sqtt_decode::activity::Memory;
 use sqtt_decode::code::Program;
 use sqtt_decode::cycle_classes::CycleClass;
 use sqtt_decode::target::Gpu;
 use sqtt_decode::units::Pc;
 
 use crate::accesses::Accesses;
+use crate::code::Kind;
 use crate::costs::{Cost, Costs};
+use crate::edit::Resource;
 use crate::error::Declined;
 use crate::grid::Grid;
 use crate::hardware::Hardware;
@@ -50,6 +53,8 @@ pub struct Parameters {
     pub bytes_per_cycle_range: [f64; 2],
     /// The bytes in flight on a CU at which vector memory instructions stall, if any did.
     pub capacity: Option<f64>,
+    /// Whether the trace shows the time of any vector load. If not, these figures are assumed.
+    pub is_measured: bool,
 }
 
 /// A simulator of the traced unit that reproduces one kernel.
@@ -61,6 +66,7 @@ pub struct Model {
     pub(crate) costs: Costs,
     /// The best fit first.
     pub(crate) memories: [MemorySystem; 3],
+    is_memory_measured: bool,
     pub(crate) measured: Times,
     /// The unchanged kernel with each of the memories.
     pub(crate) simulated: Vec<Times>,
@@ -104,6 +110,7 @@ impl Model {
             symbol: entry.and_then(|pc| program.symbol(program.find(pc)?)).map(String::from),
             main_loop: measured.main_loop(&observed.code),
             simulated: Vec::new(),
+            is_memory_measured: accesses.shows_a_load(),
             totals: sample.totals,
             grid: sample.grid,
             hardware,
@@ -199,6 +206,7 @@ impl Model {
         Parameters {
             latency: curves[0].latency.into(),
             bytes_per_cycle: bandwidths[0],
+            is_measured: self.is_memory_measured,
             bytes_per_cycle_range: [f64::min, f64::max]
                 .map(|end| bandwidths.into_iter().fold(bandwidths[0], end)),
             capacity: Some(traffic * f64::from(self.memories[0].capacity))
@@ -209,6 +217,19 @@ impl Model {
     /// How many waves are simulated, and whether any is simulated from its launch to its end.
     pub fn sampled_waves(&self) -> (usize, bool) {
         (self.observed.waves.len(), self.observed.waves.iter().any(|wave| wave.is_whole))
+    }
+
+    /// Whether the sampled waves have an instruction that the resource matters to.
+    pub fn uses(&self, resource: Resource) -> bool {
+        let sites = self.observed.code.sites.iter().zip(&self.measured.sites);
+        sites.filter(|(_, times)| times.executions > 0).any(|(site, _)| {
+            match (resource, site.kind) {
+                (Resource::Latency | Resource::Bandwidth, Kind::Access(_, Memory::Vector))
+                | (Resource::LdsLatency, Kind::Access(_, Memory::Lds))
+                | (Resource::ScalarLatency, Kind::Access(_, Memory::Scalar)) => true,
+                (_, kind) => kind.pipe().is_some_and(|pipe| resource.pipe() == Some(pipe)),
+            }
+        })
     }
 
     /// The most workgroups that a CU, or a WGP, held at once.

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::assembly;
-use crate::code::Code;
+use crate::code::{Code, Site};
 use crate::counterparts::Counterparts;
 use crate::edit::{Edit, NewCode};
 use crate::error::{Refused, refuse};
@@ -12,6 +11,7 @@ use crate::model::Model;
 use crate::path::{Path, Queues, Rule};
 use crate::variant::Variant;
 use crate::walk::{Trips, Walker, Work};
+use crate::{assembly, dependences};
 
 pub(crate) fn changes_the_way(edit: &Edit) -> bool {
     matches!(edit, Edit::With { .. } | Edit::Taken { .. } | Edit::Iterations { .. })
@@ -25,7 +25,8 @@ impl Variant {
             Edit::With { name, code } => Some((name, code)),
             _ => None,
         });
-        if let Some((name, code)) = new_codes.next() {
+        let with = new_codes.next();
+        if let Some((name, code)) = with {
             let listing = match code {
                 NewCode::Instructions(instructions) => Listing::of(instructions),
                 NewCode::Assembly(text) => {
@@ -40,6 +41,9 @@ impl Variant {
         }
         let counterparts =
             Counterparts::find(old, &self.code, |site| model.measured.sites[site].executions > 0);
+        if let Some((name, _)) = with {
+            self.notes.push(compare(name, old, &self.code, &counterparts)?);
+        }
         let cost_of = model.costs.for_other_code(old);
         self.costs = self
             .code
@@ -91,8 +95,16 @@ impl Variant {
         let queues = Queues::of(&self.code);
         let link = |steps| Path::new(&self.code, &queues, steps, &Rule::Counts);
         self.paths = Some(walker.walk(usize::MAX)?.into_iter().map(link).collect());
-        if edits.iter().any(|edit| matches!(edit, Edit::With { .. })) {
-            self.notes.insert(0, compare(old, &self.code, &counterparts));
+        let longest =
+            |paths: Vec<&Path>| paths.into_iter().max_by_key(|path| path.steps.len()).cloned();
+        let [traced, walked] =
+            [observed.waves.iter().map(|wave| &wave.path).collect(), self.paths(model)]
+                .map(longest);
+        if let (Some(_), Some(traced), Some(walked)) = (with, traced, walked) {
+            self.notes.extend(dependences::unawaited(
+                model.hardware.family,
+                [(old, &traced), (&self.code, &walked)],
+            ));
         }
         self.completes_waves = walker.completes_waves();
         self.counterparts = counterparts.sites;
@@ -100,18 +112,27 @@ impl Variant {
     }
 }
 
-/// Says how much of the new code is new.
-fn compare(old: &Code, new: &Code, counterparts: &Counterparts) -> String {
+/// Says how much of the new code is new. The trace of an unrelated kernel says nothing about it.
+fn compare(
+    name: &str,
+    old: &Code,
+    new: &Code,
+    counterparts: &Counterparts,
+) -> Result<String, Refused> {
     // The padding after a kernel's end is not counted.
-    let count =
-        |code: &Code| code.sites.iter().rposition(|site| site.steers()).map_or(0, |last| last + 1);
-    let paired = counterparts.sites[..count(new)].iter().flatten().count();
-    format!(
-        "The new code has {} instructions and the traced code {}, with {paired} in common. The \
-         occupancy and the addresses in memory are taken to stay the same.",
-        count(new),
-        count(old)
-    )
+    let [old, new] =
+        [old, new].map(|code| code.sites.iter().rposition(Site::steers).map_or(0, |last| last + 1));
+    let paired = counterparts.sites[..new].iter().flatten().count();
+    if 4 * paired < old.min(new) {
+        refuse!(
+            "{name} is not a version of the traced kernel: of its {new} instructions and the traced \
+             {old}, only {paired} are alike"
+        );
+    }
+    Ok(format!(
+        "The new code has {new} instructions and the traced code {old}, with {paired} alike. The \
+         grid, the occupancy and the caches' hits are taken to stay the same."
+    ))
 }
 
 /// Gives the new main loop the iterations that do the traced work, and says so.

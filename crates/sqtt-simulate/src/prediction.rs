@@ -1,11 +1,12 @@
 //! What some edits would do to a kernel: the simulated change, applied to the measured times.
 
+use std::f64::consts::LN_2;
+
 use sqtt_decode::cycle_classes::CycleClass;
 
-use crate::code::Kind;
+use crate::code::{Kind, Site};
 use crate::edit::Edit;
 use crate::error::{Refused, refuse};
-use crate::listing::Place;
 use crate::model::Model;
 use crate::new_code::changes_the_way;
 use crate::simulation::{Scenario, simulate};
@@ -13,6 +14,7 @@ use crate::times::Times;
 use crate::variant::Variant;
 
 /// The part of a predicted change by which the range reaches beyond what the memories give.
+/// Beyond a factor of two, a change comes from counts of iterations or workgroups, which are sure.
 const MARGIN: f64 = 0.25;
 /// The model's median error on versions of real kernels.
 const USUAL_ERROR: f64 = 0.04;
@@ -59,7 +61,7 @@ impl Estimate {
         let moved = doubt.moved.unwrap_or(0.0);
         // Chance would hide a small change in one pair of traces, but does not make it large.
         let noise = doubt.noise.hypot(USUAL_ERROR).min(change + 2.0 * moved);
-        let margin = (MARGIN * change.max(moved)).hypot(noise);
+        let margin = (MARGIN * change.max(moved).min(LN_2)).hypot(noise);
         let [low, high] =
             [f64::min, f64::max].map(|extreme| ratios.into_iter().fold(expected, extreme));
         let beyond = |extreme: f64| (extreme / expected).ln().hypot(margin).exp();
@@ -92,12 +94,19 @@ pub struct Shift<T> {
 }
 
 /// An instruction of the traced code or of the new code.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Named {
     /// Its address, unless it is from assembly text that gives none.
     pub address: Option<u64>,
     /// Its assembly.
     pub text: String,
+}
+
+impl Named {
+    pub(crate) fn of(site: &Site) -> Self {
+        Self { address: site.place.address(), text: site.text.clone() }
+    }
 }
 
 /// What the model expects of some edits.
@@ -110,6 +119,8 @@ pub struct Prediction {
     pub iteration: Option<Estimate>,
     /// From the first wave's launch to the last wave's end.
     pub elapsed: Estimate,
+    /// For each edit, the first instruction that it names.
+    pub edited: Vec<Option<Named>>,
     /// Each class of cycles.
     pub classes: Vec<Shift<CycleClass>>,
     /// The instructions at which waves wait or stall longer or less, by falling change.
@@ -150,13 +161,18 @@ impl Model {
         if is_walked && self.observed.waves.iter().any(|wave| !wave.is_whole) {
             baseline.walk_anew(self, &[])?;
         }
+        let is_simulated = rounds.is_some() || edits.iter().any(Edit::changes_waves);
         let mut outcomes = Vec::new();
         for memory in 0..self.memories.len() {
             let before = match rounds.is_none() && baseline.paths.is_none() {
                 true => Outcome::of(self.simulated[memory].clone()),
                 false => self.run(&baseline, memory, rounds.map(|rounds| rounds[0]))?,
             };
-            outcomes.push([before, self.run(&variant, memory, rounds.map(|rounds| rounds[1]))?]);
+            let after = match is_simulated {
+                true => self.run(&variant, memory, rounds.map(|rounds| rounds[1]))?,
+                false => Outcome::of(before.times.clone()),
+            };
+            outcomes.push([before, after]);
         }
         let variants = [&baseline, &variant];
         let ratios: Vec<Ratios> = outcomes.iter().map(|pair| self.ratios(variants, pair)).collect();
@@ -187,6 +203,7 @@ impl Model {
                 .filter(|_| ratios[0].iteration.is_finite())
                 .map(|measured| Estimate::new(measured, of_memories(|r| r.iteration), doubt)),
             elapsed,
+            edited: edits.iter().map(|edit| variant.named_by(edit)).collect(),
             classes: CycleClass::ALL.iter().map(class).collect(),
             instructions,
             notes: variant.notes,
@@ -388,11 +405,7 @@ impl Model {
         let (moved, least) = (moved / (totals[0] + totals[1]), 0.005 * totals[0]);
         shifts.retain(|(_, before, after)| (after - before).abs() >= least);
         shifts.sort_by(|a, b| (b.2 - b.1).abs().total_cmp(&(a.2 - a.1).abs()));
-        let shift = |(site, before, after): (&crate::code::Site, f64, f64)| Shift {
-            place: Named { address: Place::address(site.place), text: site.text.clone() },
-            before,
-            after,
-        };
+        let shift = |(site, before, after)| Shift { place: Named::of(site), before, after };
         (shifts.into_iter().map(shift).collect(), moved)
     }
 }

@@ -11,6 +11,8 @@ use crate::path::{Path, Queues, Rule, Step};
 use crate::variant::Variant;
 use crate::{assembly, dependences, reorder};
 
+/// No wait counter is wider than six bits.
+const LARGEST_COUNT: u64 = 63;
 /// A longer gap is a miss of the instruction cache, which removing the instruction does not avoid.
 const LONGEST_OWN_GAP: f32 = 64.0;
 
@@ -133,13 +135,19 @@ impl Variant {
             let (name, count) = part.strip_suffix(')')?.split_once('(')?;
             let name = name.trim_matches([' ', ',', '&']).trim_start_matches("s_waitcnt ");
             let counter = *counters.iter().find(|counter| counter.name() == name.trim())?;
-            Some(Wait { counter, outstanding: parse_number(count)?.try_into().ok()? })
+            Some(Wait {
+                counter,
+                outstanding: parse_number(count).filter(|&count| count <= LARGEST_COUNT)? as u16,
+            })
         };
         let waits: Option<Vec<Wait>> = counts.trim().split_inclusive(')').map(parse).collect();
         let Some(waits) = waits.filter(|waits| !waits.is_empty()) else {
             let names: Vec<String> =
                 counters.iter().map(|c| format!("`{}(N)`", c.name())).collect();
-            refuse!("`{counts}` is no count of this kernel, which has {}", names.join(", "));
+            refuse!(
+                "`{counts}` is no count of this kernel, which has {} with N up to {LARGEST_COUNT}",
+                names.join(", ")
+            );
         };
         site.facts.waits.retain(|old| waits.iter().all(|new| new.counter != old.counter));
         site.facts.waits.extend(waits);

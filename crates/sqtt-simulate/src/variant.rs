@@ -77,17 +77,14 @@ impl Variant {
     }
 
     fn scale(&mut self, resource: Resource, factor: f32) {
-        let pipe = match resource {
-            Resource::Latency => return self.scales.latency *= factor,
-            Resource::Bandwidth => return self.scales.queueing /= factor,
-            Resource::LdsLatency => return self.scales.lds *= factor,
-            Resource::ScalarLatency => return self.scales.scalar *= factor,
-            Resource::Matrix => Pipe::Matrix,
-            Resource::Valu => Pipe::Valu,
-            Resource::Scalar => Pipe::Scalar,
-            Resource::Lds => Pipe::Lds,
-            Resource::Vmem => Pipe::Vmem,
-        };
+        match resource {
+            Resource::Latency => self.scales.latency *= factor,
+            Resource::Bandwidth => self.scales.queueing /= factor,
+            Resource::LdsLatency => self.scales.lds *= factor,
+            Resource::ScalarLatency => self.scales.scalar *= factor,
+            _ => {}
+        }
+        let Some(pipe) = resource.pipe() else { return };
         self.queue_cycles[pipe as usize] /= factor;
         let costs = self.code.sites.iter().zip(&mut self.costs);
         costs

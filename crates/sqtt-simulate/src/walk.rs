@@ -131,6 +131,20 @@ impl Walker<'_> {
         Ok(paths)
     }
 
+    /// The site at which waves begin. Where the GPU preloads a kernel's arguments, they begin past
+    /// a prologue that ends in a branch to the kernel proper.
+    fn entry(&self) -> usize {
+        let traced = self.observed.waves[0].path.steps[0].site as usize;
+        if self.observed.code.sites[..traced].iter().all(|site| site.kind == Kind::Silent) {
+            return 0;
+        }
+        let first_branch = self.code.sites.iter().find(|site| site.steers());
+        let past_prologue =
+            first_branch.filter(|site| !site.facts.falls_through).and_then(|site| site.target);
+        let counterpart = || self.counterparts.sites.iter().position(|&old| old == Some(traced));
+        past_prologue.or_else(counterpart).unwrap_or(0)
+    }
+
     /// For each loop, the conditional branches that can leave it.
     fn exits(&self) -> Vec<Vec<usize>> {
         let mut exits = vec![Vec::new(); self.code.loops.len()];
@@ -161,7 +175,7 @@ impl Walker<'_> {
         room: &mut usize,
         unsettled: &mut Vec<usize>,
     ) -> Result<Vec<Step>, Refused> {
-        let (mut steps, mut before, mut index) = (Vec::new(), None, 0);
+        let (mut steps, mut before, mut index) = (Vec::new(), None, self.entry());
         loop {
             let Some(site) = self.code.sites.get(index) else {
                 refuse!("the new code ends without `s_endpgm`");
@@ -172,7 +186,7 @@ impl Walker<'_> {
                 }
                 refuse!(
                     "the waves would execute over {MOST_STEPS} instructions, the last being {}; \
-                     give that loop fewer `--iterations`",
+                     make that loop end sooner",
                     site.name()
                 );
             };
@@ -276,10 +290,12 @@ impl Walker<'_> {
             let (option, value) = if is_exit { ("iterations", "N") } else { ("taken", "WAVES") };
             format!("{} (--{option} {}={value})", site.name(), site.place.argument())
         });
+        let last = self.observed.groups[0].waves.len() - 1;
         Refused(format!(
             "the trace does not say which way these branches go: {}. WAVES is `all`, `none`, or \
-             the waves of a workgroup that take the branch, such as `0-3`",
-            advice.collect::<Vec<_>>().join(", ")
+             those of a workgroup's waves 0 to {last} that take the branch, such as `0-{}`",
+            advice.collect::<Vec<_>>().join(", "),
+            last / 2
         ))
     }
 }
