@@ -335,17 +335,12 @@ impl Breakdown {
     pub fn unowned(&self) -> Cycles {
         let mut cycles = Cycles::default();
         cycles[CycleClass::Launch] = self.launch;
-        for (category, row) in CATEGORIES.iter().map(|&c| (c, &self.unmatched[c as usize])) {
+        for (category, row) in Category::ALL.iter().map(|&c| (c, &self.unmatched[c as usize])) {
             cycles.add(&row.classify(Activity::of_category(category), Memory::Other));
         }
         cycles
     }
 }
-
-const CATEGORIES: [Category; 13] = {
-    use Category::*;
-    [None, Smem, Salu, Vmem, Flat, Lds, Valu, Jump, Next, Immed, Context, Message, Bvh]
-};
 
 /// What an instruction does, and what it waits for when it retires no vector or scalar operation.
 pub(crate) fn usual_kind(program: &Program, id: InstructionId) -> (Activity, Memory) {
