@@ -102,7 +102,7 @@ fn spare_inputs(
     let name = |path: &Path| {
         Some(path.canonicalize().ok()?.strip_prefix(&real_out).ok()?.to_str()?.replace('\\', "/"))
     };
-    let mut containers = any.containers_of_capture().filter_map(name);
+    let mut containers = any.capture.containers.iter().map(PathBuf::as_path).filter_map(name);
     if let Some(name) = containers.find(|n| obsolete.contains_key(n) || new.contains_key(n)) {
         return Err(Error::InvalidOption(format!(
             "{} is part of the capture, and this export would replace it; choose another output \

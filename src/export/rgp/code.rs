@@ -63,7 +63,7 @@ fn facts(trace: &RawTrace<'_>, ids: &BTreeSet<u64>) -> Supplement {
     let symbols = trace.kernels.iter().filter_map(|kernel| {
         Some((kernel.entry?.code_object, kernel.entry?.address, kernel.symbol.clone()?))
     });
-    let pipelines = trace.dispatch.pipelines().iter();
+    let pipelines = trace.dispatch.owner().input.pipelines.iter();
     let pipelines = pipelines.filter(|(_, p)| p.code_objects.iter().any(|id| ids.contains(id)));
     let input = trace.dispatch.input;
     let losses = trace.diagnostics.iter().filter(|found| found.severity == Severity::Loss);

@@ -40,16 +40,16 @@ impl<'a> Evidence<'a> {
         let folders = BTreeSet::from_iter(listings.iter().filter_map(|path| path.parent()));
 
         let trace = dispatch.and_then(|dispatch| dispatch.input.streams.first()?.blob.path());
-        let given = Vec::from_iter(dispatch.iter().flat_map(RawDispatch::paths_of_capture));
-        let containers = dispatch.iter().flat_map(RawDispatch::containers_of_capture);
+        let given = dispatch.map_or(&[][..], |dispatch| &dispatch.capture.paths);
+        let containers = dispatch.iter().flat_map(|dispatch| &dispatch.capture.containers);
         let ids = BTreeSet::from_iter(program.functions().iter().map(|f| f.start.code_object));
         let objects = ids.into_iter().flat_map(|id| library.objects(id));
         Self {
             snapshots: folders.into_iter().flat_map(snapshots_in).collect(),
-            folder: trace.and_then(|trace| own_folder(trace, &given)),
+            folder: trace.and_then(|trace| own_folder(trace, given)),
             captured: trace.and_then(modified).or_else(|| {
-                let files = containers.chain(given.iter().copied()).chain(listings.iter().copied());
-                files.filter_map(modified).min()
+                let files = containers.chain(given).map(PathBuf::as_path);
+                files.chain(listings.iter().copied()).filter_map(modified).min()
             }),
             code_objects: objects.filter_map(|(_, object)| object.elf()).collect(),
             checksums: OnceCell::new(),
@@ -85,7 +85,7 @@ impl<'a> Evidence<'a> {
 }
 
 /// The folder of `trace`, if the user gave it as the capture and does not work or live in it.
-fn own_folder(trace: &Path, given: &[&Path]) -> Option<PathBuf> {
+fn own_folder(trace: &Path, given: &[PathBuf]) -> Option<PathBuf> {
     let folder = trace.parent()?.canonicalize().ok()?;
     let real = |path: &Path| path.canonicalize().ok();
     let is_given = given.iter().filter_map(|path| real(path)).any(|root| folder.starts_with(root));

@@ -1,6 +1,6 @@
 //! The files that a profiler wrote, sorted into dispatches.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -10,11 +10,10 @@ use super::trace::RawTrace;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::input::{
-    self, Blob, CodeFile, CodeFormat, CodeInput, DispatchInput, Inventory, Library, Load, Pipeline,
+    self, Blob, CodeFile, CodeFormat, CodeInput, DispatchInput, Inventory, Library, Load,
     ProcessInput,
 };
-use crate::pipeline::options::OpenOptions;
-use crate::pipeline::selection::Selection;
+use crate::pipeline::{OpenOptions, Selection};
 use crate::wave::AddressMap;
 use crate::wave::rgp_markers::Markers;
 
@@ -23,9 +22,9 @@ use crate::wave::rgp_markers::Markers;
 pub struct RawCapture {
     pub(crate) options: OpenOptions,
     /// The files that are whole captures by themselves.
-    containers: Vec<PathBuf>,
+    pub(crate) containers: Vec<PathBuf>,
     /// The files and folders that were given.
-    paths: Vec<PathBuf>,
+    pub(crate) paths: Vec<PathBuf>,
     given_code: Vec<Arc<CodeFile>>,
     processes: Vec<Process>,
     /// Each with the load addresses that hold for it alone, once they are needed.
@@ -67,29 +66,22 @@ impl RawCapture {
     /// Fails with [`Error::NothingToDecode`] if there is no trace, sample or counter.
     pub fn open(paths: &[impl AsRef<Path>], options: &OpenOptions) -> Result<Self> {
         let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
-        let inventory = match (options.raw_buffer, options.gpu, &paths[..]) {
-            (None, ..) => input::scan(&paths)?,
-            (Some(geometry), Some(gpu), [path]) => geometry.read(&Blob::given(path), gpu)?,
-            _ => {
-                return Err(Error::InvalidOption(
-                    "a raw buffer is one file, and needs its GPU".into(),
-                ));
-            }
-        };
-        if inventory.dispatches.is_empty() {
+        let Inventory { processes, dispatches, containers, diagnostics } =
+            match (options.raw_buffer, options.gpu, &paths[..]) {
+                (None, ..) => input::scan(&paths)?,
+                (Some(geometry), Some(gpu), [path]) => geometry.read(&Blob::given(path), gpu)?,
+                _ => {
+                    return Err(Error::InvalidOption(
+                        "a raw buffer is one file, and needs its GPU".into(),
+                    ));
+                }
+            };
+        if dispatches.is_empty() {
             let advice = "sqtt reads .att files (rocprofv3 --att), .rgp files, tinygrad's profiles, \
                 and rocprofv3's PC samples and counters";
-            return Err(no_trace_in(&paths, advice, inventory.diagnostics));
+            return Err(no_trace_in(&paths, advice, diagnostics));
         }
-        Self::from_inventory(inventory, &paths, options)
-    }
 
-    fn from_inventory(
-        inventory: Inventory,
-        paths: &[&Path],
-        options: &OpenOptions,
-    ) -> Result<Self> {
-        let Inventory { processes, dispatches, containers, diagnostics } = inventory;
         let given = |path| {
             let file = code_file(&input::given_code(path)?, options);
             file.check().map(|()| file)
@@ -215,11 +207,6 @@ impl<'c> RawDispatch<'c> {
         &self.capture.processes[self.input.process]
     }
 
-    /// The pipelines of its process, by the hash with which RGP markers bind them.
-    pub(crate) fn pipelines(&self) -> &'c BTreeMap<u64, Pipeline> {
-        &self.owner().input.pipelines
-    }
-
     /// The dispatches of its process, itself included.
     pub(crate) fn siblings(&self) -> impl Iterator<Item = Self> + use<'c> {
         let process = self.input.process;
@@ -250,16 +237,6 @@ impl<'c> RawDispatch<'c> {
         let searched = engines.iter().filter(|_| !self.owner().input.pipelines.is_empty());
         let mut markers = searched.map(|engine| Markers::of(&engine.buffer()));
         markers.find(|markers| !markers.pipelines.is_empty()).unwrap_or_default()
-    }
-
-    /// The files and folders that were given as its capture.
-    pub(crate) fn paths_of_capture(&self) -> impl Iterator<Item = &'c Path> + use<'c> {
-        self.capture.paths.iter().map(PathBuf::as_path)
-    }
-
-    /// The files of its capture that are whole captures by themselves.
-    pub(crate) fn containers_of_capture(&self) -> impl Iterator<Item = &'c Path> + use<'c> {
-        self.capture.containers.iter().map(PathBuf::as_path)
     }
 
     /// The files that any dispatch of its capture takes code from, and that an export may hold.
