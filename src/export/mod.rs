@@ -130,8 +130,16 @@ fn left_out(capture: &RawCapture, options: &ExportOptions) -> Option<Diagnostic>
     (count > 0).then(|| Diagnostic::new(Code::NotExported, message))
 }
 
+/// A dispatch that a format is to write, and where to.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    trace: &'a RawTrace<'a>,
+    folder: &'a Folder,
+    progress: &'a dyn Progress,
+}
+
 type Names = fn(RawDispatch<'_>) -> Vec<String>;
-type Writer = fn(&RawTrace<'_>, &Folder, &dyn Progress) -> Result<Outcome>;
+type Writer = fn(Job<'_>) -> Result<Outcome>;
 
 fn write_dispatch(
     trace: &RawTrace<'_>,
@@ -165,7 +173,7 @@ fn write_dispatch(
         }
     };
     let folder = destination.stage_loose(&names(trace.dispatch))?;
-    let outcome = write(trace, &folder, progress)?;
+    let outcome = write(Job { trace, folder: &folder, progress })?;
     let entry = entry(trace, outcome, Snapshots::default(), ".".into(), folder.into_files());
     Ok(ExportedDispatch { samples: 0, ..entry })
 }

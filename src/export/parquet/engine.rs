@@ -10,42 +10,34 @@ use super::encoding::{Encoder, RowGroups};
 use super::tables;
 use crate::analysis::wait_links::WaitLinker;
 use crate::error::Result;
-use crate::export::Progress;
-use crate::export::folder::Folder;
+use crate::export::Job;
 use crate::instruction_sums::Costs;
 use crate::model::Batch;
-use crate::pipeline::{RawTrace, Sink};
+use crate::pipeline::Sink;
 use crate::units::Pc;
 use crate::wave::CounterSample;
 
 /// What the engines of a dispatch share.
 pub(super) struct Shared<'a> {
-    folder: &'a Folder,
+    job: Job<'a>,
     linker: WaitLinker,
     /// The symbols at the kernels' entries.
     kernels: HashMap<Option<Pc>, ByteArray>,
     counter_names: Vec<ByteArray>,
-    costs: &'a Mutex<Costs>,
-    progress: &'a dyn Progress,
+    pub costs: Mutex<Costs>,
 }
 
 impl<'a> Shared<'a> {
-    pub fn new(
-        trace: &RawTrace<'_>,
-        folder: &'a Folder,
-        costs: &'a Mutex<Costs>,
-        progress: &'a dyn Progress,
-    ) -> Self {
+    pub fn new(job @ Job { trace, .. }: Job<'a>) -> Self {
         let named =
             trace.kernels.iter().filter_map(|k| Some((k.entry, k.symbol.as_deref()?.into())));
         let counter_name = |index| trace.dispatch.input.counter_name(index).into_bytes().into();
         Self {
-            folder,
+            job,
             linker: WaitLinker::new(trace.program()),
             kernels: named.collect(),
             counter_names: (0..CounterSample::COUNTERS).map(counter_name).collect(),
-            costs,
-            progress,
+            costs: Costs::new(trace.program()).into(),
         }
     }
 }
@@ -59,7 +51,7 @@ pub(super) struct EngineRows<'a> {
 
 impl<'a> EngineRows<'a> {
     pub fn new(engine: u32, shared: &'a Shared<'a>) -> Result<Self> {
-        let rows = Encoder::new(shared.folder.path()).map_err(shared.folder.failed())?;
+        let rows = Encoder::new(shared.job.folder.path()).map_err(shared.job.folder.failed())?;
         Ok(Self { engine, shared, rows, waves: 0 })
     }
 
@@ -88,15 +80,15 @@ impl Sink for EngineRows<'_> {
     type Output = RowGroups;
 
     fn accept(&mut self, batch: &Batch) -> Result<()> {
-        self.add(batch).map_err(self.shared.folder.failed())?;
+        self.add(batch).map_err(self.shared.job.folder.failed())?;
         // This is little of the work, so the engines can take turns.
         let mut costs = self.shared.costs.lock().unwrap_or_else(PoisonError::into_inner);
         batch.waves.iter().for_each(|wave| costs.add_wave(wave));
-        self.shared.progress.advance(batch.bytes as u64);
+        self.shared.job.progress.advance(batch.bytes as u64);
         Ok(())
     }
 
     fn finish(self) -> Result<RowGroups> {
-        self.rows.finish().map_err(self.shared.folder.failed())
+        self.rows.finish().map_err(self.shared.job.folder.failed())
     }
 }

@@ -7,18 +7,16 @@ mod encoding;
 mod engine;
 mod tables;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::PoisonError;
 
 use encoding::{Encoder, RowGroups};
 use engine::{EngineRows, Shared};
 use tables::Table;
 
-use super::Progress;
-use super::folder::Folder;
+use super::Job;
 use super::format::{TABLES, partition_of};
 use crate::error::Result;
-use crate::instruction_sums::Costs;
-use crate::pipeline::{Outcome, RawDispatch, RawTrace};
+use crate::pipeline::{Outcome, RawDispatch};
 
 /// Raised when a column goes or changes its meaning. Columns and tables may be added without that.
 const FORMAT_VERSION: u32 = 1;
@@ -28,16 +26,11 @@ pub(super) fn names(dispatch: RawDispatch<'_>) -> Vec<String> {
 }
 
 /// Decodes `trace` and writes its part of every table, even of one for which it has no rows.
-pub(super) fn write(
-    trace: &RawTrace<'_>,
-    folder: &Folder,
-    progress: &dyn Progress,
-) -> Result<Outcome> {
-    let costs = Mutex::new(Costs::new(trace.program()));
-    let shared = Shared::new(trace, folder, &costs, progress);
+pub(super) fn write(job @ Job { trace, folder, .. }: Job<'_>) -> Result<Outcome> {
+    let shared = Shared::new(job);
     let (mut parts, outcome) = trace.stream(|engine| EngineRows::new(engine, &shared))?;
 
-    let costs = costs.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let costs = shared.costs.into_inner().unwrap_or_else(PoisonError::into_inner);
     let code = || -> std::io::Result<RowGroups> {
         let mut encoder = Encoder::new(folder.path())?;
         tables::add_code(&mut encoder, trace.program(), &costs)?;

@@ -15,18 +15,15 @@ use crate::analysis::scopes::{Marked, ScopeTracker, Sender};
 use crate::analysis::wait_links::WaitLinker;
 use crate::code::short_name;
 use crate::error::Result;
-use crate::export::Progress;
-use crate::export::folder::Folder;
+use crate::export::Job;
 use crate::model::{Batch, Wave};
-use crate::pipeline::{RawTrace, Sink};
+use crate::pipeline::Sink;
 use crate::units::{Cycle, Pc};
 use crate::wave::{Location, Occupancy, Records};
 
 /// What the engines of a dispatch share.
 pub(super) struct Shared<'a> {
-    trace: &'a RawTrace<'a>,
-    folder: &'a Folder,
-    progress: &'a dyn Progress,
+    job: Job<'a>,
     /// The dispatch's track.
     root: Track,
     linker: WaitLinker,
@@ -36,18 +33,13 @@ pub(super) struct Shared<'a> {
 }
 
 impl<'a> Shared<'a> {
-    pub fn new(
-        trace: &'a RawTrace<'a>,
-        folder: &'a Folder,
-        progress: &'a dyn Progress,
-        root: Track,
-    ) -> Self {
+    pub fn new(job @ Job { trace, .. }: Job<'a>, root: Track) -> Self {
         let kernels = trace.kernels.iter();
         let kernels = kernels.filter_map(|k| Some((k.entry, short_name(k.symbol.as_deref()?))));
         let linker = WaitLinker::new(trace.program());
         let marker_table =
             MarkerTable::new(&trace.library, trace.kernels.iter().filter_map(|k| k.entry));
-        Self { trace, folder, progress, root, linker, marker_table, kernels: kernels.collect() }
+        Self { job, root, linker, marker_table, kernels: kernels.collect() }
     }
 }
 
@@ -67,8 +59,8 @@ pub(super) struct EnginePackets<'a> {
 
 impl<'a> EnginePackets<'a> {
     pub fn new(engine: u32, mut out: Sequence, shared: &'a Shared<'a>) -> Result<Self> {
-        let trace = shared.trace;
-        let names = Names::new(trace.program(), &mut out).map_err(shared.folder.failed())?;
+        let trace = shared.job.trace;
+        let names = Names::new(trace.program(), &mut out).map_err(shared.job.folder.failed())?;
         let tracks = Tracks::new(shared.root, engine, trace.family(), trace.dispatch.input);
         Ok(Self {
             shared,
@@ -166,8 +158,8 @@ impl Sink for EnginePackets<'_> {
     type Output = (Packets, EngineClock);
 
     fn accept(&mut self, batch: &Batch) -> Result<()> {
-        self.add(batch).map_err(self.shared.folder.failed())?;
-        self.shared.progress.advance(batch.bytes as u64);
+        self.add(batch).map_err(self.shared.job.folder.failed())?;
+        self.shared.job.progress.advance(batch.bytes as u64);
         Ok(())
     }
 
@@ -175,6 +167,6 @@ impl Sink for EnginePackets<'_> {
         let Self { shared, mut out, mut tracks, scopes, mut markers, clock, .. } = self;
         let rest =
             write_markers(&mut markers, &mut tracks, &mut out, |visit| _ = scopes.finish(visit));
-        Ok((rest.and_then(|()| out.finish()).map_err(shared.folder.failed())?, clock))
+        Ok((rest.and_then(|()| out.finish()).map_err(shared.job.folder.failed())?, clock))
     }
 }

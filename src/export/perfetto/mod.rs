@@ -16,8 +16,7 @@ use engine::{EnginePackets, Shared};
 use proto::{DebugAnnotation, TrackEvent};
 use sequence::{Sequence, TOP};
 
-use super::Progress;
-use super::folder::Folder;
+use super::Job;
 use super::format::file_of;
 use crate::analysis::clock_alignment::clock_origins;
 use crate::code::short_name;
@@ -33,15 +32,11 @@ pub(super) fn name(dispatch: RawDispatch<'_>) -> String {
 }
 
 /// Decodes `trace` and writes its file.
-pub(super) fn write(
-    trace: &RawTrace<'_>,
-    folder: &Folder,
-    progress: &dyn Progress,
-) -> Result<Outcome> {
+pub(super) fn write(job @ Job { trace, folder, .. }: Job<'_>) -> Result<Outcome> {
     let sequence = |index| Sequence::new(index, trace.engines.len() + 1, folder.path());
     let mut heading = sequence(0);
     let root = heading.track(TOP, 0, title(trace)).map_err(folder.failed())?;
-    let shared = Shared::new(trace, folder, progress, root);
+    let shared = Shared::new(job, root);
     let (engines, outcome) = trace.stream(|engine| {
         let earlier = trace.engines.partition_point(|other| other.input.engine < engine);
         EnginePackets::new(engine, sequence(earlier + 1), &shared)

@@ -9,23 +9,18 @@ use std::io::{self, Write};
 use chunks::{Chunks, padding, words};
 use code::Object;
 
-use super::Progress;
-use super::folder::Folder;
+use super::Job;
 use super::format::file_of;
 use crate::error::Result;
 use crate::input::rgp::layout::*;
-use crate::pipeline::{Outcome, RawDispatch, RawTrace};
+use crate::pipeline::{Outcome, RawDispatch};
 
 pub(super) fn name(dispatch: RawDispatch<'_>) -> String {
     file_of(dispatch, "rgp")
 }
 
 /// Writes the file, and then decodes `trace` for what the manifest says of it.
-pub(super) fn write(
-    trace: &RawTrace<'_>,
-    folder: &Folder,
-    progress: &dyn Progress,
-) -> Result<Outcome> {
+pub(super) fn write(job @ Job { trace, folder, .. }: Job<'_>) -> Result<Outcome> {
     let (objects, supplement) = code::gather(trace)?;
     folder.write(&name(trace.dispatch), |file| {
         let mut chunks = Chunks::new(file)?;
@@ -34,7 +29,7 @@ pub(super) fn write(
         chunks.push((API_INFO, 0, [0, 2]), &[machine::api_info().bytes()])?;
         chunks.push((SUPPLEMENT, 0, [0, 0]), &[&supplement.to_bytes()?])?;
         write_code(&objects, &mut chunks)?;
-        write_streams(trace, &mut chunks, progress)
+        write_streams(job, &mut chunks)
     })?;
     trace.outcome()
 }
@@ -72,9 +67,8 @@ fn write_code(objects: &[Object], chunks: &mut Chunks<impl Write>) -> io::Result
 }
 
 fn write_streams(
-    trace: &RawTrace<'_>,
+    Job { trace, progress, .. }: Job<'_>,
     chunks: &mut Chunks<impl Write>,
-    progress: &dyn Progress,
 ) -> io::Result<()> {
     const INSTRUMENTATION_VERSION: u32 = 1;
     let sqtt_version = trace.family().target().rgp_trace_version;
