@@ -9,7 +9,6 @@ use super::{interruption, terminal};
 use crate::analysis::wording::number;
 use crate::diagnostic::counted;
 use crate::error::{Error, Result};
-use crate::export::SourceOptions;
 use crate::export::html::{DetailChoice, HtmlOptions, HtmlPage, Written};
 use crate::pipeline::Capture;
 
@@ -64,10 +63,8 @@ impl PageArgs {
             most_bytes: self.max_size,
             detail: self.detail.clone(),
             no_sources: self.sources.no_sources,
-            sources: SourceOptions {
-                folders: self.sources.sources.clone(),
-                moved: self.sources.source_map.clone(),
-            },
+            sources: self.sources.sources.clone(),
+            source_map: self.sources.source_map.clone(),
         };
         interruption::discard_unfinished_output().map_err(Error::writing(path))?;
         HtmlPage::new(path, options)

@@ -27,7 +27,6 @@ use crate::error::{Error, Result};
 use crate::pipeline::{Capture, Outcome, RawCapture, RawDispatch, RawTrace, Selection, Untraced};
 
 pub use destination::Changes;
-pub use sources::SourceOptions;
 
 pub use crate::manifest::{ExportedDispatch, ExportedFormat, Format, Manifest};
 
@@ -51,12 +50,6 @@ pub struct ExportOptions {
     /// Folders or files that have moved: each as the compiler recorded it, and where it is now.
     /// The longest that fits applies, and `.` fits every relative path.
     pub source_map: Vec<(String, PathBuf)>,
-}
-
-impl ExportOptions {
-    fn source_options(&self) -> SourceOptions {
-        SourceOptions { folders: self.sources.clone(), moved: self.source_map.clone() }
-    }
 }
 
 /// Told how far an export has come, from any thread.

@@ -30,14 +30,8 @@ const EXTENSIONS: &str = "asm c c++ cc cl clcpp comp cpp cu cuh cxx def f f03 f0
 const SECRET_FOLDERS: [&str; 7] =
     [".aws", ".azure", ".config", ".docker", ".gnupg", ".kube", ".ssh"];
 
-/// Where the user allows source files to come from.
-#[derive(Clone, Debug, Default)]
-pub struct SourceOptions {
-    /// As [`ExportOptions::sources`](super::ExportOptions::sources).
-    pub folders: Vec<PathBuf>,
-    /// As [`ExportOptions::source_map`](super::ExportOptions::source_map).
-    pub moved: Vec<(String, PathBuf)>,
-}
+/// Folders or files that have moved: each as the compiler recorded it, and where it is now.
+type SourceMap = [(String, PathBuf)];
 
 /// A source file that may be copied.
 #[derive(Debug, PartialEq, Eq)]
@@ -86,15 +80,16 @@ impl Refusal {
 
 /// Reads the sources of one dispatch.
 pub(super) struct SourceReader<'a> {
-    options: &'a SourceOptions,
+    folders: &'a [PathBuf],
+    map: &'a SourceMap,
     evidence: Evidence<'a>,
     files: usize,
     bytes: usize,
 }
 
 impl<'a> SourceReader<'a> {
-    pub fn new(options: &'a SourceOptions, evidence: Evidence<'a>) -> Self {
-        Self { options, evidence, files: 0, bytes: 0 }
+    pub fn new(folders: &'a [PathBuf], map: &'a SourceMap, evidence: Evidence<'a>) -> Self {
+        Self { folders, map, evidence, files: 0, bytes: 0 }
     }
 
     /// The file that the compiler knew as `recorded`.
@@ -133,8 +128,8 @@ impl<'a> SourceReader<'a> {
         let in_capture = in_capture.map(read).filter(|found: &Result<SourceText, Refusal>| {
             found.as_ref().is_ok_and(|found| !found.may_have_changed)
         });
-        let folders = self.options.folders.iter().flat_map(|folder| within(folder, recorded));
-        let allowed = moved(&self.options.moved, recorded).into_iter().chain(folders).map(read);
+        let folders = self.folders.iter().flat_map(|folder| within(folder, recorded));
+        let allowed = moved(self.map, recorded).into_iter().chain(folders).map(read);
         let verified = as_recorded(recorded).into_iter().filter_map(|path| {
             let text = read_source(&path).ok()?;
             evidence.was_compiled(recorded, &text)?.then(|| Ok(judge(text, false)))
@@ -158,7 +153,7 @@ fn as_recorded(recorded: &str) -> Option<PathBuf> {
 }
 
 /// Where the map puts `recorded`, and the folder or file that it must stay within.
-fn moved<'m>(map: &'m [(String, PathBuf)], recorded: &str) -> Option<(PathBuf, &'m Path)> {
+fn moved<'m>(map: &'m SourceMap, recorded: &str) -> Option<(PathBuf, &'m Path)> {
     let fitting = map.iter().filter_map(|(old, new)| Some((below(recorded, old)?, new)));
     Some(match fitting.min_by_key(|(rest, _)| rest.len())? {
         ("", new) => (new.clone(), new),
@@ -262,9 +257,12 @@ mod tests {
         let file = tempfile::Builder::new().prefix("k").suffix(".cl").tempfile().unwrap();
         std::fs::write(&file, "four").unwrap();
         for (files, bytes) in [(MOST_FILES - 1, 0), (0, MOST_BYTES - 7)] {
-            let options = SourceOptions { folders: vec![std::env::temp_dir()], moved: Vec::new() };
-            let mut reader =
-                SourceReader { options: &options, evidence: Evidence::default(), files, bytes };
+            let folders = [std::env::temp_dir()];
+            let mut reader = SourceReader {
+                files,
+                bytes,
+                ..SourceReader::new(&folders, &[], Evidence::default())
+            };
             let mut read = || reader.read(file.path().to_str().unwrap()).map(|found| found.text);
             assert_eq!((read(), read()), (Ok(b"four".into()), Err(Refusal::TooMany)));
         }

@@ -27,7 +27,7 @@ impl SourceFiles {
         options: &HtmlOptions,
         store: &BlobStore,
     ) -> BTreeMap<&'a str, usize> {
-        let mut reader = SourceReader::new(&options.sources, evidence);
+        let mut reader = SourceReader::new(&options.sources, &options.source_map, evidence);
         let mut add = |path: &str| {
             let text = match options.no_sources {
                 true => Err("The text was left out with --no-sources.".into()),

@@ -27,7 +27,7 @@ use dispatch::{Drawn, Findings, Timeline};
 use file::PageFile;
 use files::SourceFiles;
 
-use super::sources::{Evidence, SourceOptions};
+use super::sources::Evidence;
 use crate::analysis::cycle_classes::CycleClass;
 use crate::analysis::summary;
 use crate::analysis::summary::Summary;
@@ -48,7 +48,8 @@ pub struct HtmlOptions {
     pub detail: Vec<DetailChoice>,
     /// Leave out the text of source files.
     pub no_sources: bool,
-    pub sources: SourceOptions,
+    pub sources: Vec<PathBuf>,
+    pub source_map: Vec<(String, PathBuf)>,
 }
 
 /// What a page came to.

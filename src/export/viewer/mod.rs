@@ -59,9 +59,8 @@ pub(super) fn write(
         if options.no_sources {
             return Ok(Snapshots::default());
         }
-        let allowed = options.source_options();
         let evidence = Evidence::new(Some(trace.dispatch), &trace.library, program);
-        let reader = SourceReader::new(&allowed, evidence);
+        let reader = SourceReader::new(&options.sources, &options.source_map, evidence);
         snapshots::write(&code::source_paths(trace, &costs), reader, folder)
     };
     let (states, rest) = rayon::join(|| wave_states.write(folder), the_rest);
