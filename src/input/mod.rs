@@ -60,7 +60,6 @@ pub const NO_DISPATCH: u64 = 0;
 /// What a capture holds.
 #[derive(Debug, Default)]
 pub struct Inventory {
-    /// The traced processes.
     pub processes: Vec<ProcessInput>,
     /// Their dispatches, by process, agent and id.
     pub dispatches: Vec<DispatchInput>,
@@ -71,7 +70,6 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    /// Adds a process with its dispatches.
     fn push(&mut self, process: ProcessInput, dispatches: impl IntoIterator<Item = DispatchInput>) {
         let index = self.processes.len();
         self.processes.push(process);
@@ -95,7 +93,6 @@ fn unreadable(blob: &Blob, message: impl Into<String>) -> Diagnostic {
 pub struct ProcessInput {
     /// Unique within the capture, and safe as a folder's name.
     pub name: String,
-    /// The process's code objects.
     pub code: Vec<CodeInput>,
     /// Where they were loaded, as far as a file says.
     pub loads: Vec<Load>,
@@ -114,7 +111,6 @@ pub struct ProcessInput {
 pub struct Pipeline {
     /// What the application called it, or else a name made from its hash.
     pub name: String,
-    /// The ids of its code objects.
     pub code_objects: Vec<u64>,
 }
 
@@ -145,7 +141,6 @@ pub struct DispatchInput {
     pub workgroup_size: Option<[u32; 3]>,
     /// The names of the SQ counters in its traces, which the traces do not hold.
     pub counter_names: Vec<String>,
-    /// The dispatch's PC samples and counters.
     pub measured: Measured,
     /// What the dispatch's container says is wrong with it.
     pub diagnostics: Vec<Diagnostic>,
@@ -172,15 +167,11 @@ impl DispatchInput {
 /// One shader engine's trace.
 #[derive(Clone, Debug)]
 pub struct StreamInput {
-    /// The shader engine.
     pub engine: u32,
-    /// The trace's bytes.
     pub blob: Blob,
     /// Where they start within their file.
     pub file_offset: usize,
-    /// How they start.
     pub framing: Framing,
-    /// What captured it.
     pub profiler: Profiler,
 }
 

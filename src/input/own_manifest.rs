@@ -47,7 +47,6 @@ impl ExportedFormat {
 }
 
 impl ExportedDispatch {
-    /// The dispatch's own losses.
     pub(crate) fn losses(&self) -> impl Iterator<Item = Diagnostic> {
         losses(&self.diagnostics)
     }

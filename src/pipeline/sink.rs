@@ -15,10 +15,8 @@ pub trait Sink: Send {
     /// Whether the sink gains more from batches that stay in cache than from sharing among threads.
     const PREFERS_SMALL_BATCHES: bool = false;
 
-    /// Takes the next batch.
     fn accept(&mut self, batch: &Batch) -> Result<()>;
 
-    /// Follows the last batch.
     fn finish(self) -> Result<Self::Output>;
 }
 

@@ -182,7 +182,6 @@ pub struct HiddenCycles {
 }
 
 impl HiddenCycles {
-    /// Adds those of other waves.
     pub fn merge(&mut self, other: Self) {
         for (sums, other) in [(&mut self.hidden, other.hidden), (&mut self.exposed, other.exposed)]
         {
@@ -207,7 +206,6 @@ pub struct SimdOverlap<'m> {
 }
 
 impl<'m> SimdOverlap<'m> {
-    /// Has seen no wave.
     pub fn new(matrix: &'m MatrixWork) -> Self {
         Self { matrix, simds: Default::default() }
     }
@@ -232,7 +230,6 @@ impl<'m> SimdOverlap<'m> {
         });
     }
 
-    /// Follows the last batch.
     pub fn finish(mut self) -> HiddenCycles {
         self.simds.par_iter_mut().for_each(|simd| simd.settle(Cycle::MAX, self.matrix));
         let mut all = HiddenCycles::default();

@@ -12,7 +12,6 @@ const FEWEST_CUS: usize = 4;
 /// The waves that the CUs of one shader engine launched.
 #[derive(Clone, Debug, Default)]
 pub struct CuLaunches {
-    /// The engine's number.
     pub engine: u32,
     /// The CU that was traced in detail, if a wave or the trace's header tells.
     pub traced_cu: Option<u8>,
@@ -20,12 +19,10 @@ pub struct CuLaunches {
 }
 
 impl CuLaunches {
-    /// Has seen no wave.
     pub fn new(engine: u32) -> Self {
         Self { engine, ..Self::default() }
     }
 
-    /// Takes the next batch.
     pub fn add(&mut self, batch: &Batch) {
         self.traced_cu = self.traced_cu.or(batch.waves.first().map(|wave| wave.location().cu));
         for row in batch.records.occupancy.iter().filter(|row| row.start) {

@@ -204,7 +204,6 @@ impl HtmlPage {
         Ok((Answer { coverage, found: summary }, (content, details)))
     }
 
-    /// Writes the file.
     pub fn write(self, title: &str) -> Result<Written> {
         self.check_choices()?;
         let Self { file, store, files, mut essential, .. } = self;

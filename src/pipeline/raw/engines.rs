@@ -19,7 +19,6 @@ pub(crate) const RAYON: Threads = Threads(|first, second| _ = rayon::join(first,
 /// One shader engine's trace, mapped and prescanned.
 #[derive(Clone, Debug)]
 pub struct EngineTrace<'c> {
-    /// Where it comes from.
     pub input: &'c StreamInput,
     /// Where its waves start and jump to.
     pub prescan: Prescan,

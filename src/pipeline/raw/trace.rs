@@ -212,12 +212,10 @@ impl<'c> RawTrace<'c> {
         Ok(outcome)
     }
 
-    /// What captured it.
     pub(crate) fn profiler(&self) -> Profiler {
         self.engines.first().map(|engine| engine.input.profiler).unwrap_or_default()
     }
 
-    /// The family that wrote the trace.
     pub fn family(&self) -> Family {
         // Without a trace, a family only decides how a listing's text is read.
         self.known_family().unwrap_or(Family::Gfx9)
