@@ -3,14 +3,11 @@
 use std::collections::HashMap;
 
 use super::content::{Breakdown, Card};
-use crate::analysis::describe::View;
-use crate::analysis::loop_profile::LoopProfile;
 use crate::analysis::loops::{self, LoopRow};
-use crate::analysis::profile::Profile;
 use crate::analysis::regions::{self, Regions};
-use crate::analysis::summary::text as summary;
-use crate::analysis::summary::{Summary, measured};
+use crate::analysis::summary::{Summary, measured, text as summary};
 use crate::analysis::wording::{self, kernel_names, mean, per, percent};
+use crate::analysis::{LoopProfile, Profile, View};
 use crate::diagnostic::{Code, Diagnostic, Severity, counted};
 use crate::document::{Document, Tone};
 use crate::pipeline::{Answer, Report};

@@ -8,9 +8,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::scopes::ScopeFacts;
-use crate::analysis::cycle_classes::{CycleClass, Cycles};
 use crate::analysis::hotspots::ranking::Figures;
-use crate::analysis::profile::SlowestWave;
+use crate::analysis::{CycleClass, Cycles, SlowestWave};
 use crate::document::html::CardPart;
 use crate::units::Cycle;
 

@@ -28,11 +28,9 @@ use file::PageFile;
 use files::SourceFiles;
 
 use super::sources::Evidence;
-use crate::analysis::cycle_classes::CycleClass;
-use crate::analysis::summary;
-use crate::analysis::summary::Summary;
+use crate::analysis::summary::{self, Summary};
 use crate::analysis::wording::class_name;
-use crate::analysis::{loops, waits};
+use crate::analysis::{CycleClass, loops, waits};
 use crate::code::short_name;
 use crate::error::{Error, Result};
 use crate::pipeline::{Answer, Capture, Report, Selection, Takes, Trace};
