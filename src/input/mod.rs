@@ -61,7 +61,7 @@ pub const NO_DISPATCH: u64 = 0;
 #[derive(Debug, Default)]
 pub struct Inventory {
     pub processes: Vec<ProcessInput>,
-    /// Their dispatches, by process, agent and id.
+    /// The processes' dispatches, by process, agent and id.
     pub dispatches: Vec<DispatchInput>,
     /// The files that are whole captures by themselves.
     pub containers: Vec<PathBuf>,

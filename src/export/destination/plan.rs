@@ -48,7 +48,7 @@ fn folder_of(name: &str) -> &str {
 }
 
 /// Readers take either of a file and its gzipped form.
-fn twin_of(name: &str) -> String {
+fn other_form_of(name: &str) -> String {
     name.strip_suffix(".gz").map_or_else(|| format!("{name}.gz"), String::from)
 }
 
@@ -56,7 +56,7 @@ fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).map_err(Error::writing(to))
 }
 
-/// `written` has the checksums that the file had, if it is ours, and `new` that of its successor.
+/// `written` has the checksums that the file had, if it is ours, and `new` its successor's.
 fn fate(path: &Path, written: &[Option<u32>], new: Option<u32>) -> Fate {
     let Ok(found) = path.symlink_metadata() else { return Fate::Absent };
     let sum = found.is_file().then(|| checksum::of_file(path).ok()).flatten();
@@ -111,7 +111,7 @@ fn spare_inputs(
         )));
     }
     for listing in any.listings_of_capture().filter_map(name) {
-        if !new.contains_key(&listing) && !new.contains_key(&twin_of(&listing)) {
+        if !new.contains_key(&listing) && !new.contains_key(&other_form_of(&listing)) {
             obsolete.remove(&listing);
         }
     }
@@ -134,8 +134,9 @@ impl<'a> Plan<'a> {
 
         let existing = existing_folders(out, new.keys().chain(obsolete.keys()))?;
         let in_the_way = new.keys().filter(|name| existing.contains(folder_of(name)));
-        let twins = in_the_way.clone().filter(|name| name.contains(".json")).map(|n| twin_of(n));
-        let in_the_way = HashSet::<String>::from_iter(in_the_way.cloned().chain(twins));
+        let other_forms =
+            in_the_way.clone().filter(|name| name.contains(".json")).map(|n| other_form_of(n));
+        let in_the_way = HashSet::<String>::from_iter(in_the_way.cloned().chain(other_forms));
         let names = BTreeSet::from_iter(in_the_way.iter().chain(obsolete.keys()));
         let judge = |name: &String| {
             let successor = new.get(name).and_then(|sums| sums[0]);

@@ -84,7 +84,7 @@ impl<'c> EngineTrace<'c> {
     }
 }
 
-/// Mesa sets the high half of its program addresses once, before the trace begins. It is the one
+/// Mesa sets the high half of its program addresses once, before the trace begins. Returns the only
 /// high half with which such addresses lie in loaded code.
 fn untraced_high_half(prescan: &Prescan, loads: &[Load]) -> Option<u32> {
     const LOW_BITS: u32 = 40;
@@ -101,7 +101,7 @@ fn untraced_high_half(prescan: &Prescan, loads: &[Load]) -> Option<u32> {
 }
 
 /// Whether threads would be idle if each took one engine. Only then does it pay to have them find
-/// tokens for another, which moves those between caches.
+/// tokens for another thread, which moves the tokens between caches.
 pub(crate) fn has_threads_to_spare(engines: usize) -> bool {
     engines < rayon::current_num_threads()
 }
@@ -123,7 +123,7 @@ pub(crate) fn open_all(dispatch: RawDispatch<'_>) -> (Vec<EngineTrace<'_>>, Vec<
     let family = families().rev().max_by_key(|&family| families().filter(|&f| f == family).count());
     for odd in engines.extract_if(.., |engine| Some(engine.family()) != family) {
         let message = format!(
-            "the header says {}, unlike those of the other engines, so it is left out",
+            "the header says {}, unlike the other engines' headers, so this engine is left out",
             odd.family()
         );
         diagnostics.push(odd.input.locate(Diagnostic::new(Code::InvalidHeader, message).at(0)));
