@@ -17,7 +17,6 @@ use crate::diagnostic::{Code, counted};
 use crate::document::{Cell, Document, Table, Tone, row};
 use crate::input::Setting;
 use crate::pipeline::{Answer, Coverage, Report};
-use crate::target::Family;
 
 /// How many kernels are shown in full, and how many in the list of all.
 const DETAILED_KERNELS: usize = 2;
@@ -112,7 +111,7 @@ fn overview(document: &mut Document, kernels: &[(&Answer<Summary>, &KernelSummar
 }
 
 fn unit(coverage: &Coverage) -> &'static str {
-    if coverage.family == Family::Gfx9 { "CU" } else { "WGP" }
+    coverage.family.target().unit_name
 }
 
 pub(crate) fn trust(document: &mut Document, Answer { coverage, found }: &Answer<Summary>) {

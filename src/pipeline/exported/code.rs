@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::code::{CodeObject, InstructionId, Program};
+use crate::code::{CodeObject, InstructionId, ListingRow, Program};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::input::{
@@ -40,8 +40,8 @@ impl Listing {
     /// The place, the text and the columns of each row that is not a function's header.
     pub fn instructions(&self) -> impl Iterator<Item = (Pc, &str, &[Value])> {
         self.code.iter().flatten().filter_map(|row| {
-            let text = row.first()?.as_str().filter(|text| !text.trim_start().starts_with(';'))?;
-            Some((place_of(row)?, text, &row[..]))
+            let ListingRow { text, pc, .. } = ListingRow::of(row)?;
+            (!text.trim_start().starts_with(';')).then_some((pc, text, &row[..]))
         })
     }
 
@@ -106,7 +106,7 @@ impl Listing {
     /// The line number and the place of each row that is not a function's header.
     pub fn instruction_rows(&self) -> Vec<(usize, Pc)> {
         let read = |(pc, _, row): (Pc, &str, &[Value])| {
-            let line = usize::try_from(row[2].as_u64()?).ok();
+            let line = usize::try_from(ListingRow::of(row)?.line?).ok();
             Some((line.filter(|&line| line < MOST_LINES)?, pc))
         };
         self.instructions().filter_map(read).collect()
@@ -119,8 +119,9 @@ impl Listing {
             return Vec::new();
         };
         let mut samples = Vec::new();
-        for (row, pc) in self.code.iter().flatten().filter_map(|row| Some((row, place_of(row)?))) {
-            let [text, source] = [0, 3].map(|column| row[column].as_str().unwrap_or("").into());
+        for row in self.code.iter().flatten() {
+            let Some(ListingRow { text, source, pc, .. }) = ListingRow::of(row) else { continue };
+            let [text, source] = [text, source].map(Into::into);
             let site = Arc::new(SampledSite { pc: (pc != NO_ADDRESS).then_some(pc), text, source });
             let stalls = row.get(reasons).and_then(Value::as_array).into_iter().flatten();
             let stalls = StallReason::ALL.map(SampledState::Stalled).into_iter().zip(stalls);
@@ -139,10 +140,6 @@ impl Listing {
         }
         samples
     }
-}
-
-fn place_of(row: &[Value]) -> Option<Pc> {
-    Some(Pc { code_object: row.get(4)?.as_u64()?, address: row.get(5)?.as_u64()? })
 }
 
 /// Line numbers count rows, so one above this is damage, and must not size a table.

@@ -106,9 +106,9 @@ pub fn loss(totals: &Totals, family: Family, file: &str) -> Diagnostic {
             ("only hotspots, since this old format lacks stalls and idle cycles", "Loops, diff")
         }
     };
-    let overlap = match family {
-        Family::Gfx9 => "",
-        _ => {
+    let overlap = match family.target().traces_execution_time {
+        false => "",
+        true => {
             ". On this GPU a wave's instructions overlap, matrix instructions most, so cycles by \
             loop and by class are upper bounds"
         }

@@ -166,7 +166,8 @@ fn candidates(
     library: &Library,
     placed: &BTreeSet<u64>,
 ) -> Vec<Candidate> {
-    let prologues: &[u64] = if family == Family::Gfx9 { &[0, PRELOAD_BYTES] } else { &[0] };
+    let prologues: &[u64] =
+        if family.target().preloads_arguments { &[0, PRELOAD_BYTES] } else { &[0] };
     let mut found: Vec<Candidate> = Vec::new();
     for file in &library.files {
         for (id, object) in file.members() {

@@ -18,7 +18,7 @@ use crate::input::Setting;
 use crate::model::{Batch, Wave};
 use crate::pipeline::sink::{Outcome, Sink};
 use crate::stitch::{Stitcher, Tally};
-use crate::target::{Family, Gpu};
+use crate::target::Gpu;
 use crate::wave::{Decoded, Decoder, TrackPool};
 
 impl RawTrace<'_> {
@@ -116,7 +116,7 @@ impl RawTrace<'_> {
     }
 
     fn why_no_waves(&self) -> String {
-        let unit = if self.family() == Family::Gfx9 { "CU" } else { "WGP" };
+        let unit = self.family().target().unit_name;
         let launched: u64 = self.kernels.iter().map(|kernel| kernel.launched).sum();
         let traced: u64 = self.kernels.iter().map(|kernel| kernel.traced).sum();
         if launched == 0 && self.diagnostics.iter().any(|found| found.is(Code::EnginesMissing)) {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{CodeObject, Function, Instruction, Label, Source, Symbol};
 use crate::diagnostic::Diagnostic;
 use crate::target::{Family, Gpu};
+use crate::units::Pc;
 
 /// No encoding is longer, so a wider gap between two rows is not an instruction's size.
 const LONGEST_INSTRUCTION: u64 = 20;
@@ -37,18 +38,40 @@ struct CodeJson {
     sqtt_funcmap: Option<Vec<Vec<Value>>>,
 }
 
+/// A row of `code.json`, of which every version has the first six columns.
+#[derive(Clone, Copy, Debug)]
+pub struct ListingRow<'a> {
+    /// An instruction, or after a `;` the name of a function or of a label.
+    pub text: &'a str,
+    /// The number by which wave files refer to the row.
+    pub line: Option<u64>,
+    /// As [`Source`] prints, or empty.
+    pub source: &'a str,
+    /// Where the instruction or the name is.
+    pub pc: Pc,
+}
+
+impl<'a> ListingRow<'a> {
+    /// `None` if the row lacks its text or its place.
+    pub fn of(columns: &'a [Value]) -> Option<Self> {
+        let [text, _, line, source, code_object, address] = columns.first_chunk()?;
+        let pc = Pc { code_object: code_object.as_u64()?, address: address.as_u64()? };
+        let (line, source) = (line.as_u64(), source.as_str().unwrap_or(""));
+        Some(Self { text: text.as_str()?, line, source, pc })
+    }
+}
+
 /// Parses a `code.json` of 8 or more columns into one listing for each code object id.
 pub fn read_listing(json: &[u8]) -> Result<BTreeMap<u64, Listing>, String> {
     let file: CodeJson =
         serde_json::from_slice(json).map_err(|error| format!("not a code.json: {error}"))?;
     let mut listings: BTreeMap<u64, Listing> = BTreeMap::new();
     for (index, row) in file.code.unwrap_or_default().iter().enumerate() {
-        let columns =
-            || Some((row.first()?.as_str()?.trim(), row.get(4)?.as_u64()?, row.get(5)?.as_u64()?));
-        let (text, id, address) = columns().ok_or_else(|| {
+        let ListingRow { text, source, pc, .. } = ListingRow::of(row).ok_or_else(|| {
             format!("row {index} of `code` lacks its text, code object id or address")
         })?;
-        let listing = listings.entry(id).or_default();
+        let (text, address) = (text.trim(), pc.address);
+        let listing = listings.entry(pc.code_object).or_default();
         match text.strip_prefix(';') {
             Some(label) if label.ends_with(':') => {
                 let name = label[..label.len() - 1].trim().into();
@@ -58,7 +81,7 @@ pub fn read_listing(json: &[u8]) -> Result<BTreeMap<u64, Listing>, String> {
                 listing.symbols.push(Symbol { name: name.trim().into(), address, size: 0 })
             }
             None => {
-                let source = Source::parse(row[3].as_str().unwrap_or(""));
+                let source = Source::parse(source);
                 listing.rows.push(Row { address, text: text.into(), source });
             }
         }

@@ -21,7 +21,7 @@ pub use binary::Binary;
 pub use dwarf::source_checksums;
 pub use funcmap::funcmap_rows;
 pub use instruction::{Function, Instruction, Source, SourceFrame};
-pub use listing::read_listing;
+pub use listing::{ListingRow, read_listing};
 pub use metadata::KernelMetadata;
 pub use names::{demangle, file_name, readable, short_name};
 pub use program::{InstructionId, ListedFunction, Program};
