@@ -9,7 +9,6 @@ use crate::code::{Instruction, InstructionId, Program};
 use crate::instruction_sums::{KernelTotals, TotalsRow};
 use crate::isa::{Class, Counter};
 use crate::model::{Wave, takeover};
-use crate::target::Family;
 use crate::units::Category;
 use crate::wave::Record;
 
@@ -352,7 +351,7 @@ pub(crate) fn usual_kind(program: &Program, id: InstructionId) -> (Activity, Mem
 /// On gfx10 and gfx11 a nop absorbs the gap before it, and so the time at a barrier.
 fn activity(program: &Program, id: InstructionId) -> Activity {
     let previous = id.index().checked_sub(1).map(|index| &program.instructions()[index]);
-    let follows_barrier = matches!(program.family(), Family::Gfx10 | Family::Gfx11)
+    let follows_barrier = program.family().target().nop_absorbs_barrier
         && previous.is_some_and(|previous| Activity::of(previous) == Activity::Barrier);
     match Activity::of(&program[id]) {
         Activity::Nop if follows_barrier => Activity::Barrier,

@@ -138,7 +138,7 @@ impl<'a> Companions<'a> {
             wanted.dispatches.extend(dispatches.iter().filter(|_| !is_renamed).map(|d| d.id));
             match results::read(format, &file.blob, &wanted) {
                 Ok(mut results) => {
-                    process.fact_files.push(file.blob.name.clone());
+                    process.results_files.push(file.blob.name.clone());
                     diagnostics
                         .extend(results.diagnostics.drain(..).map(|d| d.in_file(&file.blob.name)));
                     lost_samples = lost_samples

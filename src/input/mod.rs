@@ -102,8 +102,8 @@ pub struct ProcessInput {
     pub kernel_names: BTreeMap<Pc, String>,
     /// The process's Vulkan or Direct3D pipelines, by the hash with which RGP markers bind them.
     pub pipelines: BTreeMap<u64, Pipeline>,
-    /// The files that these facts come from.
-    pub fact_files: Vec<String>,
+    /// The files that these values come from.
+    pub results_files: Vec<String>,
 }
 
 /// The shaders that a graphics API binds as one.

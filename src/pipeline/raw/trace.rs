@@ -332,7 +332,8 @@ impl<'c> RawTrace<'c> {
     /// The names of the files that its results rest on.
     pub(crate) fn inputs(&self) -> Vec<String> {
         let traces = self.dispatch.input.streams.iter().map(|stream| &stream.blob.name);
-        let names = traces.chain(&self.code().files).chain(&self.dispatch.owner().input.fact_files);
+        let names =
+            traces.chain(&self.code().files).chain(&self.dispatch.owner().input.results_files);
         names.cloned().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
