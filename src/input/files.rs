@@ -10,6 +10,8 @@ use super::{Blob, MANIFEST, archive, copies, earlier_exports, names, own_rgp, un
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 
+const TAR_HEADER_BYTES: usize = 512;
+
 /// A file of the capture.
 pub(super) struct Found {
     pub blob: Blob,
@@ -154,9 +156,10 @@ impl Finder {
             Ok(Role::Unknown) if names::is_strangely_packed(file.file_name()) => {
                 self.files.push(Found { role: Role::Packed("an unknown method"), ..file })
             }
-            // A compressed file that is cut within its first block shows nothing of its content.
+            // A compressed file that is cut within its first block shows too little of its content.
             Ok(Role::Unknown) if given || names::is_archive(file.file_name()) => {
-                match file.blob.head().is_ok_and(|head| head.is_empty()).then(|| file.blob.open()) {
+                let is_short = |head: Vec<u8>| head.len() < TAR_HEADER_BYTES;
+                match file.blob.head().is_ok_and(is_short).then(|| file.blob.open()) {
                     // Whether that is a loss depends on where the archive lies.
                     Some(Err(_)) if !given && file.blob.path().is_some() => {
                         self.files.push(Found { role: Role::Tar, ..file })

@@ -119,3 +119,14 @@ fn a_stream_that_follows_itself_says_that_its_waves_count_twice() {
     reading.says("trace-restarts", "every wave counts twice");
     assert_eq!(reading.on_engine(0).len(), 4);
 }
+
+#[test]
+fn an_index_that_was_edited_to_list_fewer_waves_is_a_loss() {
+    let scratch = Scratch::holding(&capture());
+    scratch.export("in");
+    let index = scratch.path("out/ui_output_agent_1_dispatch_1/filenames.json");
+    let mut json = read_json(&index);
+    json["wave_filenames"].as_object_mut().unwrap().remove("1").unwrap();
+    fs::write(index, json.to_string()).unwrap();
+    assert_fails(scratch.run("diff in out --max-regression 5"), "lacks 2 waves");
+}

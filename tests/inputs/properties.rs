@@ -128,8 +128,12 @@ proptest! {
         waves in prop::collection::vec(1..6_usize, 1..5),
     ) {
         let kernel = Kernel { family, name: "k", body: String::from_iter(&body).leak() };
-        let trace = |&waves| Tracer::new(family).launch(BASE + ENTRY, kernel, waves).finish();
-        let traces: Vec<_> = waves.iter().map(trace).collect();
+        // Two engines with the same bytes are a loss.
+        let trace = |(&waves, engine): (&usize, u64)| {
+            let tracer = Tracer::new(family).launch(BASE + ENTRY, kernel, waves);
+            tracer.program(BASE + ENTRY + 256 * engine).finish()
+        };
+        let traces: Vec<_> = waves.iter().zip(0..).map(trace).collect();
         let readings = containers(kernel, &traces).map(|file| Reading::of_bytes(&file).whole());
         prop_assert_eq!(readings[0].waves.len(), waves.iter().sum::<usize>());
         for wave in &readings[0].waves {

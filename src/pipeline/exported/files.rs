@@ -35,7 +35,9 @@ pub(crate) struct ExportFolder {
     pub dispatch: u64,
     /// The process that a manifest of ours names for it.
     pub recorded_process: Option<String>,
-    /// What that says it lost, apart from what reading it finds again.
+    /// The traced waves that the manifest counts for it, or 0.
+    pub recorded_waves: u64,
+    /// What the manifest says it lost, apart from what reading it finds again.
     pub losses: Vec<Diagnostic>,
 }
 
@@ -88,6 +90,7 @@ pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Exports {
             let (folder, lone_listing) = if name.strip_suffix(".gz").unwrap_or(name) == INDEX {
                 (folder, None)
             } else if let Some(folder) = totals::directory_of(&file, file == root)
+                && !is_unfinished(members.as_deref(), &folder)
                 && let Some(blob) = file_at(members.as_deref(), file).filter(totals::holds_totals)
             {
                 (folder, Some(blob))
@@ -125,6 +128,7 @@ pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Exports {
                 agent,
                 dispatch,
                 recorded_process: None,
+                recorded_waves: 0,
                 losses: Vec::new(),
             };
             if found.lone_listing.is_none() && !found.consult(&mut manifests) {
@@ -144,6 +148,13 @@ pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Exports {
     folders.sort_by_key(|folder| (folder.process.clone(), folder.agent, folder.dispatch));
     let taken_in = manifests.into_values().flatten().filter(|recorded| recorded.is_taken_in);
     Exports { folders, losses: taken_in.flat_map(Recorded::other_losses).collect() }
+}
+
+/// Whether `directory` is of an export that was cut while its files moved. Its totals then lack
+/// their waves only because the index has not come yet.
+fn is_unfinished(archive: Option<&Members>, directory: &Path) -> bool {
+    let mut folders = directory.ancestors().skip(1).take(2);
+    folders.any(|out| file_at(archive, out.join(UNFINISHED)).is_some())
 }
 
 fn file_at(archive: Option<&Members>, path: PathBuf) -> Option<Blob> {
@@ -193,6 +204,7 @@ impl ExportFolder {
                     self.process.clone_from(&dispatch.process);
                 }
                 self.recorded_process = Some(dispatch.process.clone());
+                self.recorded_waves = dispatch.waves;
                 self.remember(dispatch.losses());
                 return true;
             }

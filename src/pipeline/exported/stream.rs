@@ -160,6 +160,8 @@ impl Exported<'_> {
             total.stitched += hits;
         }
 
+        let listed: u64 = self.engines.values().map(|files| files.waves.len() as u64).sum();
+        let unlisted = self.folder.recorded_waves.saturating_sub(listed);
         let mut report = |happened, code, message: String| {
             if happened {
                 total.diagnostics.push(Diagnostic::new(code, message));
@@ -172,6 +174,11 @@ impl Exported<'_> {
         let message = "the export lacks the end of waves outside the traced unit, so later waves \
             may be missing";
         report(cut == 0 && self.ends_early(), Code::EndsEarly, message.into());
+        let message = format!(
+            "filenames.json lacks {} that the manifest counts; export again",
+            counted(unlisted, "wave")
+        );
+        report(unlisted > 0 && self.totals.is_none(), Code::ExportIncomplete, message);
         let is_empty = total.waves == 0 && self.samples.overall.is_empty();
         report(is_empty, Code::NoTracedWaves, "the export holds no wave".into());
         Ok((outputs, total))
