@@ -66,7 +66,10 @@ fn prose(text: &str) -> String {
         let is_markup = word.contains(|c| "\\`*_[]<>|~#@&$".contains(c))
             || word.contains("://")
             || word.contains("www.");
-        if is_markup { code(word) } else { word.into() }
+        // A sentence's own punctuation stays outside the code.
+        let core = word.trim_start_matches('(').trim_end_matches([',', '.', ':', ';', ')']);
+        let core = if core.matches('(').count() > core.matches(')').count() { word } else { core };
+        if is_markup { word.replacen(core, &code(core), 1) } else { word.into() }
     };
     let words = |text: &str| Vec::from_iter(text.split(' ').map(word)).join(" ");
     let pieces: Vec<&str> = text.split('`').collect();
@@ -118,6 +121,7 @@ mod tests {
         assert_eq!(prose("@team see http://x [a](b)"), "`@team` see `http://x` `[a](b)`");
         assert_eq!(prose("a` <img> b"), "`` a` `` `<img>` b");
         assert_eq!(prose("x_y`a`<img>"), "`` x_y`a`<img> ``");
+        assert_eq!(prose("(my_k.py:3), and k_2:"), "(`my_k.py:3`), and `k_2`:");
         assert_eq!(prose("a\nb"), "`a\\nb`");
     }
 }
