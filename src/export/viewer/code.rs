@@ -56,6 +56,7 @@ impl Lines {
     }
 }
 
+#[derive(Default)]
 struct Row<'a> {
     text: Cow<'a, str>,
     source: String,
@@ -152,29 +153,23 @@ pub(super) fn write(trace: &RawTrace<'_>, costs: &Costs, staged: &Staged) -> Res
 }
 
 fn row<'a>(line: Line<'_>, start: Pc, trace: &'a RawTrace<'_>, costs: &Costs) -> Row<'a> {
-    let mut samples = SampleCounts::default();
-    let (text, source, address, cost) = match line {
-        Line::Header(ListedFunction { symbol, .. }) => {
-            let text = format!("; {}", symbol.clone().unwrap_or_else(|| start.to_string()));
-            let source = symbol.as_deref().and_then(demangle).unwrap_or_default();
-            (text.into(), source, start.address, Cost::default())
-        }
+    let at = |address| Row { pc: Pc { address, ..start }, ..Row::default() };
+    match line {
+        Line::Header(ListedFunction { symbol, .. }) => Row {
+            text: format!("; {}", symbol.clone().unwrap_or_else(|| start.to_string())).into(),
+            source: symbol.as_deref().and_then(demangle).unwrap_or_default(),
+            ..at(start.address)
+        },
         // Readers take every row that does not begin with `;` for an instruction.
-        Line::Label(Label { name, address, .. }) => {
-            (format!("; {name}:").into(), String::new(), *address, Cost::default())
+        Line::Label(label) => {
+            Row { text: format!("; {}:", label.name).into(), ..at(label.address) }
         }
         Line::Instruction(id) => {
-            samples = trace.samples().of(id);
-            let instruction = &trace.program()[id];
-            (
-                instruction.text().into(),
-                instruction.source.to_string(),
-                instruction.address,
-                costs[id],
-            )
+            let (instruction, samples) = (&trace.program()[id], trace.samples().of(id));
+            let (text, source) = (instruction.text().into(), instruction.source.to_string());
+            Row { text, source, cost: costs[id], samples, ..at(instruction.address) }
         }
-    };
-    Row { text, source, pc: Pc { address, ..start }, cost, samples }
+    }
 }
 
 /// The markers of every object that a wave started in, traced or not.
