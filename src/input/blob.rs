@@ -5,14 +5,14 @@ use std::io::{self, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::Bytes;
 use super::mapping::DiskFile;
-use super::names;
 use super::packing::{self, Packing};
 use super::spool::Spool;
+use super::{Bytes, names};
 use crate::error::{Error, Result};
 use crate::limits::{INFLATED_BYTES, INFLATION_RATIO};
 
@@ -115,6 +115,10 @@ impl Blob {
     pub fn open(&self) -> Result<Bytes> {
         let (bytes, damage) = self.salvage()?;
         damage.map_or(Ok(bytes), |reason| Err(Error::invalid(&self.name, reason)))
+    }
+
+    pub(crate) fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(&self.open()?.text()).map_err(|error| self.invalid(error))
     }
 
     /// The file's bytes as far as they can be inflated, and why the rest cannot.

@@ -281,8 +281,7 @@ fn add_from_earlier_export(file: &Found, dispatch: &mut DispatchInput) {
     if file.role == Role::Listing {
         dispatch.listing.get_or_insert_with(|| code_input(file, None));
     } else if dispatch.counter_names.is_empty()
-        && let Ok(bytes) = file.blob.open()
-        && let Ok(index) = serde_json::from_slice::<Index>(&bytes.text())
+        && let Ok(index) = file.blob.json::<Index>()
     {
         dispatch.counter_names = index.counter_names;
     }

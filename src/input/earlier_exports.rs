@@ -69,9 +69,7 @@ pub(super) fn consult(files: &[Found], inventory: &mut Inventory, folders: &[&Pa
 }
 
 fn engines_with_waves(index: &Found) -> BTreeSet<u32> {
-    let bytes = index.blob.open().ok();
-    let index = bytes.and_then(|bytes| serde_json::from_slice::<Index>(&bytes.text()).ok());
-    let index = index.filter(|index| index.writer.is_none());
+    let index = index.blob.json::<Index>().ok().filter(|index| index.writer.is_none());
     index.and_then(|index| index.wave_filenames).unwrap_or_default().into_keys().collect()
 }
 

@@ -11,8 +11,7 @@ pub use crate::manifest::{MANIFEST, Manifest as OwnManifest, WRITER};
 impl OwnManifest {
     /// `None` if the file is damaged, or some other program's.
     pub(crate) fn read(blob: &Blob) -> Option<Self> {
-        let manifest: Self = serde_json::from_slice(&blob.open().ok()?.text()).ok()?;
-        (manifest.writer == WRITER).then_some(manifest)
+        blob.json().ok().filter(|manifest: &Self| manifest.writer == WRITER)
     }
 
     pub(crate) fn into_format(self, format: Format) -> Option<ExportedFormat> {
@@ -30,8 +29,7 @@ pub(crate) struct OwnIndex {
 impl Blob {
     /// `None` unless this `filenames.json` says that sqtt wrote it.
     pub(crate) fn own_index(&self) -> Option<OwnIndex> {
-        let index: OwnIndex = serde_json::from_slice(&self.open().ok()?.text()).ok()?;
-        (index.writer == WRITER).then_some(index)
+        self.json().ok().filter(|index: &OwnIndex| index.writer == WRITER)
     }
 
     pub(crate) fn is_own_index(&self) -> bool {

@@ -102,8 +102,7 @@ fn snapshots_in(folder: &Path) -> Vec<(String, PathBuf)> {
         paths.find(|path| path.symlink_metadata().is_ok_and(|found| found.is_file()))
     };
     let is_copy = |name: &str| name.starts_with("source_") && file_name(name) == name;
-    let index = stored("snapshots.json").and_then(|path| Blob::given(&path).open().ok());
-    let tree = index.and_then(|bytes| serde_json::from_slice(&bytes.text()).ok());
+    let tree = stored("snapshots.json").and_then(|path| Blob::given(&path).json().ok());
     let (mut copies, mut unvisited) = (Vec::new(), vec![(String::new(), tree.unwrap_or_default())]);
     while let Some((path, node)) = unvisited.pop() {
         match node {

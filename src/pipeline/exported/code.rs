@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::code::{CodeObject, InstructionId, ListingRow, Program};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::input::{
     self, AlikeSamples, Blob, CodeFile, CodeFormat, CodeInput, Library, SampledSite, SampledState,
 };
@@ -29,10 +29,6 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    pub fn read(blob: &Blob) -> Result<Self> {
-        serde_json::from_slice(&blob.open()?.text()).map_err(|e| Error::invalid(&blob.name, e))
-    }
-
     pub fn is_from_rocprofv2(&self) -> bool {
         self.top_n.is_some()
     }

@@ -272,8 +272,7 @@ impl ExportFolder {
     }
 
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        let blob = self.blob(name);
-        serde_json::from_slice(&blob.open()?.text()).map_err(|e| Error::invalid(&blob.name, e))
+        self.blob(name).json()
     }
 
     /// Reads a file without which the rest is still of use.

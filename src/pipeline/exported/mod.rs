@@ -103,7 +103,7 @@ impl ExportFolder {
         let (mut index, mut code, mut listing) = match &self.lone_listing {
             Some(file) => {
                 let code = totals::as_listing(file)?;
-                (Index::default(), code.clone(), Listing::read(&code)?)
+                (Index::default(), code.clone(), code.json::<Listing>()?)
             }
             None => {
                 let index: Index = self.read(INDEX)?;
@@ -116,7 +116,7 @@ impl ExportFolder {
             let waves = Vec::from_iter(index.waves().map(|wave| self.blob(&wave.3.0)));
             if let Some(laid_out) = rocprofv2_listing::lay_out(&code, &waves, ROCPROFV2_ENTRY) {
                 diagnostics.push(rocprofv2_listing::note(&code));
-                (listing, code) = (Listing::read(&laid_out)?, laid_out);
+                (listing, code) = (laid_out.json()?, laid_out);
             }
         }
 

@@ -49,6 +49,12 @@ pub(crate) fn category(code: i64) -> Category {
     Category::ALL.get(code as usize).copied().unwrap_or(Category::None)
 }
 
+/// A wave's file, with what the reader wants of it.
+#[derive(Deserialize)]
+pub(crate) struct WaveFile<T> {
+    pub wave: T,
+}
+
 /// A wave's start or end. There can be millions.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(from = "Row<6>")]

@@ -12,8 +12,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::records::Row;
-use super::records::category;
+use super::records::{Row, WaveFile, category};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{
     Blob, Bytes, CodeFile, CodeFormat, CodeInput, Disassembler, Library, Rocprofv2Ui,
@@ -33,11 +32,6 @@ struct CodeJson {
     /// Only rocprofv2 writes this key.
     #[serde(rename = "top_n")]
     _marker: IgnoredAny,
-}
-
-#[derive(Deserialize)]
-struct WaveFile {
-    wave: WaveBody,
 }
 
 #[derive(Deserialize)]
@@ -82,7 +76,7 @@ pub fn note(code: &Blob) -> Diagnostic {
 
 /// `code` with its first instruction at `entry`, if rocprofv2 wrote it and it lists any.
 pub fn lay_out(code: &Blob, waves: &[Blob], entry: Pc) -> Option<Blob> {
-    let file: CodeJson = serde_json::from_slice(&code.open().ok()?.text()).ok()?;
+    let file: CodeJson = code.json().ok()?;
     let mut listed = instructions(file.code)?;
     let line_of = |instruction: &Listed| instruction.row[2].as_i64();
     let positions: HashMap<i64, usize> =
@@ -145,7 +139,7 @@ fn instructions(rows: Vec<Vec<Value>>) -> Option<Vec<Listed>> {
 }
 
 fn edges_of(wave: &Blob, positions: &HashMap<i64, usize>, listed: &[Listed]) -> Option<Edges> {
-    let WaveFile { wave } = serde_json::from_slice(&wave.open().ok()?.text()).ok()?;
+    let WaveFile::<WaveBody> { wave } = wave.json().ok()?;
     let (mut edges, mut calls, mut previous) = (Edges::new(), Vec::new(), None);
     for Row([_, code, _, _, line]) in wave.instructions {
         let position = positions.get(&line).copied();

@@ -8,7 +8,7 @@ use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::packed_occupancy::rows_at;
-use super::records::{OccupancyRow, RealtimeFile, Row, SeriesFile, category};
+use super::records::{OccupancyRow, RealtimeFile, Row, SeriesFile, WaveFile, category};
 use super::{EngineFiles, Exported, Listed, counter_file};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
@@ -27,11 +27,6 @@ const BATCH_CYCLES: Cycle = 1 << 20;
 const BATCH_WAVES: usize = 1 << 8;
 
 #[derive(Deserialize)]
-struct WaveFile {
-    wave: WaveBody,
-}
-
-#[derive(Deserialize)]
 struct WaveBody {
     begin: Cycle,
     end: Cycle,
@@ -42,11 +37,6 @@ struct WaveBody {
 }
 
 /// The same file, for its states. Reading these for every wave would double the time.
-#[derive(Deserialize)]
-struct TimelineFile {
-    wave: Timeline,
-}
-
 #[derive(Deserialize)]
 struct Timeline {
     timeline: Vec<Row<2>>,
@@ -287,7 +277,7 @@ impl Exported<'_> {
 
     fn wave_body(&self, listed: &Listed, found: &mut Vec<Diagnostic>) -> Option<WaveBody> {
         let (name, begin, end) = listed;
-        let WaveFile { mut wave } = self.folder.read_or_report(name, found)?;
+        let WaveFile::<WaveBody> { mut wave } = self.folder.read_or_report(name, found)?;
         // Profilers write over an earlier export, file by file.
         if (wave.begin, wave.end) != (*begin, *end) {
             let why = "this is another wave than filenames.json lists, so two exports are mixed";
@@ -298,14 +288,14 @@ impl Exported<'_> {
         if self.is_from_rocprofv2
             && let Some(Columns { records, .. }) = &mut wave.instructions
         {
-            let TimelineFile { wave: states } = self.folder.read_or_report(name, found)?;
+            let WaveFile::<Timeline> { wave: states } = self.folder.read_or_report(name, found)?;
             restore_stalls(records, wave.begin.clamp(0, LATEST_CYCLE), &states.timeline);
         }
         Some(wave)
     }
 
     fn timeline(&self, name: &str, found: &mut Vec<Diagnostic>) -> Vec<Segment> {
-        let file: Option<TimelineFile> = self.folder.read_or_report(name, found);
+        let file: Option<WaveFile<Timeline>> = self.folder.read_or_report(name, found);
         let segment = |Row([state, cycles]): Row<2>| {
             let state = WaveState::ALL.into_iter().find(|&known| known as i64 == state)?;
             Some(Segment::new(state, cycles.max(0)))
