@@ -8,7 +8,7 @@ use std::process::Command;
 use rayon::prelude::*;
 use sqtt::Family;
 use sqtt_decode::isa::Registers;
-use sqtt_decode::isa::builtin::Target;
+use sqtt_decode::isa::builtin::IsaVariant;
 
 use crate::common::{lacks, repository};
 use crate::limits;
@@ -33,7 +33,7 @@ fn compare(step: usize) {
     if build(&program).is_none() {
         return lacks("clang++-22 and LLVM 22's headers are not installed");
     }
-    let failures = Target::ALL.par_iter().flat_map(|target| {
+    let failures = IsaVariant::all().into_par_iter().flat_map(|target| {
         let (set, llvm) = (target.instruction_set(), &Reference::new(library, target.gpu()));
         let (mut words, random) = (String::new(), &mut Random(1));
         for (index, (encoding, table)) in set.opcodes().iter().enumerate() {
@@ -48,7 +48,7 @@ fn compare(step: usize) {
                 }
             }
         }
-        let (gpu, input) = (target.gpu().to_string(), folder.path().join(target.name()));
+        let (gpu, input) = (target.gpu().to_string(), folder.path().join(target.name));
         fs::write(&input, words).unwrap();
         let output = Command::new(&program).arg(&gpu).stdin(File::open(input).unwrap()).output();
         let described = String::from_utf8(output.unwrap().stdout).unwrap();
