@@ -73,7 +73,7 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
         let run = Box::new(move || library.decode(workload));
         measurements.push(Measurement { name: name.into(), heap_bytes: None, run });
     }
-    for command in ["summary", "whatif", "export"] {
+    for command in ["summary", "explain", "whatif", "export"] {
         for jobs in [1, 2] {
             let job = program::Job { command, capture, out, jobs };
             let (name, heap_bytes) = (format!("{command} --jobs {jobs}"), job.peak_heap()?);
@@ -111,6 +111,8 @@ fn print_table(measurements: &[Measurement], times: &[Duration], has_peer: bool,
             cell(name.ends_with("--jobs 2").then(|| times[index - 1].div_duration_f64(time)), 2);
         let heap = cell(heap_bytes.map(|bytes| bytes as f64 / f64::from(1 << 20)), 0);
         let each = cell((count > 0).then(|| seconds * 1e9 / count as f64), 1);
-        println!("{name:18}{seconds:>9.3}{each:>16}{of_peer:>9}{of_summary:>11}{speed_up:>10}{heap:>10}");
+        println!(
+            "{name:18}{seconds:>9.3}{each:>16}{of_peer:>9}{of_summary:>11}{speed_up:>10}{heap:>10}"
+        );
     }
 }

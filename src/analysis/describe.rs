@@ -52,6 +52,9 @@ pub(crate) fn quoted(word: &str) -> String {
 
 /// What an analysis found in one dispatch, in words.
 pub trait Describe: Sized {
+    /// Whether instructions that were not matched to code are left out of the answer.
+    const NEEDS_CODE: bool = true;
+
     /// Writes what stands below the dispatch's heading.
     fn describe(answer: &Answer<Self>, document: &mut Document, view: &View);
 
@@ -62,21 +65,32 @@ pub trait Describe: Sized {
 
     /// Writes all dispatches: by default, a section for each of those that took longest.
     fn describe_all(report: &Report<Self>, document: &mut Document, view: &View) {
-        let mut shown: Vec<_> = report.dispatches.iter().collect();
-        shown
-            .sort_by_key(|answer| Reverse((answer.coverage.elapsed_cycles, answer.found.weight())));
-        shown.truncate(if view.all { usize::MAX } else { SHOWN_DISPATCHES });
-        for answer in &shown {
-            dispatch_heading(document, &answer.coverage);
-            let only = (report.dispatches.len() > 1).then_some(&answer.coverage);
-            let selection =
-                only.map_or(view.selection.clone(), |only| only.narrowing(view.selection.clone()));
-            Self::describe(answer, document, &View { selection, ..view.clone() });
+        describe_longest(report, document, view);
+    }
+}
+
+/// Writes a section for each of the dispatches that took longest.
+pub(crate) fn describe_longest<T: Describe>(
+    report: &Report<T>,
+    document: &mut Document,
+    view: &View,
+) {
+    let mut shown: Vec<_> = report.dispatches.iter().collect();
+    shown.sort_by_key(|answer| Reverse((answer.coverage.elapsed_cycles, answer.found.weight())));
+    shown.truncate(if view.all { usize::MAX } else { SHOWN_DISPATCHES });
+    for answer in &shown {
+        dispatch_title(document, &answer.coverage);
+        if T::NEEDS_CODE {
+            unmatched_remark(document, &answer.coverage);
         }
-        if let more @ 1.. = report.dispatches.len() - shown.len() {
-            let more = counted(more as u64, "shorter dispatch");
-            document.gap().line(Tone::Muted, &format!("Left out: {more} (--dispatch N, --all)."));
-        }
+        let only = (report.dispatches.len() > 1).then_some(&answer.coverage);
+        let selection =
+            only.map_or(view.selection.clone(), |only| only.narrowing(view.selection.clone()));
+        T::describe(answer, document, &View { selection, ..view.clone() });
+    }
+    if let more @ 1.. = report.dispatches.len() - shown.len() {
+        let more = counted(more as u64, "shorter dispatch");
+        document.gap().line(Tone::Muted, &format!("Left out: {more} (--dispatch N, --all)."));
     }
 }
 
@@ -90,6 +104,11 @@ impl<T: Describe> Report<T> {
 }
 
 pub(crate) fn dispatch_heading(document: &mut Document, coverage: &Coverage) {
+    dispatch_title(document, coverage);
+    unmatched_remark(document, coverage);
+}
+
+fn dispatch_title(document: &mut Document, coverage: &Coverage) {
     if coverage.dispatch == NO_DISPATCH && coverage.untraced_launches > 0 {
         document.heading("Samples without a dispatch");
         return;
@@ -106,6 +125,9 @@ pub(crate) fn dispatch_heading(document: &mut Document, coverage: &Coverage) {
     };
     let gpu = if gpu == UNKNOWN_GPU { String::new() } else { format!(" on {gpu}") };
     document.heading(&format!("Dispatch {dispatch}{others}: {kernels}{gpu}, {waves}"));
+}
+
+fn unmatched_remark(document: &mut Document, coverage: &Coverage) {
     if coverage.stitched < coverage.instructions {
         let matched = percent_of(coverage.stitched, coverage.instructions);
         let text = format!("Only the {matched} of instructions that were matched to code count.");

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::breakdown::{Executed, address_range};
 use super::cycle_classes::{Cycles, ratio};
+use super::distribution::{Distribution, Percentiles};
 use super::site::source_line;
 use super::spread::{Moments, Spread};
 use crate::code::{InstructionId, Program};
@@ -59,6 +60,8 @@ pub struct LoopProfile {
     pub steady_iteration: Option<f64>,
     /// The mean cycles of the last of several.
     pub last_iteration: Option<f64>,
+    /// The cycles of single iterations. Null with only totals.
+    pub iteration: Option<Percentiles>,
     /// How each wave's own cycles per iteration vary.
     pub spread: Option<Spread>,
     /// The instructions that were executed in it, apart from those of functions that it calls.
@@ -111,7 +114,10 @@ pub(crate) struct Scratch {
 
 /// The sums over the waves of one kernel, by loop.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct LoopSums(BTreeMap<usize, Sums>);
+pub(crate) struct LoopSums {
+    sums: BTreeMap<usize, Sums>,
+    iterations: BTreeMap<usize, Distribution>,
+}
 
 impl LoopSums {
     pub fn add_wave(&mut self, wave: &Wave, walker: &LoopWalker, scratch: &mut Scratch) {
@@ -127,13 +133,17 @@ impl LoopSums {
             let phase = &mut sums.phases[iteration.phase()];
             *phase =
                 (phase.0 + 1, phase.1.saturating_add((iteration.end - iteration.begin) as u64));
+            self.iterations
+                .entry(iteration.of_loop)
+                .or_default()
+                .add((iteration.end - iteration.begin) as u64);
             sums.epilogue = lifetime(wave) - since_launch(iteration.end);
         });
         for number in entered.drain(..) {
             let mut sums = std::mem::take(&mut sums[number]);
             let (iterations, cycles) = sums.total();
             sums.per_wave.add(cycles.saturating_mul(PARTS) / iterations);
-            self.0.entry(number).or_default().merge(&sums);
+            self.sums.entry(number).or_default().merge(&sums);
         }
     }
 
@@ -156,18 +166,25 @@ impl LoopSums {
             if !latches.is_empty() && first.cost.hits != arrivals {
                 let phases = [(0, 0), (first.cost.hits, cycles), (0, 0)];
                 let waves_of_totals = Some(kernel.waves);
-                self.0.insert(number, Sums { phases, waves_of_totals, ..Sums::default() });
+                self.sums.insert(number, Sums { phases, waves_of_totals, ..Sums::default() });
             }
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        other.0.iter().for_each(|(&number, sums)| self.0.entry(number).or_default().merge(sums));
+        other
+            .sums
+            .iter()
+            .for_each(|(&number, sums)| self.sums.entry(number).or_default().merge(sums));
+        other
+            .iterations
+            .iter()
+            .for_each(|(&number, all)| self.iterations.entry(number).or_default().merge(all));
     }
 
     /// Whether a loop ran more than once on some entry. Compilers leave cycles that never do.
     pub fn repeated(&self, number: usize) -> bool {
-        self.0
+        self.sums
             .get(&number)
             .is_some_and(|sums| sums.phases[2].0 > 0 || sums.waves_of_totals.is_some())
     }
@@ -192,7 +209,7 @@ impl LoopSums {
             .collect();
 
         let profile = |(number, body): (usize, Vec<&Executed>)| {
-            let (sums, header) = (&self.0[&number], flow.loops[number].header);
+            let (sums, header) = (&self.sums[&number], flow.loops[number].header);
             let (iterations, wave_cycles) = sums.total();
             let has_waves = sums.waves_of_totals.is_none();
             let mean = |(count, cycles)| (count > 0 && has_waves).then(|| ratio(cycles, count));
@@ -229,6 +246,7 @@ impl LoopSums {
                 first_iteration: mean(sums.phases[0]),
                 steady_iteration: mean(sums.phases[1]),
                 last_iteration: mean(sums.phases[2]),
+                iteration: self.iterations.get(&number).and_then(Distribution::percentiles),
                 spread: sums.per_wave.spread(PARTS),
                 instructions: body.iter().map(|row| row.hits).sum(),
                 cycles,

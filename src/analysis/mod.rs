@@ -7,9 +7,12 @@ pub(crate) mod breakdown;
 pub(crate) mod busy_time;
 pub(crate) mod clock_alignment;
 pub(crate) mod describe;
+pub(crate) mod distribution;
+pub(crate) mod findings;
 pub(crate) mod loop_profile;
 pub(crate) mod marker_table;
 pub(crate) mod markers;
+pub(crate) mod measure;
 pub(crate) mod pass;
 pub(crate) mod phases;
 pub(crate) mod profile;
@@ -29,7 +32,9 @@ pub mod list;
 
 pub use cycle_classes::{CycleClass, Cycles};
 pub use describe::{Describe, View};
+pub use distribution::Percentiles;
 pub use loop_profile::LoopProfile;
+pub use measure::{Pipe, WaveFilter};
 pub use pass::Analysis;
 pub use profile::{InstructionProfile, Profile, SlowestWave};
 pub use site::Site;
@@ -43,10 +48,12 @@ pub use crate::pipeline::{Answer, Coverage, Report};
 use crate::pipeline::{Capture, Selection, Trace};
 
 // The module, and the type behind its `--json`. With `, card` before the semicolon, the HTML page
-// shows its text too. The page has views of its own for the first five.
+// shows its text too. The page has views of its own for `summary` and from `hotspots` to `regions`.
 registry::analyses! {
     /// Say whether a capture can be trusted, and where each kernel's cycles go
     summary => Report<summary::Summary>;
+    /// Say why each kernel is slow, what to change, and what that would gain
+    explain => Report<explain::Explanations>;
     /// Rank instructions, opcodes, source lines, functions or blocks by their cycles or PC samples
     hotspots => Report<hotspots::Hotspots>;
     /// Show which loads each costly wait blocks on, and how much earlier they were issued
@@ -55,6 +62,20 @@ registry::analyses! {
     loops => loops::LoopsReport;
     /// Measure the time in the scopes that s_ttracedata markers name
     regions => Report<regions::Regions>;
+    /// List the main loop with each instruction's cycles, source lines and findings
+    annotate => Report<annotate::Listings>;
+    /// Draw one typical iteration of one workgroup as text, with a row for each wave
+    timeline => Report<timeline::Timelines>;
+    /// Show which wave each barrier waits for, and what that wave was doing
+    barriers => Report<barriers::Barriers>;
+    /// Divide the workgroups' critical paths by class, instruction and source line
+    critical => Report<critical::CriticalPaths>;
+    /// Compare each hot loop with the cycles that each pipe alone would need
+    floors => Report<floors::Floors>;
+    /// Measure each load's latency, and the bytes moved and in flight
+    memory => Report<memory::Memory>;
+    /// Show how busy the CUs are, and how full the last round of workgroups is
+    tail => Report<tail::Tails>;
     /// Predict what a change would gain. With no edit, show what limits each kernel
     whatif => Report<whatif::WhatIf>;
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::breakdown::{Breakdown, Executed, Steps, address_range};
 use super::cycle_classes::{CycleClass, Cycles, ratio};
+use super::distribution::{Distribution, Percentiles};
 use super::loop_profile::{LoopProfile, LoopSums, Scratch};
 use super::site::Site;
 use super::spread::{Moments, Spread};
@@ -41,6 +42,8 @@ pub struct Profile {
     pub wave_cycles: u64,
     /// How the lifetimes of those that finished vary. Null if none did.
     pub wave_time: Option<Spread>,
+    /// The median and the 90th percentile of those lifetimes.
+    pub wave_time_percentiles: Option<Percentiles>,
     /// `wave_cycles` by class.
     pub cycles: Cycles,
     /// The lowest and the highest address that they executed.
@@ -114,6 +117,7 @@ struct KernelSums {
     waves: u64,
     waves_cut: u64,
     finished: Moments,
+    lifetimes: Distribution,
     slowest: Option<SlowestWave>,
 }
 
@@ -140,6 +144,7 @@ impl ProfileSums {
             sums.waves += other.waves;
             sums.waves_cut += other.waves_cut;
             sums.finished.merge(&other.finished);
+            sums.lifetimes.merge(&other.lifetimes);
             sums.slowest = sums.slowest.max(other.slowest);
         }
     }
@@ -171,6 +176,7 @@ impl<'p> ProfileTables<'p> {
             let (cycles, engine, begin) = (lifetime(wave), wave.engine(), wave.begin());
             let (simd, slot) = (wave.location().simd, wave.location().slot);
             kernel.finished.add(cycles);
+            kernel.lifetimes.add(cycles);
             kernel.slowest =
                 kernel.slowest.max(Some(SlowestWave { cycles, engine, simd, slot, begin }));
         }
@@ -237,6 +243,7 @@ impl<'p> ProfileTables<'p> {
                 waves: sums.waves,
                 wave_cycles,
                 wave_time: sums.finished.spread(1),
+                wave_time_percentiles: sums.lifetimes.percentiles(),
                 cycles,
                 addresses: address_range(program, &executed),
                 loops: sums.loops.profiles((program, self.gpu, flow), &executed, wave_cycles),

@@ -26,12 +26,14 @@ cfg_if::cfg_if! {
     }
 }
 
-use std::io;
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::analysis::explain::CAUSES;
+use crate::document::Document;
 use crate::error::Error;
 
 /// Decodes AMD GPU thread traces (ATT, SQTT), with no ROCm and no GPU.
@@ -80,6 +82,15 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let threads = cli.jobs.map_or(cores, |jobs| jobs.get().min(cores.max(MOST_THREADS)));
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
     match cli.command {
+        Command::Analysis(crate::analysis::Command::explain { options, .. })
+            if options.cause.is_some() =>
+        {
+            let mut document = Document::default();
+            let named = CAUSES.iter().filter(|cause| Some(cause.id) == options.cause.as_deref());
+            named.for_each(|cause| cause.describe(&mut document));
+            anstream::stdout().lock().write_all(document.to_ansi().as_bytes())?;
+            Ok(ExitCode::SUCCESS)
+        }
         Command::Analysis(command) => command.run(),
         Command::Diff(args) => diff::run(args),
         Command::Completions(args) => completions::run(args),

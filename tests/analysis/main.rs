@@ -3,13 +3,16 @@
 #[macro_use]
 extern crate sqtt_testing as common;
 
+mod causes;
 mod classes;
 mod diff;
+mod explain;
 mod exports;
 mod hotspots;
 mod library;
 mod loops;
 mod measured;
+mod measurements;
 mod occupancy;
 mod output;
 mod real;

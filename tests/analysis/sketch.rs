@@ -95,6 +95,7 @@ impl Sketch {
                 }
                 Class::Smem => 0,
                 Class::Vmem => 2,
+                Class::Flat => 14,
                 Class::Lds => 6,
                 Class::Valu if text.starts_with("v_mfma") => 28,
                 Class::Valu => 5,

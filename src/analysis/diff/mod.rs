@@ -13,6 +13,7 @@
 //! ```
 
 pub(crate) mod alignment;
+pub(crate) mod changes;
 pub(crate) mod comparison;
 pub(crate) mod kernel_pairs;
 pub(crate) mod launches;
@@ -34,6 +35,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::pipeline::{Capture, Report, SCHEMA_VERSION, Selection, Takes};
 
+pub use changes::{ChangedFigure, Changes};
 pub use comparison::{ClassChange, Comparison, InstructionChange, InstructionCost, LoopDiff};
 pub use launches::{Condition, Difference};
 pub use noise::{Change, NoiseSource};
@@ -82,6 +84,8 @@ pub struct KernelDiff {
     pub is_repeat: bool,
     /// How the two runs differ apart from their code.
     pub differences: Vec<Difference>,
+    /// What changed in resources, instructions, bytes, floors and findings.
+    pub changes: Changes,
     /// What changed in the traced waves of this launch.
     #[serde(flatten)]
     pub comparison: Comparison,
@@ -191,6 +195,7 @@ pub(crate) fn compare(
             launches: elapsed.launches,
             is_repeat: elapsed.is_repeat,
             differences: launches::differences(runs),
+            changes: Changes::new(runs),
             comparison: Comparison::new(pair.map(|k| &k.1), runs.map(Run::workgroup_noise)),
         }
     };

@@ -8,10 +8,11 @@ use super::comparison::WorkgroupNoise;
 use super::noise::Noise;
 use crate::analysis::cycle_classes::Cycles;
 use crate::analysis::describe::is_routine;
+use crate::analysis::findings::{Bound, Finding};
 use crate::analysis::profile::Profile;
 use crate::analysis::summary::occupancy_limit::Resources;
 use crate::analysis::summary::residency::Achieved;
-use crate::analysis::summary::{KernelSummary, Summary};
+use crate::analysis::summary::{KernelSummary, Summary, Work};
 use crate::diagnostic::{Code, Diagnostic, Severity, StoredDiagnostic};
 use crate::error::{Error, Result};
 use crate::input::{Blob, starts_json};
@@ -53,6 +54,13 @@ pub struct Run {
     /// What it needs.
     #[serde(skip)]
     pub resources: Resources,
+    /// What bounds it. A baseline of an earlier release has neither this nor the next two.
+    #[serde(skip)]
+    pub(crate) bound: Option<Bound>,
+    #[serde(skip)]
+    pub(crate) findings: Vec<Finding>,
+    #[serde(skip)]
+    pub(crate) work: Option<Work>,
     /// The codes of the dispatch's diagnostics that report lost or unmatched data.
     pub losses: Vec<String>,
     /// Its waves' cycles by class.
@@ -109,6 +117,10 @@ struct StoredKernel {
     #[serde(default)]
     resources: Resources,
     occupancy: Option<Achieved>,
+    bound: Option<Bound>,
+    #[serde(default)]
+    findings: Vec<Finding>,
+    work: Option<Work>,
 }
 
 /// Whether a loss costs waves or their time, unlike one that costs only code or samples.
@@ -258,8 +270,14 @@ impl Runs {
                 is_unnumbered,
                 ..Run::default()
             };
-            for KernelSummary { profile, resources, occupancy, .. } in kernels {
-                side.add(&run, StoredKernel { profile, resources, occupancy });
+            for KernelSummary { profile, resources, occupancy, bound, findings, work, .. } in
+                kernels
+            {
+                let bound = Some(bound);
+                side.add(
+                    &run,
+                    StoredKernel { profile, resources, occupancy, bound, findings, work },
+                );
             }
         }
         side
@@ -329,11 +347,21 @@ impl Runs {
     fn add(
         &mut self,
         dispatch: &Run,
-        StoredKernel { profile, resources, occupancy }: StoredKernel,
+        StoredKernel { profile, resources, occupancy, bound, findings, work }: StoredKernel,
     ) {
         if profile.waves > 0 || profile.name.is_some() && occupancy.is_some() {
             let (name, waves, cycles) = (profile.name.clone(), profile.waves, profile.cycles);
-            let run = Run { name, waves, cycles, resources, occupancy, ..dispatch.clone() };
+            let run = Run {
+                name,
+                waves,
+                cycles,
+                resources,
+                occupancy,
+                bound,
+                findings,
+                work,
+                ..dispatch.clone()
+            };
             self.kernels.push((run, profile));
         }
     }

@@ -252,6 +252,7 @@ pub(crate) fn kernel_facts(document: &mut Document, kernel: &KernelDiff, all: bo
         ),
     }
     classes(document, "Per wave", &comparison.classes, least_per_wave(kernel, all));
+    kernel.changes.describe(document);
 }
 
 fn write_kernel(document: &mut Document, kernel: &KernelDiff, view: &View) {

@@ -13,17 +13,23 @@ pub(crate) mod hidden;
 pub(crate) mod ranking;
 mod text;
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use self::hidden::{HiddenCycles, MatrixWork, SimdOverlap};
 use self::ranking::Known;
 use super::describe::View;
+use super::measure::{
+    ByWorkgroup, Collector, Measurement, PathSums, SamplePlan, WaveFilter, WaveTimer,
+};
 use super::pass::Analysis;
 use super::thread_sums::ThreadSums;
 use crate::error::Result;
 use crate::instruction_sums::Costs;
 use crate::model::{Batch, Wave};
 use crate::pipeline::{Coverage, Takes, Trace, Untraced};
+use crate::units::Pc;
 
 pub use ranking::{Figures, Hotspot, Hotspots, ListedInstruction};
 
@@ -60,6 +66,8 @@ pub enum Ranking {
     Total,
     /// The part of the SIMDs' time that it takes.
     Exposed,
+    /// The cycles on the critical paths of the workgroups.
+    Critical,
     /// The total, with that of the code that was inlined there.
     Inclusive,
     /// The cycles in which it was held up.
@@ -98,8 +106,8 @@ pub struct Options {
 
 impl Analysis for Options {
     type Shared<'t> = CostSums<'t>;
-    type Engine<'s> = SimdOverlap<'s>;
-    type Partial = HiddenCycles;
+    type Engine<'s> = (SimdOverlap<'s>, Option<(&'s Paths<'s>, ByWorkgroup<PathSums>)>);
+    type Partial = (HiddenCycles, BTreeMap<Option<Pc>, PathSums>);
     type Answer = Hotspots;
 
     const TAKES: Takes = Takes { untraced: Untraced::Sampled, totals: true };
@@ -110,14 +118,17 @@ impl Analysis for Options {
 
     fn prepare<'t>(&self, trace: &'t Trace<'t>) -> Result<CostSums<'t>> {
         let matrix = MatrixWork::new(trace.program(), trace.gpu());
-        Ok(CostSums { trace, matrix, thread_sums: ThreadSums::default() })
+        let timer = || WaveTimer::new(trace.program(), trace.gpu(), WaveFilter::default());
+        let paths = (self.sort == Ranking::Critical).then(|| (timer(), SamplePlan::new([])));
+        Ok(CostSums { trace, matrix, paths, thread_sums: ThreadSums::default() })
     }
 
-    fn begin<'s>(&self, sums: &'s CostSums<'_>, _: u32) -> SimdOverlap<'s> {
-        SimdOverlap::new(&sums.matrix)
+    fn begin<'s>(&self, sums: &'s CostSums<'_>, engine: u32) -> Self::Engine<'s> {
+        let paths = sums.paths.as_ref().map(|paths| (paths, ByWorkgroup::new(&paths.0, engine)));
+        (SimdOverlap::new(&sums.matrix), paths)
     }
 
-    fn add(&self, sums: &CostSums<'_>, overlap: &mut SimdOverlap<'_>, batch: &Batch) {
+    fn add(&self, sums: &CostSums<'_>, (overlap, paths): &mut Self::Engine<'_>, batch: &Batch) {
         let counts = |wave: &Wave| sums.trace.selects(wave.entry());
         sums.thread_sums.add(&batch.waves, |costs, wave| {
             if counts(wave) {
@@ -125,32 +136,48 @@ impl Analysis for Options {
             }
         });
         overlap.add(batch, counts);
+        if let Some(((timer, plan), workgroups)) = paths {
+            workgroups.add(timer, plan, batch);
+        }
     }
 
-    fn end(&self, overlap: SimdOverlap<'_>) -> HiddenCycles {
-        overlap.finish()
+    fn end(&self, (overlap, paths): Self::Engine<'_>) -> Self::Partial {
+        let paths = paths.map(|((timer, plan), workgroups)| workgroups.end(timer, plan));
+        (overlap.finish(), paths.unwrap_or_default())
     }
 
-    fn finish(&self, sums: CostSums<'_>, engines: Vec<HiddenCycles>, _: &Coverage) -> Hotspots {
+    fn finish(&self, sums: CostSums<'_>, engines: Vec<Self::Partial>, _: &Coverage) -> Hotspots {
         sums.ranker(engines)(self)
     }
 }
+
+type Paths<'t> = (WaveTimer<'t>, SamplePlan);
 
 /// Adds up the cost of each instruction.
 #[doc(hidden)]
 pub struct CostSums<'a> {
     trace: &'a Trace<'a>,
     matrix: MatrixWork,
+    /// Only if the critical path is asked for, since that takes twice as long.
+    paths: Option<Paths<'a>>,
     thread_sums: ThreadSums<Option<Costs>>,
 }
 
 impl<'a> CostSums<'a> {
     /// Ranks the costs in any number of ways.
-    pub(crate) fn ranker(self, engines: Vec<HiddenCycles>) -> impl Fn(&Options) -> Hotspots + 'a {
+    pub(crate) fn ranker(
+        self,
+        engines: Vec<<Options as Analysis>::Partial>,
+    ) -> impl Fn(&Options) -> Hotspots + 'a {
         let (program, samples) = (self.trace.program(), self.trace.samples());
         let (mut costs, mut hidden) = (Costs::new(program), HiddenCycles::default());
         self.thread_sums.into_sums().flatten().for_each(|other| costs.merge(&other));
-        engines.into_iter().for_each(|engine| hidden.merge(engine));
+        let mut path = self.paths.map(|_| PathSums::default());
+        for (of_engine, kernels) in engines {
+            hidden.merge(of_engine);
+            let selected = kernels.iter().filter(|(entry, _)| self.trace.selects(**entry));
+            selected.for_each(|(_, sums)| path.iter_mut().for_each(|path| path.merge(sums)));
+        }
         let totals = self.trace.totals();
         let kernels = totals.iter().flat_map(|totals| &totals.kernels);
         for kernel in kernels.filter(|kernel| self.trace.selects(Some(kernel.entry))) {
@@ -158,7 +185,7 @@ impl<'a> CostSums<'a> {
         }
         move |options| {
             let known = match totals {
-                None => Known::Waves(&hidden),
+                None => Known::Waves(&hidden, path.as_ref()),
                 Some(totals) if totals.have_stalls => Known::Totals,
                 Some(_) => Known::Latencies,
             };

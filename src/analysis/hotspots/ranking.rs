@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::hidden::HiddenCycles;
 use super::{Grouping, Options, Ranking};
 use crate::analysis::cycle_classes::ratio;
+use crate::analysis::measure::PathSums;
 use crate::analysis::site::Site;
 use crate::code::{InstructionId, Program, short_name};
 use crate::control_flow::ControlFlow;
@@ -16,8 +17,8 @@ use crate::instruction_sums::{Cost, Costs, SampleCounts, Samples};
 /// What is known besides each instruction's hits and latency.
 #[derive(Clone, Copy, Debug)]
 pub enum Known<'a> {
-    /// The waves, and so which cycles other work hides.
-    Waves(&'a HiddenCycles),
+    /// The waves, and so which cycles other work hides, and the critical paths if asked for.
+    Waves(&'a HiddenCycles, Option<&'a PathSums>),
     /// The totals of stalls and idle cycles.
     Totals,
     /// Nothing.
@@ -42,6 +43,9 @@ pub struct Figures {
     pub hidden: Option<u64>,
     /// Its part of the SIMDs' time. A cycle in which several waves wait is shared among them.
     pub exposed: Option<u64>,
+    /// Its cycles on the critical paths. Absent unless hotspots are ranked by that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub critical: Option<u64>,
     /// The PC samples, from all CUs. Absent if there are none.
     #[serde(skip_serializing_if = "SampleCounts::is_empty")]
     pub samples: SampleCounts,
@@ -58,6 +62,7 @@ impl Default for Figures {
             idle,
             hidden,
             exposed,
+            critical: None,
             samples: SampleCounts::default(),
         }
     }
@@ -75,6 +80,7 @@ impl Figures {
         add_known(&mut self.idle, other.idle);
         add_known(&mut self.hidden, other.hidden);
         add_known(&mut self.exposed, other.exposed);
+        self.critical = other.critical.map(|more| more.saturating_add(self.critical.unwrap_or(0)));
         self.samples.add(&other.samples);
     }
 }
@@ -146,6 +152,7 @@ impl Ranking {
         match self {
             Self::Total => figures.total,
             Self::Exposed => figures.exposed.unwrap_or(0),
+            Self::Critical => figures.critical.unwrap_or(0),
             Self::Inclusive => inclusive,
             Self::Stall => figures.stall.unwrap_or(0),
             Self::Latency => figures.latency,
@@ -207,7 +214,7 @@ impl Hotspots {
             let Cost { hits, latency, stall, idle } = costs[id];
             let total = latency.saturating_add(idle);
             let (hidden, exposed) = match known {
-                Known::Waves(cycles) => {
+                Known::Waves(cycles, _) => {
                     let (hidden, exposed) = cycles.of(id);
                     (Some(hidden.min(total)), Some(exposed.min(total.saturating_sub(hidden))))
                 }
@@ -215,15 +222,23 @@ impl Hotspots {
             };
             let [stall, idle] =
                 [stall, idle].map(|cycles| (!matches!(known, Known::Latencies)).then_some(cycles));
+            let critical = match known {
+                Known::Waves(_, Some(path)) => {
+                    Some(path.instructions.get(id).map_or(0, |on_path| on_path.total()))
+                }
+                _ => None,
+            };
             let samples = samples.of(id);
-            Figures { hits, total, latency, stall, idle, hidden, exposed, samples }
+            Figures { hits, total, latency, stall, idle, hidden, exposed, critical, samples }
         };
         let is_only_sampled =
             !samples.overall.is_empty() && program.ids().all(|id| costs[id].hits == 0);
         let sort = match sort {
             _ if is_only_sampled => Ranking::Samples,
             Ranking::Samples if samples.overall.is_empty() => Ranking::Total,
-            Ranking::Exposed if !matches!(known, Known::Waves(_)) => Ranking::Total,
+            Ranking::Exposed | Ranking::Critical if !matches!(known, Known::Waves(..)) => {
+                Ranking::Total
+            }
             Ranking::Stall | Ranking::Idle if matches!(known, Known::Latencies) => Ranking::Total,
             asked => asked,
         };
@@ -287,7 +302,7 @@ impl Hotspots {
             by,
             sort,
             overall,
-            hidden_is_partial: matches!(known, Known::Waves(hidden) if hidden.is_partial),
+            hidden_is_partial: matches!(known, Known::Waves(hidden, _) if hidden.is_partial),
             hotspots_omitted: groups.len().saturating_sub(most) as u64,
             hotspots: groups.into_iter().take(most).map(hotspot).collect(),
         }

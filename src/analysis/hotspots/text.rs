@@ -47,7 +47,7 @@ fn write(document: &mut Document, Answer { found, .. }: &Answer<Hotspots>) {
 
     let noun = if found.by == Grouping::Source { "source line".into() } else { name_of(found.by) };
     let mut table = Table::new(&format!(
-        ">share|>inclusive|>total|>runs|>each|>latency|>stall|>idle|>exposed|>samples|<mostly|\
+        ">critical|>share|>inclusive|>total|>runs|>each|>latency|>stall|>idle|>exposed|>samples|<mostly|\
          <address|<{noun}|<source"
     ));
     let has_inlining = found.hotspots.iter().any(|spot| spot.inclusive != spot.figures.total);
@@ -102,7 +102,9 @@ fn cells(spot: &Hotspot, found: &Hotspots, has_inlining: bool) -> Vec<Cell> {
     };
     let is_placed = matches!(found.by, Grouping::Instruction | Grouping::Block);
     let traced = |text| Cell::from(only(spot.executions > 0, text));
+    let critical = spot.figures.critical.zip(found.overall.critical);
     let mut cells = row![
+        critical.map(|(own, all)| percent_of(own, all)).unwrap_or_default(),
         percent(spot.share),
         only(has_inlining, percent_of(spot.inclusive, found.overall.total)),
         traced(number(total)),

@@ -18,6 +18,7 @@ use self::cover::{LoopCover, LoopCycles};
 use super::cycle_classes::ratio;
 use super::describe::{Describe, View, dispatch_heading};
 use super::loop_profile::LoopProfile;
+use super::measure::percentiles;
 use super::pass::Analysis;
 use super::profile::{KernelProfiles, Profiled, Profiles};
 use super::wording::{self, efficiency, mean, number, per, percent};
@@ -250,6 +251,10 @@ pub(crate) fn describe(document: &mut Document, row: &LoopRow, name_kernel: bool
     let phases = [profile.first_iteration, profile.steady_iteration, profile.last_iteration];
     text.extend(entries.map(|_| format!("; {}", wording::phases(phases))));
     document.fact("Cycles", Tone::Plain, &text);
+    profile
+        .iteration
+        .iter()
+        .for_each(|each| document.fact("Each", Tone::Plain, &percentiles(each)));
     document.fact(
         "Spent on",
         Tone::Plain,

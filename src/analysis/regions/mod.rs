@@ -129,8 +129,9 @@ pub(crate) fn write_kernel(document: &mut Document, kernel: &KernelRegions) {
         document.remark(Tone::Caution, text);
     }
 
-    let mut table =
-        Table::new("<region|>share|>self|>times per wave|>cycles each|>min|>max|>unclosed|<source");
+    let mut table = Table::new(
+        "<region|>share|>self|>times per wave|>cycles each|>min|>median|>90%|>max|>unclosed|<source",
+    );
     for region in &kernel.regions {
         let Region { depth, count, cycles, self_cycles, spread, cut, .. } = *region;
         let timed = |text: String| if region.is_point { String::new() } else { text };
@@ -143,6 +144,8 @@ pub(crate) fn write_kernel(document: &mut Document, kernel: &KernelRegions) {
             per(count, waves),
             timed(spread.map_or_else(|| per(cycles, count), |spread| mean(spread.mean))),
             spread.map(|spread| mean(spread.min)).unwrap_or_default(),
+            region.percentiles.map(|lengths| number(lengths.median)).unwrap_or_default(),
+            region.percentiles.map(|lengths| number(lengths.p90)).unwrap_or_default(),
             spread.map(|spread| mean(spread.max)).unwrap_or_default(),
             Cell::new(Tone::Caution, if cut > 0 { number(cut) } else { String::new() }),
             Cell::new(Tone::Muted, wording::source(innermost)),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::analysis::cycle_classes::ratio;
+use crate::analysis::distribution::{Distribution, Percentiles};
 use crate::analysis::marker_table::MarkerTable;
 use crate::analysis::scopes::{Marked, Scope, Sender};
 use crate::analysis::spread::{Moments, Spread};
@@ -63,14 +64,17 @@ pub struct Region {
     pub share: f64,
     /// How the lengths of the scopes that were closed vary.
     pub spread: Option<Spread>,
+    /// The median and the 90th percentile of those lengths.
+    pub percentiles: Option<Percentiles>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Sums {
     count: u64,
     cycles: u64,
     inner_cycles: u64,
     closed: Moments,
+    lengths: Distribution,
 }
 
 impl Sums {
@@ -79,6 +83,7 @@ impl Sums {
         self.cycles = self.cycles.saturating_add(other.cycles);
         self.inner_cycles = self.inner_cycles.saturating_add(other.inner_cycles);
         self.closed.merge(&other.closed);
+        self.lengths.merge(&other.lengths);
     }
 }
 
@@ -126,6 +131,7 @@ impl RegionSums {
             Sums { count: 1, cycles: end.abs_diff(begin), inner_cycles, ..Sums::default() };
         if !is_cut && last & POINT == 0 {
             sums.closed.add(sums.cycles);
+            sums.lengths.add(sums.cycles);
         }
         self.path.clear();
         self.path.extend(parents.iter().chain([&last]));
@@ -182,6 +188,7 @@ impl RegionSums {
                 self_cycles: sums.cycles.saturating_sub(sums.inner_cycles),
                 share: ratio(sums.cycles, kernel.wave_cycles),
                 spread: sums.closed.spread(1),
+                percentiles: sums.lengths.percentiles(),
             }
         };
         let regions: Vec<Region> = paths.into_iter().map(region).collect();

@@ -12,27 +12,32 @@
 pub(crate) mod largest_costs;
 pub(crate) mod measured;
 pub(crate) mod occupancy_limit;
+pub(crate) mod pass;
 pub(crate) mod residency;
+pub(crate) mod tail;
 pub(crate) mod target_cu;
 pub(crate) mod text;
 pub(crate) mod valu_time;
+pub(crate) mod work;
 
 use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 
 use self::occupancy_limit::wave_slots;
+use self::pass::{Found, analysis_by_workgroup};
 use self::residency::Residency;
 use self::target_cu::{CuLaunches, TargetCu};
 use self::valu_time::{MatrixInstructions, ValuTime};
-use super::pass::Analysis;
-use super::profile::{KernelProfiles, Profile, Profiled, Profiles, SlowestWave};
-use crate::analysis::cycle_classes::Cycles;
-use crate::error::Result;
+use super::findings::{Bound, Diagnosis, Finding, Kernel};
+use super::loops::cover::LoopCycles;
+use super::measure::{EngineSample, Sharing, WaveFilter};
+use super::profile::{Profile, Profiled, Profiles, SlowestWave};
+use crate::analysis::cycle_classes::{Cycles, ratio};
 use crate::input::Profiler;
 use crate::instruction_sums::SampleCounts;
 use crate::model::Batch;
-use crate::pipeline::{Coverage, Takes, Trace, Untraced};
+use crate::pipeline::{Coverage, Trace, Untraced};
 use crate::units::Pc;
 use crate::wave::CounterSample;
 
@@ -40,6 +45,8 @@ pub use largest_costs::{LargestCost, PipeUse};
 pub use measured::CounterFigures;
 pub use occupancy_limit::{Limiter, Resources};
 pub use residency::Achieved;
+pub use tail::Tail;
+pub use work::{InstructionMix, Work};
 
 /// The summary of one dispatch.
 #[derive(Clone, Debug, Serialize)]
@@ -115,6 +122,64 @@ pub struct KernelSummary {
     pub slowest_wave: Option<SlowestWave>,
     /// The three classes that can cost a SIMD the most time.
     pub largest_costs: Vec<LargestCost>,
+    /// What bounds it.
+    pub bound: Bound,
+    /// Whether its busiest pipe is so busy that only less work for that pipe can gain much.
+    pub is_at_floor: bool,
+    /// The findings of `explain` that touch a tenth of its time. Their gains are not predicted here.
+    pub findings: Vec<Finding>,
+    /// Its main loop's instructions, bytes and floors. Null without code.
+    pub work: Option<Work>,
+    #[serde(skip)]
+    pub(crate) context: KernelContext,
+}
+
+/// What the measurements and the findings need of the whole trace, beside a kernel's summary.
+#[derive(Clone, Debug)]
+pub(crate) struct KernelContext {
+    pub entry: Option<Pc>,
+    pub tail: Option<Tail>,
+    pub sharing: Sharing,
+    /// None if those of an opcode are unknown.
+    pub matrix_cycles: Option<u64>,
+    pub valu_cycles: u64,
+    /// By loop header, the waves of a SIMD that were in the loop at once.
+    waves_in_loop: BTreeMap<Pc, f64>,
+}
+
+impl KernelContext {
+    fn new(
+        trace: &Trace<'_>,
+        (entry, kernel): &(Option<Pc>, Profiled),
+        residency: &Residency,
+        loops: &[LoopCycles],
+        valu_cycles: u64,
+    ) -> Self {
+        let (entry, profile) = (*entry, &kernel.profile);
+        let simd_cycles = residency.traced_simd_cycles(entry).unwrap_or(0);
+        let waves_per_simd = ratio(profile.wave_cycles, simd_cycles).max(1.0);
+        let cus = f64::from(trace.program().family().target().cus_per_unit);
+        let waves_per_cu = (residency.waves_per_traced_unit(entry) / cus).max(waves_per_simd);
+        let waves_in_loop = profile.loops.iter().map(|one| {
+            let covered = loops.iter().filter_map(|engine| engine.get(&(entry, one.pc()))).sum();
+            (one.pc(), ratio(one.wave_cycles, covered).max(1.0))
+        });
+        Self {
+            entry,
+            tail: residency.tail(entry),
+            sharing: Sharing { waves_per_simd, waves_per_cu },
+            matrix_cycles: kernel.matrix_cycles,
+            valu_cycles,
+            waves_in_loop: waves_in_loop.collect(),
+        }
+    }
+
+    /// How many waves were in a loop at once. A CU's SIMDs are taken to be there together.
+    pub fn sharing_in(&self, header: Pc) -> Sharing {
+        let Sharing { waves_per_simd, waves_per_cu } = self.sharing;
+        let in_loop = self.waves_in_loop.get(&header).copied().unwrap_or(waves_per_simd);
+        Sharing { waves_per_simd: in_loop, waves_per_cu: waves_per_cu * in_loop / waves_per_simd }
+    }
 }
 
 fn as_integer_if_whole<S: Serializer>(number: &Option<f64>, out: S) -> Result<S::Ok, S::Error> {
@@ -147,50 +212,25 @@ pub struct Options {
     pub unabridged: bool,
 }
 
-impl Analysis for Options {
-    type Shared<'t> = (KernelProfiles<'t>, MatrixInstructions);
-    type Engine<'s> = EngineFigures;
-    type Partial = EngineFigures;
-    type Answer = Summary;
+analysis_by_workgroup!(EngineSample => Summary, Takes { untraced: Untraced::All, totals: true });
 
-    const TAKES: Takes = Takes { untraced: Untraced::All, totals: true };
-
-    fn prepare<'t>(&self, trace: &'t Trace<'t>) -> Result<Self::Shared<'t>> {
-        Ok((KernelProfiles::new(trace), MatrixInstructions::new(trace.program())))
+impl Options {
+    fn filter(&self) -> WaveFilter {
+        WaveFilter::default()
     }
 
-    fn begin(&self, _: &Self::Shared<'_>, engine: u32) -> EngineFigures {
-        EngineFigures { cus: CuLaunches::new(engine), ..EngineFigures::default() }
-    }
-
-    fn add(
-        &self,
-        (profiles, matrix): &Self::Shared<'_>,
-        figures: &mut EngineFigures,
-        batch: &Batch,
-    ) {
-        profiles.add(batch);
-        figures.valu.add(batch, matrix);
-        figures.residency.add(batch);
-        figures.cus.add(batch);
-        let counts = batch.records.counters.iter().flat_map(CounterSample::indexed_counts);
-        figures.count(counts.map(|(index, count)| (index, count.into())));
-    }
-
-    fn end(&self, mut figures: EngineFigures) -> EngineFigures {
-        figures.valu.finish();
-        EngineFigures { residency: figures.residency.finish(), ..figures }
-    }
-
-    fn finish(
-        &self,
-        (profiles, _): Self::Shared<'_>,
-        engines: Vec<EngineFigures>,
-        coverage: &Coverage,
-    ) -> Summary {
-        let mut summary = Summary::new(profiles.trace, profiles.profiles(), engines, coverage);
-        if !self.unabridged {
-            summary.kernels.iter_mut().for_each(|kernel| kernel.profile.abridge());
+    /// Predictions would take longer than all the rest, so they are left to `explain`.
+    fn answer(&self, Found { timer, mut summary, collected }: Found<'_, EngineSample>) -> Summary {
+        for whole in &mut summary.kernels {
+            let kernel = Kernel::new(&timer, whole, &collected);
+            let diagnosis = Diagnosis::of(&kernel);
+            let ([findings, _], work) = (diagnosis.findings(&kernel, None), Work::of(&kernel));
+            (whole.bound, whole.is_at_floor) = (diagnosis.bound, diagnosis.is_at_floor);
+            (whole.findings, whole.work) = (findings, work);
+            if !self.unabridged {
+                whole.profile.abridge();
+                whole.findings.iter_mut().for_each(|f| f.addresses.truncate(f.instructions.len()));
+            }
         }
         summary
     }
@@ -198,8 +238,7 @@ impl Analysis for Options {
 
 /// What a summary takes from a shader engine besides its traced waves.
 #[derive(Debug, Default)]
-#[doc(hidden)]
-pub struct EngineFigures {
+struct EngineFigures {
     residency: Residency,
     cus: CuLaunches,
     valu: ValuTime,
@@ -209,6 +248,23 @@ pub struct EngineFigures {
 }
 
 impl EngineFigures {
+    fn new(engine: u32) -> Self {
+        Self { cus: CuLaunches::new(engine), ..Self::default() }
+    }
+
+    fn add(&mut self, batch: &Batch, matrix: &MatrixInstructions) {
+        self.valu.add(batch, matrix);
+        self.residency.add(batch);
+        self.cus.add(batch);
+        let counts = batch.records.counters.iter().flat_map(CounterSample::indexed_counts);
+        self.count(counts.map(|(index, count)| (index, count.into())));
+    }
+
+    fn finish(mut self) -> Self {
+        self.valu.finish();
+        Self { residency: self.residency.finish(), ..self }
+    }
+
     fn merged(mut self, other: Self) -> Self {
         self.residency.merge(other.residency);
         self.count(other.totals.into_iter());
@@ -225,6 +281,7 @@ impl Summary {
         trace: &Trace<'_>,
         profiles: Profiles,
         mut engines: Vec<EngineFigures>,
+        loops: &[LoopCycles],
         coverage: &Coverage,
     ) -> Self {
         let gpu = trace.gpu();
@@ -261,8 +318,10 @@ impl Summary {
             counters: CounterFigures::of(counts.map(|(name, value)| (&**name, *value))),
             trace_counters: trace_counters(trace, totals),
         };
-        for (entry, profiled) in profiles {
-            let valu_cycles = valu.iter().map(|engine| engine.of(entry)).sum();
+        for kernel in profiles {
+            let valu_cycles = valu.iter().map(|engine| engine.of(kernel.0)).sum();
+            let context = KernelContext::new(trace, &kernel, &residency, loops, valu_cycles);
+            let (entry, profiled) = kernel;
             let pipes = residency
                 .traced_simd_cycles(entry)
                 .map(|cycles| PipeUse::new(profiled.matrix_cycles, valu_cycles, cycles));
@@ -290,6 +349,11 @@ impl Summary {
                 pipes,
                 slowest_wave: slowest,
                 largest_costs: largest_costs::largest_costs(costs, pipes),
+                bound: Bound::Unknown,
+                is_at_floor: false,
+                findings: Vec::new(),
+                work: None,
+                context,
             });
         }
         summary.kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.cost()));

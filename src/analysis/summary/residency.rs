@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::occupancy_limit::{Limiter, OccupancyLimit, SIMDS_PER_UNIT};
+use super::tail::{Launched, Tail, UnitTimes};
 use crate::analysis::cycle_classes::ratio;
 use crate::analysis::spread::{Moments, Spread};
 use crate::model::Batch;
@@ -70,6 +71,7 @@ struct Kernel {
     /// A wave started after another had ended, so it may have had to wait for room.
     refilled: bool,
     launch: Option<Launch>,
+    unit_times: UnitTimes,
 }
 
 /// Follows one shader engine, and is then merged with the others.
@@ -196,6 +198,16 @@ impl Residency {
         (limit.map(per_simd), limiter)
     }
 
+    /// How busy the kernel at `entry` kept the units, if it launched a wave.
+    pub fn tail(&self, entry: Option<Pc>) -> Option<Tail> {
+        self.launched(entry)?.unit_times.tail()
+    }
+
+    /// How many waves of the kernel at `entry` a traced unit held on average, while it held any.
+    pub fn waves_per_traced_unit(&self, entry: Option<Pc>) -> f64 {
+        self.launched(entry).map_or(0.0, |kernel| kernel.unit_times.waves_per_traced_unit())
+    }
+
     /// The registers that were programmed for the first launch of the kernel at `entry`.
     pub fn launch(&self, entry: Option<Pc>) -> Option<&Launch> {
         self.kernels.get(&entry)?.launch.as_ref()
@@ -232,6 +244,8 @@ impl Kernel {
 
         let unit = self.simds.entry(location.cu).or_default();
         let others: usize = unit.iter().map(|simd| simd.starts.len()).sum();
+        self.unit_times.advance(location.cu, time, others);
+        self.unit_times.launches += u64::from(start && !is_running);
         let simd = &mut unit[usize::from(location.simd) % SIMDS_PER_UNIT as usize];
         self.wave_cycles = self.wave_cycles.saturating_add(simd.advance(time));
         let held = simd.starts.iter().position(|held| held.0 == location.slot);
@@ -251,6 +265,13 @@ impl Kernel {
     }
 
     fn finish(&mut self, traced_simds: &BTreeSet<(u8, u8)>) {
+        let launched = Launched {
+            waves: self.launched,
+            peak_per_unit: self.peak_per_unit,
+            elapsed: self.elapsed,
+            end: self.now,
+        };
+        self.unit_times.finish(&launched, |cu| traced_simds.iter().any(|traced| traced.0 == cu));
         for (cu, simds) in std::mem::take(&mut self.simds) {
             self.units += 1;
             for (number, mut simd) in (0..).zip(simds) {
@@ -279,6 +300,7 @@ impl Kernel {
         self.elapsed_by_engine.extend(other.elapsed_by_engine);
         self.lifetimes.merge(&other.lifetimes);
         self.refilled |= other.refilled;
+        self.unit_times.merge(&other.unit_times);
         self.launch = self.launch.or(other.launch);
     }
 }

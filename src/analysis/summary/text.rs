@@ -21,6 +21,7 @@ use crate::pipeline::{Answer, Coverage, Report};
 /// How many kernels are shown in full, and how many in the list of all.
 const DETAILED_KERNELS: usize = 2;
 const LISTED_KERNELS: usize = 12;
+const SHOWN_FINDINGS: usize = 3;
 /// More engines than this are only counted.
 const LISTED_ENGINES: usize = 4;
 /// How many are shown of those that have only samples or counters.
@@ -86,21 +87,21 @@ fn overview(document: &mut Document, kernels: &[(&Answer<Summary>, &KernelSummar
     document.heading(&format!("{}, longest first", counted(kernels.len() as u64, "kernel")));
     let mut table =
         Table::new(">dispatch|<kernel|>elapsed|>waves|>cycles each|<largest cost|<lost");
-    for (Answer { coverage, .. }, KernelSummary { profile, occupancy, largest_costs, .. }) in
-        kernels.iter().take(most)
+    for (
+        Answer { coverage, .. },
+        KernelSummary { profile, occupancy, largest_costs, findings, .. },
+    ) in kernels.iter().take(most)
     {
-        let largest = largest_costs.first();
+        let of_class = |cost: &LargestCost| (class_name(cost.class), cost.simd_share);
+        let largest = findings.first().map(|finding| (&*finding.cause, finding.share));
+        let largest = largest.or(largest_costs.first().map(of_class));
         table.push(row![
             coverage.name(),
             wording::cut(&kernel_name(profile.name.as_deref()), 44),
             occupancy.as_ref().map_or("-".into(), |achieved| number(achieved.elapsed_cycles)),
             number(profile.waves),
             if profile.waves > 0 { per(profile.wave_cycles, profile.waves) } else { "-".into() },
-            largest.map_or("".into(), |f| format!(
-                "{} {}",
-                class_name(f.class),
-                percent(f.simd_share)
-            )),
+            largest.map_or("".into(), |(name, share)| format!("{name} {}", percent(share))),
             Cell::new(Tone::Bad, coverage.losses().join(", ")),
         ]);
     }
@@ -232,6 +233,10 @@ pub(crate) fn facts(document: &mut Document, kernel: &KernelSummary, dispatch: &
             text +=
                 &format!(" {varies}, from {min} to {max} (SE {engine}, SIMD {simd}, slot {slot})");
         }
+        if let Some(all) = profile.wave_time_percentiles.filter(|all| all.min < all.max) {
+            text +=
+                &format!("; median {}, 90th percentile {}", number(all.median), number(all.p90));
+        }
         document.fact("Wave time", Tone::Plain, &text);
     }
     if let Some(main) = main_loop(&profile.loops) {
@@ -344,6 +349,24 @@ fn classes(document: &mut Document, profile: &Profile) {
 
 pub(crate) fn findings(document: &mut Document, kernel: &KernelSummary, capture: &str) {
     document.heading("Largest costs");
+    if kernel.is_at_floor {
+        let verdict = kernel.bound.verdict(true, &kernel.findings);
+        verdict.iter().for_each(|verdict| document.remark(Tone::Good, verdict));
+    }
+    for (rank, finding) in (1..).zip(kernel.findings.iter().take(SHOWN_FINDINGS)) {
+        document
+            .item(rank, &format!("{} [{}]. {}", finding.title, finding.cause, finding.evidence));
+    }
+    if kernel.findings.is_empty() {
+        costliest_classes(document, kernel, capture);
+    } else {
+        document.note("For remedies, and for the gains by which findings are finally ranked:");
+        document.command(&format!("sqtt explain {capture}"));
+    }
+}
+
+/// With no known cause, the classes of cycles show where to look.
+fn costliest_classes(document: &mut Document, kernel: &KernelSummary, capture: &str) {
     for (rank, finding) in kernel.largest_costs.iter().enumerate() {
         let (what, command) = explain(finding.class);
         let (share, of_simd) = (percent(finding.share), percent(finding.simd_share));

@@ -112,6 +112,10 @@ pub struct WaitRow {
     pub share: f64,
     /// The cycles of the longest execution.
     pub longest: u64,
+    /// The median of its executions' cycles.
+    pub median: u64,
+    /// Their 90th percentile.
+    pub p90: u64,
     /// Its mean cycles in the first iteration after its loop was entered.
     pub first_iteration: Option<f64>,
     /// Its mean cycles in iterations that are neither first nor last.
@@ -237,7 +241,9 @@ impl WaitTracer<'_> {
             hits: all.count,
             cycles: all.sum,
             share: ratio(all.sum, wave_cycles),
-            longest: wait.longest,
+            longest: wait.cycles.percentiles().map_or(0, |all| all.max),
+            median: wait.cycles.percentile(50),
+            p90: wait.cycles.percentile(90),
             first_iteration: mean_in(0),
             steady_iteration: mean_in(1),
             last_iteration: mean_in(2),
@@ -298,9 +304,11 @@ fn write_wait(document: &mut Document, wait: &WaitRow, blockers: usize) {
     let title = format!("{}: {} of wave time", wording::site(&wait.site), percent(wait.share));
     document.heading(&title);
     let mut text = format!(
-        "{} of {} cycles, {} at most",
+        "{} of {} cycles (median {}, 90th percentile {}), {} at most",
         counted(wait.hits, "run"),
         per(wait.cycles, wait.hits),
+        number(wait.median),
+        number(wait.p90),
         number(wait.longest)
     );
     if let Some(header) = wait.in_loop {

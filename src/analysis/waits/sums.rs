@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::activity::{Activity, Memory};
+use crate::analysis::distribution::Distribution;
 use crate::analysis::wait_links::WaitLinker;
 use crate::code::{InstructionId, Program};
 use crate::iterations::{LoopWalker, Walk};
@@ -41,7 +42,7 @@ pub(crate) struct SourceSums {
 pub(crate) struct Wait {
     /// Its cycles in first, steady and last iterations, and outside of loops.
     pub phases: [Tally; 4],
-    pub longest: u64,
+    pub cycles: Distribution,
     pub sources: BTreeMap<InstructionId, SourceSums>,
 }
 
@@ -60,7 +61,7 @@ impl WaitSums {
         for (id, other) in other.waits {
             let wait = self.waits.entry(id).or_default();
             wait.phases.iter_mut().zip(other.phases).for_each(|(sum, other)| sum.merge(other));
-            wait.longest = wait.longest.max(other.longest);
+            wait.cycles.merge(&other.cycles);
             for (id, other) in other.sources {
                 let source = wait.sources.entry(id).or_default();
                 source.lead.merge(other.lead);
@@ -119,7 +120,7 @@ impl<'p> WaitTracer<'p> {
             let (wait, starts) = (sums.waits.entry(id).or_default(), starts_around(id));
             let phase = begun(starts, index).checked_sub(1).map_or(3, |current| starts[current].1);
             wait.phases[phase].add(cycles_of(index));
-            wait.longest = wait.longest.max(cycles_of(index));
+            wait.cycles.add(cycles_of(index));
         }
 
         // A wait ends when the last operation that it needs is done: the newest of the slowest kind.

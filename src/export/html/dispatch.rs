@@ -6,7 +6,6 @@ use std::sync::atomic::AtomicU16;
 use super::HtmlOptions;
 use super::blobs::BlobStore;
 use super::engine::{Recorded, Recorder, Shared};
-use crate::analysis::hotspots::hidden::{HiddenCycles, SimdOverlap};
 use crate::analysis::hotspots::ranking::{Hotspot, Hotspots};
 use crate::analysis::hotspots::{self, CostSums, Grouping};
 use crate::analysis::loops::LoopRow;
@@ -66,8 +65,9 @@ impl Timeline {
 
 impl Analysis for Timeline {
     type Shared<'t> = (Shared<'t>, CostSums<'t>);
-    type Engine<'s> = (Recorder<'s>, (ScopeTracker<'s>, RegionSums), SimdOverlap<'s>);
-    type Partial = (Recorded, RegionSums, HiddenCycles);
+    type Engine<'s> =
+        (Recorder<'s>, (ScopeTracker<'s>, RegionSums), <hotspots::Options as Analysis>::Engine<'s>);
+    type Partial = (Recorded, RegionSums, <hotspots::Options as Analysis>::Partial);
     type Answer = Drawn;
 
     fn prepare<'t>(&'t self, trace: &'t Trace<'t>) -> Result<Self::Shared<'t>> {

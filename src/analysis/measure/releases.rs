@@ -1,0 +1,43 @@
+//! The releases of a workgroup's barriers, and which wave each one waited for.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::by_workgroup::Group;
+use super::timed_wave::TimedWave;
+use sqtt_decode::workgroups::{BarrierVisit, Member};
+
+/// One wave at one release.
+#[derive(Clone, Debug)]
+pub(crate) struct Arrival<'g> {
+    /// The wave's position in its workgroup.
+    pub member: usize,
+    pub wave: &'g TimedWave,
+    pub visit: BarrierVisit,
+    /// The wave's steps since its previous barrier.
+    pub approach: Range<usize>,
+}
+
+/// The waves at a workgroup's barrier with this `number`, in the order of their arrival.
+pub(crate) fn arrivals(group: &Group, number: usize) -> Vec<Arrival<'_>> {
+    let mut arrivals = Vec::new();
+    for (member, Member { barriers, data: wave, .. }) in group.members.iter().enumerate() {
+        if let Some(&visit) = barriers.get(number).filter(|at| at.execution < wave.steps.len()) {
+            let since = number.checked_sub(1).map_or(0, |before| barriers[before].execution + 1);
+            arrivals.push(Arrival {
+                member,
+                wave,
+                visit,
+                approach: since.min(visit.execution)..visit.execution,
+            });
+        }
+    }
+    // Of waves that arrive in the same cycle, the one in the lowest SIMD and slot counts as last.
+    arrivals.sort_by_key(|one| (one.visit.arrival, Reverse(group.members[one.member].location)));
+    arrivals
+}
+
+/// The arrivals at each of a workgroup's releases. None is empty.
+pub(crate) fn releases(group: &Group) -> impl Iterator<Item = Vec<Arrival<'_>>> {
+    (0..).map(|number| arrivals(group, number)).take_while(|arrivals| !arrivals.is_empty())
+}

@@ -1,0 +1,39 @@
+//! The words that the measurements share.
+
+use crate::analysis::describe::View;
+use crate::analysis::distribution::Percentiles;
+use crate::analysis::wording::{kernel_name, number};
+use crate::diagnostic::counted;
+use crate::document::{Document, Tone};
+
+const SHOWN_KERNELS: usize = 2;
+
+pub(crate) fn percentiles(Percentiles { median, p90, .. }: &Percentiles) -> String {
+    format!("{} cycles in the median, {} at the 90th percentile", number(*median), number(*p90))
+}
+
+/// Names a kernel, unless it is its dispatch's only one, which the heading above has named.
+pub(crate) fn kernel_heading(document: &mut Document, symbol: Option<&str>, kernels: usize) {
+    if kernels > 1 {
+        document.heading(&kernel_name(symbol));
+    }
+}
+
+/// Writes the first of `kernels`, and says what is left out or why there is none.
+pub(crate) fn kernel_sections<K>(
+    document: &mut Document,
+    view: &View,
+    kernels: &[K],
+    write: impl Fn(&mut Document, &K),
+) {
+    let shown = if view.all { usize::MAX } else { SHOWN_KERNELS };
+    kernels.iter().take(shown).for_each(|kernel| write(document, kernel));
+    if kernels.is_empty() {
+        let text =
+            "Nothing to show: no traced wave or iteration is selected, or the code is missing.";
+        document.remark(Tone::Plain, text);
+    } else if let more @ 1.. = kernels.len().saturating_sub(shown) {
+        let more = counted(more as u64, "shorter kernel");
+        document.gap().note(&format!("Left out: {more} (--kernel REGEX, --all)."));
+    }
+}
