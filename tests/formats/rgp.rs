@@ -18,6 +18,14 @@ fn assert_reads_back(bench: &Bench, capture: &Path, flags: &str) {
     let [mut direct, mut back] = ["direct", "back"].map(|folder| bench.files(folder));
     for files in [&mut direct, &mut back] {
         files.remove("manifest.json");
+        // A loss names the file that was read, so only its code can be the same.
+        for (_, bytes) in files.iter_mut().filter(|file| file.0.ends_with("filenames.json")) {
+            let mut index: serde_json::Value = serde_json::from_slice(bytes).unwrap();
+            for loss in index["provenance"]["losses"].as_array_mut().unwrap() {
+                *loss = loss["code"].take();
+            }
+            *bytes = index.to_string().into();
+        }
     }
     assert_eq!(Vec::from_iter(direct.keys()), Vec::from_iter(back.keys()), "{capture:?}");
     assert!(direct.keys().any(|name| name.contains("_wv0")), "{capture:?} has no wave");
