@@ -21,6 +21,9 @@ const LEAST_CAPACITY: f32 = 16_384.0;
 /// Stalls that take less of the sample's time say too little about the capacity.
 const LEAST_STALLED: f64 = 0.02;
 
+/// Where more operations overtake, the memory is taken not to keep the order between waves.
+const MOST_OVERTAKING: f64 = 0.1;
+
 /// What the trace says about one memory operation.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Access {
@@ -55,6 +58,7 @@ pub(crate) struct Accesses {
     pub vector: Vec<u32>,
     /// The bytes in flight at which vector memory instructions stalled, if they did.
     pub capacity: Option<f32>,
+    pub answers_in_order: bool,
     pub hardware: Hardware,
 }
 
@@ -92,7 +96,8 @@ impl Accesses {
                 }
             }));
         }
-        let mut accesses = Self { all, vector: Vec::new(), capacity: None, hardware };
+        let mut accesses =
+            Self { all, vector: Vec::new(), capacity: None, answers_in_order: true, hardware };
         for pipe in [Pipe::Lds, Pipe::Vmem] {
             let mut replay = PipeReplay::default();
             for issue in issues.on(pipe).flatten() {
@@ -119,6 +124,7 @@ impl Accesses {
                 }
             }
         }
+        accesses.answers_in_order = accesses.overtaking() <= MOST_OVERTAKING;
         accesses.pass_bounds_back();
         accesses.capacity = accesses.find_capacity(observed);
         if let Some(capacity) = accesses.capacity {
@@ -128,8 +134,19 @@ impl Accesses {
         accesses
     }
 
-    /// The vector cache answers in order, so an operation is done when any later operation is.
+    /// The part of the operations with exact times that ended clearly before the one before did.
+    fn overtaking(&self) -> f64 {
+        let exact = self.vector.iter().filter(|&&number| self.is_exact(number));
+        let ends: Vec<f64> = exact.map(|&number| self.all[number as usize].done_by).collect();
+        let overtakes = |ends: &&[f64]| self.is_long((ends[0] - ends[1]) as f32);
+        ends.windows(2).filter(overtakes).count() as f64 / ends.len().max(1) as f64
+    }
+
+    /// If the vector cache answers in order, an operation is done when any later operation is.
     fn pass_bounds_back(&mut self) {
+        if !self.answers_in_order {
+            return;
+        }
         for pair in self.vector.windows(2).rev() {
             let later = self.all[pair[1] as usize];
             let is_exact = self.is_exact(pair[0]);
@@ -147,7 +164,7 @@ impl Accesses {
     /// The capacity is at most what may have been in flight at a long stall, and at least what was
     /// surely in flight at any time.
     fn find_capacity(&mut self, observed: &Observed) -> Option<f32> {
-        let (mut in_flight, mut at_stalls, mut stalled) = (InFlight::default(), Vec::new(), 0.0);
+        let (mut in_flight, mut at_stalls, mut stalled) = (InFlight::new(false), Vec::new(), 0.0);
         for &number in &self.vector {
             let access = &mut self.all[number as usize];
             in_flight.advance_to(access.issue);

@@ -11,18 +11,19 @@ use sqtt_decode::units::Pc;
 use crate::hardware::Hardware;
 use crate::listing::{Line, Listing, Place};
 
-/// What issues an instruction. The first three belong to a SIMD, and the others to a CU.
+/// What issues an instruction. The first four belong to a SIMD, and the others to a CU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pipe {
     Matrix,
     Valu,
     Scalar,
+    Branch,
     Lds,
     Vmem,
 }
 
 impl Pipe {
-    pub const COUNT: usize = 5;
+    pub const COUNT: usize = 6;
 
     pub fn is_shared_by_simds(self) -> bool {
         matches!(self, Self::Lds | Self::Vmem)
@@ -34,7 +35,7 @@ impl Pipe {
         match self {
             Self::Matrix => [StallMatrix, IssueMatrix],
             Self::Valu => [StallValu, IssueValu],
-            Self::Scalar => [StallScalar, IssueScalar],
+            Self::Scalar | Self::Branch => [StallScalar, IssueScalar],
             Self::Lds => [StallLds, IssueLds],
             Self::Vmem => [StallVmem, IssueVmem],
         }
@@ -151,6 +152,7 @@ fn kind_of(instruction: &Instruction) -> Kind {
         _ if facts.class == Class::Silent => Kind::Silent,
         Activity::Matrix => Kind::Compute(Pipe::Matrix),
         Activity::Valu => Kind::Compute(Pipe::Valu),
+        Activity::Scalar if facts.class == Class::Branch => Kind::Compute(Pipe::Branch),
         Activity::Scalar => on(Pipe::Scalar),
         Activity::Vmem => on(Pipe::Vmem),
         Activity::Lds => on(Pipe::Lds),

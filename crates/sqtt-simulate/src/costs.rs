@@ -6,6 +6,8 @@
 
 use std::collections::HashMap;
 
+use sqtt_decode::isa::{Access, Operation, Space};
+
 use crate::code::{Code, Kind, Pipe, Site};
 use crate::edit::parse_number;
 use crate::hardware::Hardware;
@@ -198,9 +200,19 @@ impl Costs {
         Cost {
             gap: sums.gap.get().unwrap_or(0.0),
             stall: sums.stall.get().unwrap_or(0.0),
-            hold: sums.hold.get().or_else(|| self.pause(site)).unwrap_or(self.issue_cycles),
+            hold: sums.hold.get().or_else(|| self.pause(site)).unwrap_or_else(|| self.turns(site)),
             occupancy: occupancy.unwrap_or(self.issue_cycles),
         }
+    }
+
+    /// An LDS instruction takes a turn for its address, and a turn for each dword that it sends.
+    fn turns(&self, site: &Site) -> f32 {
+        let sends =
+            |access: &Access| access.space == Space::Lds && access.operation != Operation::Load;
+        let dwords = Access::from_text(&site.text)
+            .filter(sends)
+            .map_or(0, |access| access.bytes.div_ceil(4));
+        self.issue_cycles * (1 + dwords) as f32
     }
 
     /// The cycles that an `s_nop` or an `s_sleep` asks for.

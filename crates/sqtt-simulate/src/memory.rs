@@ -14,6 +14,8 @@ pub(crate) struct MemorySystem {
     pub curve: Curve,
     /// With more bytes in flight, no further operation is issued.
     pub capacity: f32,
+    /// Whether operations of different waves also complete in the order of their issue.
+    pub answers_in_order: bool,
     /// For each measured operation, its time over the curve's, which keeps the real spread of
     /// latencies. For LDS and scalar memory, its time in cycles.
     pub factors: Vec<f32>,
@@ -41,10 +43,11 @@ impl Curve {
     }
 }
 
-/// The vector memory operations in flight, which complete in order.
+/// The vector memory operations in flight.
 #[derive(Debug, Default)]
 pub(crate) struct InFlight {
-    /// When each is done, and its bytes.
+    answers_in_order: bool,
+    /// When each is done, and its bytes, by rising time.
     operations: VecDeque<(f64, f32)>,
     last_done: f64,
     pub bytes: f32,
@@ -54,12 +57,21 @@ pub(crate) struct InFlight {
 }
 
 impl InFlight {
-    /// Returns when the operation is done, which is not before the earlier operations are.
+    pub fn new(answers_in_order: bool) -> Self {
+        Self { answers_in_order, ..Self::default() }
+    }
+
+    /// Returns when the operation is done, which earlier operations may delay.
     pub fn add(&mut self, done: f64, bytes: f32) -> f64 {
-        self.last_done = self.last_done.max(done);
-        self.operations.push_back((self.last_done, bytes));
         self.bytes += bytes;
-        self.last_done
+        if self.answers_in_order {
+            self.last_done = self.last_done.max(done);
+            self.operations.push_back((self.last_done, bytes));
+            return self.last_done;
+        }
+        let index = self.operations.partition_point(|other| other.0 <= done);
+        self.operations.insert(index, (done, bytes));
+        done
     }
 
     /// The bytes that an operation queues behind, its own included. Other CUs run the same kernel
@@ -75,7 +87,7 @@ impl InFlight {
         self.average_until(time);
     }
 
-    /// Completes the oldest operation, and returns when that is.
+    /// Completes the operation that is done first, and returns when that is.
     pub fn complete_first(&mut self) -> Option<f64> {
         let (done, bytes) = self.operations.pop_front()?;
         self.average_until(done);

@@ -61,6 +61,7 @@ impl Accesses {
         self.curves(&estimates.loads).map(|curve| MemorySystem {
             curve,
             capacity,
+            answers_in_order: self.answers_in_order,
             factors: self.settle(estimates.clone(), curve).factors,
         })
     }
@@ -144,14 +145,16 @@ impl Accesses {
                 1.0,
                 factors,
             );
-            self.smooth(factors);
+            if self.answers_in_order {
+                self.smooth(factors);
+            }
         }
         estimates
     }
 
     /// Replays the measured issues. With no curve yet, each operation takes as long as it can have.
     fn find_loads(&self, Estimates { factors, loads }: &mut Estimates, curve: Option<Curve>) {
-        let mut in_flight = InFlight::default();
+        let mut in_flight = InFlight::new(self.answers_in_order);
         for &number in &self.vector {
             let access = &self.all[number as usize];
             in_flight.advance_to(access.issue);

@@ -27,9 +27,10 @@ const CLASS_TOLERANCE: f64 = 0.10;
 /// Traps and the last records of a wave that was cut off have no instruction.
 const MOST_UNMATCHED: f64 = 0.01;
 
-/// The level of the memory is adjusted this often, or until the error is below the tolerance.
+/// The level of the memory is adjusted this often, or until the error is below the tolerance. The
+/// likeliest memory gives the prediction, and the others only its range.
 const LEVEL_STEPS: usize = 3;
-const LEVEL_TOLERANCE: f64 = 0.015;
+const LEVEL_TOLERANCES: [f64; 3] = [0.005, 0.015, 0.015];
 
 /// The errors of the model on the unchanged kernel, over the sampled waves.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
@@ -138,7 +139,7 @@ impl Model {
         for (index, memory) in memories.iter_mut().enumerate() {
             let unadjusted = memory.curve;
             memory.curve = unadjusted.scaled(level, level);
-            let times = self.fit_level(&costs, memory)?;
+            let times = self.fit_level(&costs, memory, LEVEL_TOLERANCES[index])?;
             self.simulated.push(times);
             // The other memories need about the adjustment of the likeliest.
             if index == 0 {
@@ -151,14 +152,19 @@ impl Model {
 
     /// Scales all times of vector memory until the waves take as long as they did, unless the
     /// waves spend too little time on vector memory for it to be the cause of an error.
-    fn fit_level(&self, costs: &[Cost], memory: &mut MemorySystem) -> Option<Times> {
+    fn fit_level(
+        &self,
+        costs: &[Cost],
+        memory: &mut MemorySystem,
+        tolerance: f64,
+    ) -> Option<Times> {
         use CycleClass::{Exit, StallVmem, WaitVmem};
         let mut times = self.simulate_unchanged(costs, memory)?;
         for _ in 0..LEVEL_STEPS {
             let excess = times.total() - self.measured.total();
             let waiting: f64 =
                 [WaitVmem, StallVmem, Exit].map(|class| times.of(class)).iter().sum();
-            if excess.abs() < LEVEL_TOLERANCE * times.total() || excess.abs() > 2.0 * waiting {
+            if excess.abs() < tolerance * times.total() || excess.abs() > 2.0 * waiting {
                 break;
             }
             // A wait is only the exposed part of a latency, and barriers pass it on.

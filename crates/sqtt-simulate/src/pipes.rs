@@ -6,7 +6,7 @@ use crate::sample::Executed;
 use crate::statistics::quantile;
 
 /// A pipe's queue holds at most this many of its longest instructions.
-const DEEPEST_QUEUE: f64 = 8.0;
+const DEEPEST_QUEUE: f64 = 16.0;
 
 /// An instruction occupies its pipe at most this many times as long as the trace reports.
 const LONGEST_UNREPORTED: f32 = 4.0;

@@ -18,6 +18,9 @@ const EXECUTIONS: usize = 200_000;
 const WAVES: usize = 256;
 /// More iterations of one wave add no accuracy either.
 const EXECUTIONS_OF_A_WAVE: usize = 1 << 15;
+/// Nor do more launches on one engine, or more engines.
+const LAUNCHES: usize = 4;
+const ENGINES: usize = 4;
 /// An engine's kernels share this many executions, but each gets `FEWEST_EXECUTIONS`.
 const EXECUTIONS_OF_ALL_KERNELS: usize = 4 * EXECUTIONS;
 const FEWEST_EXECUTIONS: usize = 2_000;
@@ -69,6 +72,7 @@ struct Gathering {
     workgroups: Vec<Workgroup<Kept>>,
     executions: usize,
     waves: usize,
+    launches: usize,
     /// Only executions that end by this time are kept.
     cutoff: Cycle,
     /// Whether every wave from before the cutoff has been seen.
@@ -79,7 +83,15 @@ struct Gathering {
 impl Default for Gathering {
     fn default() -> Self {
         let (workgroups, totals) = Default::default();
-        Self { workgroups, executions: 0, waves: 0, cutoff: Cycle::MAX, is_complete: false, totals }
+        Self {
+            workgroups,
+            executions: 0,
+            waves: 0,
+            launches: 0,
+            cutoff: Cycle::MAX,
+            is_complete: false,
+            totals,
+        }
     }
 }
 
@@ -104,6 +116,13 @@ impl Sampler {
         for waves in batch.waves.chunk_by(|a, b| a.entry() == b.entry()) {
             let totals = &mut self.kernels.entry(waves[0].entry()).or_default().totals;
             waves.iter().for_each(|wave| totals.add_wave(wave));
+        }
+        for launch in &batch.records.launches {
+            let kernel = self.kernels.entry(launch.entry).or_default();
+            kernel.launches += 1;
+            if kernel.launches > LAUNCHES && kernel.waves >= LAUNCHES {
+                kernel.cutoff = kernel.cutoff.min(launch.time);
+            }
         }
         let starts = batch.records.occupancy.chunk_by(|a, b| a.entry == b.entry);
         let mut entries = (starts.map(|rows| rows[0].entry))
@@ -273,7 +292,8 @@ impl FromIterator<Samples> for Samples {
                 let all = || sample.stretches.iter().chain([&stretch]);
                 let executions: usize = all().map(|stretch| executions_of(stretch)).sum();
                 let waves: usize = all().flatten().map(|workgroup| workgroup.members.len()).sum();
-                if sample.stretches.is_empty() || (executions <= EXECUTIONS && waves <= WAVES) {
+                let has_room = executions <= EXECUTIONS && waves <= WAVES;
+                if sample.stretches.is_empty() || (has_room && sample.stretches.len() < ENGINES) {
                     sample.stretches.push(stretch);
                 }
             }

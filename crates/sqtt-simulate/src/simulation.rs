@@ -175,7 +175,7 @@ pub(crate) fn simulate(scenario: &Scenario<'_>) -> Option<Times> {
         pipes: [PipeState::default(); NO_PIPE + 1],
         curve: scenario.memory.curve.scaled(scenario.scales.latency, scenario.scales.queueing),
         served: [0.0; 4],
-        in_flight: InFlight::default(),
+        in_flight: InFlight::new(scenario.memory.answers_in_order),
         resident: 0,
         last_launch: 0.0,
         released: Vec::new(),
