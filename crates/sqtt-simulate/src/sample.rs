@@ -281,6 +281,13 @@ impl Totals {
     }
 }
 
+impl Samples {
+    /// The entries of the kernels that have traced waves.
+    pub fn entries(&self) -> impl Iterator<Item = Option<Pc>> {
+        self.0.iter().filter(|(_, sample)| sample.totals.executions > 0).map(|(&entry, _)| entry)
+    }
+}
+
 impl FromIterator<Samples> for Samples {
     fn from_iter<I: IntoIterator<Item = Samples>>(engines: I) -> Self {
         let mut merged: BTreeMap<Option<Pc>, Sample> = BTreeMap::new();

@@ -85,10 +85,12 @@ impl Analysis for Options {
 
     fn finish(&self, trace: &Trace<'_>, engines: Vec<Samples>, _: &Coverage) -> WhatIf {
         let samples: Samples = engines.into_iter().collect();
-        let traced: Vec<_> = trace.kernels().filter(|kernel| kernel.traced > 0).collect();
-        let answers = traced.par_iter().map(|kernel| {
-            let mut answer = Kernel { name: kernel.symbol.clone(), ..Kernel::default() };
-            match Model::fit(trace.program(), trace.gpu(), &samples, kernel.entry) {
+        let entries: Vec<_> = samples.entries().filter(|&entry| trace.selects(entry)).collect();
+        let answers = entries.par_iter().map(|&entry| {
+            let kernel = trace.kernels().find(|kernel| kernel.entry == entry);
+            let name = kernel.and_then(|kernel| kernel.symbol.clone());
+            let mut answer = Kernel { name, ..Kernel::default() };
+            match Model::fit(trace.program(), trace.gpu(), &samples, entry) {
                 Ok(model) => self.ask(&model, trace, &mut answer),
                 Err(declined) => answer.decline(&declined),
             }
