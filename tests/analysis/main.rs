@@ -22,6 +22,7 @@ mod sketch;
 mod totals;
 mod verdicts;
 mod waits;
+mod whatif;
 
 use std::ffi::OsStr;
 use std::path::Path;
