@@ -17,9 +17,9 @@ use serde::Serialize;
 use super::cycle_classes::ratio;
 use super::describe::{Describe, View};
 use super::distribution::{Distribution, Percentiles};
-use super::measure::percentiles;
 use super::measure::{
-    Arrival, ByInstruction, ByWorkgroup, Group, Measurement, WaveFilter, WaveTimer, releases, waves,
+    Arrival, ByInstruction, ByWorkgroup, Group, Measurement, WaveFilter, WaveTimer, percentiles,
+    releases, waves,
 };
 use super::summary::pass::{Found, analysis_by_workgroup};
 use super::wording::{self, class_name, mean, number, percent, percent_of};

@@ -16,8 +16,9 @@ use serde::Serialize;
 use super::cycle_classes::ratio;
 use super::describe::{Describe, View};
 use super::distribution::Percentiles;
-use super::measure::{ByWorkgroup, PathSums, Totals, WaveFilter};
-use super::measure::{kernel_heading, kernel_sections, percentiles};
+use super::measure::{
+    ByWorkgroup, ExecutionSums, PathSums, WaveFilter, kernel_heading, kernel_sections, percentiles,
+};
 use super::site::source_line;
 use super::summary::pass::{Found, analysis_by_workgroup};
 use super::wording::{self, class_name, per, percent_of};
@@ -102,14 +103,14 @@ pub struct PathSource {
     pub wave_cycles: u64,
 }
 
-analysis_by_workgroup!(ByWorkgroup<(PathSums, Totals)> => CriticalPaths, Takes::WAVES);
+analysis_by_workgroup!(ByWorkgroup<(PathSums, ExecutionSums)> => CriticalPaths, Takes::WAVES);
 
 impl Options {
     fn filter(&self) -> WaveFilter {
         self.filter.clone()
     }
 
-    fn answer(&self, found: Found<'_, ByWorkgroup<(PathSums, Totals)>>) -> CriticalPaths {
+    fn answer(&self, found: Found<'_, ByWorkgroup<(PathSums, ExecutionSums)>>) -> CriticalPaths {
         let kernels = found.kernels().map(|(kernel, (path, totals))| {
             KernelPath::new(found.timer.program, kernel.profile.name.clone(), path, totals)
         });
@@ -129,7 +130,12 @@ impl Describe for CriticalPaths {
 }
 
 impl KernelPath {
-    fn new(program: &Program, name: Option<String>, path: &PathSums, totals: &Totals) -> Self {
+    fn new(
+        program: &Program,
+        name: Option<String>,
+        path: &PathSums,
+        totals: &ExecutionSums,
+    ) -> Self {
         let (mut instructions, mut sources) = (Vec::new(), BTreeMap::new());
         for (id, row) in totals.instructions.iter() {
             let cycles = path.instructions.get(id).map_or(0, Cycles::total);

@@ -17,8 +17,10 @@ use sqtt_simulate::{Model, Sampler, Samples};
 use super::cycle_classes::Cycles;
 use super::describe::{Describe, View};
 use super::findings::{Diagnosis, Kernel};
-use super::measure::{Collector, EngineSample, Pipe, SamplePlan, WaveFilter, WaveTimer};
-use super::measure::{kernel_heading, kernel_sections};
+use super::measure::{
+    Collector, EngineSample, Pipe, SamplePlan, WaveFilter, WaveTimer, kernel_heading,
+    kernel_sections, sample_note,
+};
 use super::summary::pass::{Found, analysis_by_workgroup};
 use super::summary::{KernelSummary, Limiter, Tail, Work};
 use super::wording::{class_name, mean, number, percent, percent_of};
@@ -261,17 +263,6 @@ impl Explanation {
         }
         notes.iter().for_each(|note| document.note(note));
     }
-}
-
-/// Says that figures rest on a sample, if they do.
-pub(crate) fn sample_note(sampled: u64, traced: u64) -> Option<String> {
-    (0 < sampled && sampled < traced).then(|| {
-        format!(
-            "This rests on a sample of {} of the {} traced waves.",
-            number(sampled),
-            number(traced)
-        )
-    })
 }
 
 impl Describe for Explanations {

@@ -14,8 +14,10 @@ use super::CycleClass;
 use super::cycle_classes::ratio;
 use super::describe::{Describe, View};
 use super::distribution::Percentiles;
-use super::measure::{ByWorkgroup, ChainSums, Pipe, PipeRates, Totals, WaveFilter, WaveTimer};
-use super::measure::{kernel_heading, kernel_sections, percentiles};
+use super::measure::{
+    ByWorkgroup, ChainSums, ExecutionSums, Pipe, PipeRates, WaveFilter, WaveTimer, kernel_heading,
+    kernel_sections, percentiles,
+};
 use super::site::source_line;
 use super::summary::KernelSummary;
 use super::summary::pass::{Found, analysis_by_workgroup};
@@ -92,14 +94,14 @@ pub struct LoopFloors {
     pub chain: Option<f64>,
 }
 
-analysis_by_workgroup!(ByWorkgroup<(Totals, ChainSums)> => Floors, Takes::WAVES);
+analysis_by_workgroup!(ByWorkgroup<(ExecutionSums, ChainSums)> => Floors, Takes::WAVES);
 
 impl Options {
     fn filter(&self) -> WaveFilter {
         self.filter.clone()
     }
 
-    fn answer(&self, found: Found<'_, ByWorkgroup<(Totals, ChainSums)>>) -> Floors {
+    fn answer(&self, found: Found<'_, ByWorkgroup<(ExecutionSums, ChainSums)>>) -> Floors {
         let kernels = found.kernels().map(|(kernel, (totals, chains))| {
             let hot = totals.hot_loops().into_iter();
             let loops = hot.filter_map(|(number, _)| {
@@ -136,7 +138,7 @@ impl LoopFloors {
     pub(crate) fn new(
         timer: &WaveTimer<'_>,
         kernel: &KernelSummary,
-        (totals, chains): (&Totals, &ChainSums),
+        (totals, chains): (&ExecutionSums, &ChainSums),
         number: usize,
     ) -> Option<Self> {
         let (program, flow, iterations) = (timer.program, timer.flow(), totals.iterations(number)?);

@@ -17,8 +17,10 @@ use super::Site;
 use super::cycle_classes::ratio;
 use super::describe::{Describe, View};
 use super::distribution::Percentiles;
-use super::measure::{ByWorkgroup, Executed, LoadSums, PipeRates, Totals, WaveFilter, WaveTimer};
-use super::measure::{kernel_heading, kernel_sections};
+use super::measure::{
+    ByWorkgroup, Executed, ExecutionSums, LoadSums, PipeRates, WaveFilter, WaveTimer,
+    kernel_heading, kernel_sections,
+};
 use super::summary::KernelSummary;
 use super::summary::pass::{Found, analysis_by_workgroup};
 use super::wording::{self, mean, number, percent};
@@ -171,7 +173,7 @@ pub(crate) fn bytes_in_flight(
     program: &Program,
     latencies: &LoadSums,
     rates: &PipeRates,
-    totals: &Totals,
+    totals: &ExecutionSums,
 ) -> f64 {
     let in_flight = latencies.0.iter().filter_map(|(id, row)| {
         let access = Access::from_text(program[id].text())?;
@@ -182,14 +184,14 @@ pub(crate) fn bytes_in_flight(
     in_flight.fold(0.0, |sum, bytes| sum + bytes)
 }
 
-analysis_by_workgroup!(ByWorkgroup<(Totals, LoadSums)> => Memory, Takes::WAVES);
+analysis_by_workgroup!(ByWorkgroup<(ExecutionSums, LoadSums)> => Memory, Takes::WAVES);
 
 impl Options {
     fn filter(&self) -> WaveFilter {
         self.filter.clone()
     }
 
-    fn answer(&self, found: Found<'_, ByWorkgroup<(Totals, LoadSums)>>) -> Memory {
+    fn answer(&self, found: Found<'_, ByWorkgroup<(ExecutionSums, LoadSums)>>) -> Memory {
         let kernels =
             found.kernels().filter(|(_, (totals, _))| totals.instructions.iter().next().is_some());
         Memory {
@@ -213,7 +215,7 @@ impl KernelMemory {
     fn new(
         timer: &WaveTimer<'_>,
         kernel: &KernelSummary,
-        (totals, latencies): &(Totals, LoadSums),
+        (totals, latencies): &(ExecutionSums, LoadSums),
     ) -> Self {
         let (rates, sharing) =
             (&PipeRates::new(timer.target(), kernel.resources.wave_size), kernel.context.sharing);

@@ -14,8 +14,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::describe::{Describe, View};
-use super::measure::WaveFilter;
-use super::measure::kernel_heading;
+use super::measure::{WaveFilter, kernel_heading};
 use super::pass::Analysis;
 use super::summary::Tail;
 use super::summary::residency::Residency;

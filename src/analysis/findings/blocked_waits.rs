@@ -115,6 +115,8 @@ pub(crate) struct BlockedWaits<'a> {
     unclaimed: Vec<BlockedWait<'a>>,
     /// Whether the waits for vector memory were claimed for a saturated memory system.
     pub is_memory_saturated: bool,
+    /// Whether waits were claimed for spills, so that no register is to spare.
+    pub has_spills: bool,
 }
 
 /// The waits that one cause has claimed, costliest first, each with what the cause found there.
@@ -141,7 +143,7 @@ impl<'a> BlockedWaits<'a> {
         }
         let mut waits: Vec<_> = waits.into_values().collect();
         waits.sort_by_key(|wait| Reverse(wait.cycles));
-        Self { unclaimed: waits, is_memory_saturated: false }
+        Self { unclaimed: waits, is_memory_saturated: false, has_spills: false }
     }
 
     /// Takes the waits in which `test` finds something.

@@ -5,16 +5,13 @@ use std::cmp::Reverse;
 
 use crate::analysis::cycle_classes::ratio;
 use crate::analysis::measure::{
-    ByInstruction, Executed, Group, Measurement, PathSums, Pipe, PipeRates, Sample, Sharing, Step,
-    Totals, WaveTimer,
+    ByInstruction, Executed, ExecutionSums, Group, Measurement, PathSums, Pipe, PipeRates, Sample,
+    Sharing, Step, WaveTimer,
 };
 use crate::analysis::summary::KernelSummary;
-use crate::analysis::wording;
-use crate::analysis::{CycleClass, Cycles, Profile, Site};
+use crate::analysis::{CycleClass, Cycles, Profile, Site, wording};
 use crate::code::{Instruction, InstructionId, Program};
-use crate::isa::Access;
-use crate::isa::Registers;
-use crate::isa::fits;
+use crate::isa::{Access, Registers, fits};
 
 static NO_REGISTERS: Registers = Registers { reads: Vec::new(), writes: Vec::new() };
 
@@ -33,7 +30,7 @@ pub(crate) struct Kernel<'a> {
     pub timer: &'a WaveTimer<'a>,
     pub program: &'a Program,
     pub sample: &'a [Group],
-    pub totals: Totals,
+    pub totals: ExecutionSums,
     pub path: PathSums,
     pub rates: PipeRates,
     /// By pipe, the part of the time in which it worked, over the whole trace.
@@ -46,7 +43,7 @@ impl<'a> Kernel<'a> {
         let (program, sharing) = (timer.program, whole.context.sharing);
         let sample = sample.get(&whole.context.entry).map_or(&[][..], Vec::as_slice);
         let (totals, path) =
-            rayon::join(|| Totals::of(timer, sample), || PathSums::of(timer, sample));
+            rayon::join(|| ExecutionSums::of(timer, sample), || PathSums::of(timer, sample));
         let mut operands = ByInstruction::<Operands>::default();
         for (id, _) in totals.instructions.iter() {
             operands.row(id).access = Access::from_text(program[id].text());

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::by_workgroup::{Group, Measurement, waves};
-use super::timed_wave::{Pass, TimedWave, WaveTimer};
+use super::timed_wave::{LoopPass, TimedWave, WaveTimer};
 use crate::analysis::cycle_classes::ratio;
 use crate::isa::{Register, Registers};
 
@@ -21,10 +21,10 @@ pub struct ChainSums(pub BTreeMap<usize, f64>);
 impl Measurement for ChainSums {
     fn add(&mut self, timer: &WaveTimer<'_>, group: &Group) {
         for wave in waves(group) {
-            let mut runs: BTreeMap<usize, Vec<&Pass>> = BTreeMap::new();
+            let mut runs: BTreeMap<usize, Vec<&LoopPass>> = BTreeMap::new();
             for pass in wave.selected_passes().filter(|pass| !self.0.contains_key(&pass.of_loop)) {
                 let run = runs.entry(pass.of_loop).or_default();
-                let follows = |last: &&Pass| !last.is_last;
+                let follows = |last: &&LoopPass| !last.is_last;
                 if run.len() < 2 && !run.last().is_some_and(follows) {
                     run.clear();
                 }
@@ -47,7 +47,7 @@ impl Measurement for ChainSums {
     }
 }
 
-fn cycles_per_iteration(timer: &WaveTimer<'_>, wave: &TimedWave, run: &[&Pass]) -> f64 {
+fn cycles_per_iteration(timer: &WaveTimer<'_>, wave: &TimedWave, run: &[&LoopPass]) -> f64 {
     // Only a load that blocked its wait shows its latency. Any other counts with its issue alone.
     let replayed = run[0].steps.start..run[run.len() - 1].steps.end;
     let blocking = wave.retirements.iter().filter(|retirement| {
@@ -58,7 +58,7 @@ fn cycles_per_iteration(timer: &WaveTimer<'_>, wave: &TimedWave, run: &[&Pass]) 
 
     let mut registers = HashMap::new();
     let mut ready = vec![0; Register::COUNT];
-    let mut replay = |passes: &[&Pass]| {
+    let mut replay = |passes: &[&LoopPass]| {
         for index in passes.iter().flat_map(|pass| pass.steps.clone()) {
             let step = &wave.steps[index];
             let Some(id) = step.id else { continue };

@@ -24,8 +24,8 @@ pub(crate) use pipes::{PipeRates, Sharing};
 pub(crate) use releases::{Arrival, releases};
 pub(crate) use sample::{EngineSample, Sample, SamplePlan};
 pub(crate) use timed_wave::{Retirement, Step, TimedWave, WaveTimer};
-pub(crate) use totals::{Executed, Totals};
+pub(crate) use totals::{Executed, ExecutionSums};
 pub use wave_filter::WaveFilter;
 #[cfg(feature = "cli")]
 pub(crate) use wave_filter::parse_range;
-pub(crate) use wording::{kernel_heading, kernel_sections, percentiles};
+pub(crate) use wording::{kernel_heading, kernel_sections, percentiles, sample_note};

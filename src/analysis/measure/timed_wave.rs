@@ -8,8 +8,7 @@ use std::ops::{Range, RangeInclusive};
 use super::wave_filter::WaveFilter;
 use crate::analysis::CycleClass;
 use crate::analysis::activity::Memory;
-use crate::analysis::phases::Phased;
-use crate::analysis::phases::Phaser;
+use crate::analysis::phases::{Phased, Phaser};
 use crate::analysis::wait_links::WaitLinker;
 use crate::code::{InstructionId, Program};
 use crate::control_flow::ControlFlow;
@@ -58,7 +57,7 @@ impl Step {
 
 /// One pass through a loop's body, inner loops included.
 #[derive(Clone, Debug)]
-pub struct Pass {
+pub struct LoopPass {
     /// Which of [`ControlFlow::loops`].
     pub of_loop: usize,
     pub steps: Range<usize>,
@@ -88,7 +87,7 @@ pub struct TimedWave {
     pub end: Cycle,
     pub steps: Vec<Step>,
     /// In the order in which they end.
-    pub passes: Vec<Pass>,
+    pub passes: Vec<LoopPass>,
     /// In the order of the waits.
     pub retirements: Vec<Retirement>,
     retired: Vec<usize>,
@@ -132,7 +131,7 @@ impl TimedWave {
     }
 
     /// The passes that lie wholly within the selected steps.
-    pub fn selected_passes(&self) -> impl Iterator<Item = &Pass> {
+    pub fn selected_passes(&self) -> impl Iterator<Item = &LoopPass> {
         let Range { start, end } = self.selected;
         self.passes.iter().filter(move |pass| start <= pass.steps.start && pass.steps.end <= end)
     }
@@ -228,7 +227,7 @@ impl<'p> WaveTimer<'p> {
                 let length = steps[first..].partition_point(|step| step.begin < iteration.end);
                 let (of_loop, steps) = (iteration.of_loop, first..first + length);
                 let (is_first, is_last) = (iteration.is_first, iteration.is_last);
-                passes.push(Pass { of_loop, steps, is_first, is_last });
+                passes.push(LoopPass { of_loop, steps, is_first, is_last });
             }
         });
     }

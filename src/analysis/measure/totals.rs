@@ -28,7 +28,7 @@ pub struct Executed {
 
 /// The sums over one kernel.
 #[derive(Clone, Debug, Default)]
-pub struct Totals {
+pub struct ExecutionSums {
     pub workgroups: u64,
     pub waves: u64,
     pub cycles: Cycles,
@@ -37,7 +37,7 @@ pub struct Totals {
     loops: BTreeMap<usize, (Distribution, bool)>,
 }
 
-impl Measurement for Totals {
+impl Measurement for ExecutionSums {
     fn add(&mut self, _: &WaveTimer<'_>, group: &Group) {
         self.workgroups += 1;
         let mut unmatched = Executed::default();
@@ -84,7 +84,7 @@ impl Measurement for Totals {
     }
 }
 
-impl Totals {
+impl ExecutionSums {
     pub fn hits(&self, id: InstructionId) -> u64 {
         self.instructions.get(id).map_or(0, |row| row.hits)
     }

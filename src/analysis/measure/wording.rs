@@ -37,3 +37,14 @@ pub(crate) fn kernel_sections<K>(
         document.gap().note(&format!("Left out: {more} (--kernel REGEX, --all)."));
     }
 }
+
+/// Says that figures rest on a sample, if they do.
+pub(crate) fn sample_note(sampled: u64, traced: u64) -> Option<String> {
+    (0 < sampled && sampled < traced).then(|| {
+        format!(
+            "This rests on a sample of {} of the {} traced waves.",
+            number(sampled),
+            number(traced)
+        )
+    })
+}

@@ -128,6 +128,8 @@ pub struct KernelSummary {
     pub is_at_floor: bool,
     /// The findings of `explain` that touch a tenth of its time. Their gains are not predicted here.
     pub findings: Vec<Finding>,
+    /// The traced waves that `findings` and `work` rest on.
+    pub sampled_waves: u64,
     /// Its main loop's instructions, bytes and floors. Null without code.
     pub work: Option<Work>,
     #[serde(skip)]
@@ -225,6 +227,7 @@ impl Options {
             let kernel = Kernel::new(&timer, whole, &collected);
             let diagnosis = Diagnosis::of(&kernel);
             let ([findings, _], work) = (diagnosis.findings(&kernel, None), Work::of(&kernel));
+            whole.sampled_waves = kernel.totals.waves;
             (whole.bound, whole.is_at_floor) = (diagnosis.bound, diagnosis.is_at_floor);
             (whole.findings, whole.work) = (findings, work);
             if !self.unabridged {
@@ -352,6 +355,7 @@ impl Summary {
                 bound: Bound::Unknown,
                 is_at_floor: false,
                 findings: Vec::new(),
+                sampled_waves: 0,
                 work: None,
                 context,
             });

@@ -9,6 +9,7 @@ use super::{KernelSummary, Summary, measured};
 use crate::analysis::cycle_classes::{CycleClass, ratio};
 use crate::analysis::describe::{Describe, View, dispatch_heading, is_routine};
 use crate::analysis::loop_profile::main_loop;
+use crate::analysis::measure::sample_note;
 use crate::analysis::profile::{Profile, SlowestWave};
 use crate::analysis::wording::{
     self, amount, class_name, kernel_name, mean, number, per, percent, percent_of,
@@ -360,7 +361,9 @@ pub(crate) fn findings(document: &mut Document, kernel: &KernelSummary, capture:
     if kernel.findings.is_empty() {
         costliest_classes(document, kernel, capture);
     } else {
-        document.note("For remedies, and for the gains by which findings are finally ranked:");
+        let sample = sample_note(kernel.sampled_waves, kernel.profile.waves);
+        let next = "For remedies, and for the predicted gains that decide the final order:";
+        document.note(&sample.map_or(next.into(), |sample| format!("{sample} {next}")));
         document.command(&format!("sqtt explain {capture}"));
     }
 }

@@ -5,8 +5,7 @@ use crate::analysis::findings::cause::{Cause, Detection, addresses};
 use crate::analysis::findings::kernel::Kernel;
 use crate::analysis::wording::{mean, percent};
 use crate::code::InstructionId;
-use crate::isa::Register;
-use crate::isa::{Operation, Space};
+use crate::isa::{Operation, Register, Space};
 use sqtt_simulate::Edit;
 
 pub(super) const CAUSE: Cause = Cause {

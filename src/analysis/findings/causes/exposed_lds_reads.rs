@@ -13,8 +13,8 @@ pub(super) const CAUSE: Cause = Cause {
     title: "LDS is read just before its use, or in bursts",
     why: "An LDS read takes some tens of cycles, and many in a row fill the queue and stall. Both \
         cost time only while no other wave has work for the SIMD.",
-    rule: "In a loop, waits that end on LDS reads, and stalls at those reads, cost time, and \
-        memory is not saturated.",
+    rule: "In a loop, waits that end on LDS reads, and stalls at those reads, cost time, \
+        memory is not saturated, and no wait is for a spill.",
     remedy: "Read the operands of the next step into spare registers while this step computes, and \
         spread the reads between the matrix instructions.",
     triton: Some(
@@ -33,8 +33,9 @@ fn detect<'a>(kernel: &Kernel<'a>, waits: &mut BlockedWaits<'a>) -> Option<Detec
         |access: Access| (access.space, access.operation) == (Space::Lds, Operation::Load);
     let claim =
         waits.claim_if(|wait| is_read(wait.access) && kernel.loop_around(wait.last).is_some());
-    // Time that is saved here goes to the next stall or wait for memory.
-    let (worst, ()) = claim.0.first().filter(|_| !waits.is_memory_saturated)?;
+    // Saved time would go to the next stall for memory, and reading ahead takes spare registers.
+    let (worst, ()) =
+        claim.0.first().filter(|_| !waits.is_memory_saturated && !waits.has_spills)?;
     let of_loop = kernel.loop_around(worst.last);
     let reads = kernel.executed(|id, _| {
         kernel.access(id).is_some_and(is_read) && kernel.loop_around(id) == of_loop

@@ -3,8 +3,7 @@
 use crate::analysis::findings::blocked_waits::{BlockedWait, BlockedWaits};
 use crate::analysis::findings::cause::{Cause, Detection};
 use crate::analysis::findings::kernel::Kernel;
-use crate::analysis::summary::Limiter;
-use crate::analysis::summary::Resources;
+use crate::analysis::summary::{Limiter, Resources};
 use crate::analysis::wording::{number, percent};
 use sqtt_simulate::Edit;
 

@@ -8,8 +8,7 @@ use crate::analysis::findings::kernel::Kernel;
 use crate::analysis::wording::percent;
 use crate::code::InstructionId;
 use crate::diagnostic::counted;
-use crate::isa::{Access, Operation, Space};
-use crate::isa::{Register, registers_in};
+use crate::isa::{Access, Operation, Register, Space, registers_in};
 use sqtt_simulate::Edit;
 
 pub(super) const CAUSE: Cause = Cause {

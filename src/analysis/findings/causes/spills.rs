@@ -35,6 +35,7 @@ pub(super) const CAUSE: Cause = Cause {
 fn detect<'a>(kernel: &Kernel<'a>, waits: &mut BlockedWaits<'a>) -> Option<Detection> {
     let (scratch, lanes) = (scratch_accesses(kernel), lane_spills(kernel));
     let claim = waits.claim_if(|wait| scratch.binary_search(&wait.last).is_ok());
+    waits.has_spills = claim.cycles() > 0;
     let all = [&scratch[..], &lanes].concat();
     let waiting = kernel.delay_cost(claim.cycles());
     let is_reload =

@@ -7,9 +7,7 @@ use crate::analysis::findings::kernel::Kernel;
 use crate::analysis::measure::Step;
 use crate::analysis::wording::{mean, number, percent};
 use crate::diagnostic::counted;
-use crate::isa::Wait;
-use crate::isa::loads_into_lds;
-use crate::isa::{Operation, Space};
+use crate::isa::{Operation, Space, Wait, loads_into_lds};
 use sqtt_simulate::{Addresses, Edit};
 
 pub(super) const CAUSE: Cause = Cause {
@@ -20,7 +18,7 @@ pub(super) const CAUSE: Cause = Cause {
         LDS read that may overlap a load into LDS.",
     rule: "Nothing touches the registers of the newest loads that a wait retires for at least a \
         quarter as long as the wait blocks. Loads into LDS have no registers, so for those the \
-        rule is a wait for 0 just before an LDS read, in a loop that hands such loads over at a \
+        rule is a wait for 0 just before an LDS access, in a loop that hands such loads over at a \
         barrier anyway.",
     remedy: "Raise the wait's count, or remove the wait, so that the newest loads stay in flight.",
     triton: Some(
@@ -148,8 +146,8 @@ fn needless_for_lds(kernel: &Kernel<'_>, blockage: Blockage<'_>, wait: Wait) -> 
     let access = kernel.access_of(&steps[next_access])?;
     let barrier = blockage.after().find(is_barrier)?;
     let barrier_id = steps[barrier].id?;
-    let guards_read = (access.space, access.operation) == (Space::Lds, Operation::Load);
-    if wait.outstanding > 0 || !guards_read || kernel.loop_around(id).is_none() {
+    let guards_lds = access.space == Space::Lds && access.operation != Operation::Shuffle;
+    if wait.outstanding > 0 || !guards_lds || kernel.loop_around(id).is_none() {
         return None;
     }
     let until_barrier = blockage.after().start..barrier;
