@@ -2,12 +2,41 @@
 
 use std::collections::{HashMap, HashSet};
 
+use sqtt_decode::isa::builtin::IsaVariant;
 use sqtt_decode::isa::{Class, Facts, Role, mnemonic_of, telltale_family};
 use sqtt_decode::target::Family;
 
+use crate::code::{Code, Site};
 use crate::edit::parse_number;
 use crate::error::{Refused, refuse};
+use crate::hardware::Hardware;
 use crate::listing::{Line, Listing, Place};
+
+/// The mnemonics that the traced GPU has.
+pub(crate) struct Vocabulary<'a> {
+    family: Family,
+    mnemonics: HashSet<&'a str>,
+}
+
+impl<'a> Vocabulary<'a> {
+    /// Takes the disassembler's tables, and the traced code, which may be newer than the tables.
+    pub fn new(hardware: &Hardware, traced: &'a Code) -> Self {
+        let family = hardware.family;
+        let variants = match hardware.gpu.and_then(IsaVariant::of) {
+            Some(variant) => vec![variant],
+            None => IsaVariant::all().into_iter().filter(|v| v.family == family).collect(),
+        };
+        let tables = variants.into_iter().flat_map(|variant| variant.instruction_set().opcodes());
+        let listed = tables.flat_map(|(_, table)| table.rows().map(|(_, row)| row.name));
+        let names = listed.chain(traced.sites.iter().map(Site::opcode));
+        Self { family, mnemonics: names.map(without_encoding).collect() }
+    }
+}
+
+fn without_encoding(mnemonic: &str) -> &str {
+    let suffixes = ["_dpp", "_sdwa", "_e32", "_e64"];
+    suffixes.iter().fold(mnemonic, |name, suffix| name.trim_end_matches(suffix))
+}
 
 /// The instructions of a text, before their branches are resolved.
 #[derive(Default)]
@@ -18,8 +47,12 @@ struct Parsed<'a> {
 }
 
 /// Reads a whole kernel. Of several functions, it keeps the one called `symbol`.
-pub(crate) fn read(text: &str, family: Family, symbol: Option<&str>) -> Result<Listing, Refused> {
-    let mut parsed = parse(text, family)?;
+pub(crate) fn read(
+    text: &str,
+    vocabulary: &Vocabulary<'_>,
+    symbol: Option<&str>,
+) -> Result<Listing, Refused> {
+    let mut parsed = parse(text, vocabulary)?;
     parsed.keep_kernel(symbol)?;
     let Parsed { mut lines, labels } = parsed;
     if lines.iter().all(|line| line.facts.role != Role::End) {
@@ -50,7 +83,7 @@ fn last_operand(line: &Line) -> &str {
     line.text.rsplit(' ').next().unwrap_or("")
 }
 
-fn parse(text: &str, family: Family) -> Result<Parsed<'_>, Refused> {
+fn parse<'t>(text: &'t str, vocabulary: &Vocabulary<'_>) -> Result<Parsed<'t>, Refused> {
     let mut parsed = Parsed::default();
     let mut is_in_block = false;
     for (number, line) in (1..).zip(text.lines()) {
@@ -77,7 +110,8 @@ fn parse(text: &str, family: Family) -> Result<Parsed<'_>, Refused> {
             code = rest.trim_start();
         }
         if !code.is_empty() && !code.starts_with('.') && code != "..." {
-            let line = read_line(code, address.map_or(Place::Line(number), Place::Address), family);
+            let line =
+                read_line(code, address.map_or(Place::Line(number), Place::Address), vocabulary);
             parsed.lines.push(line.map_err(|reason| Refused(format!("line {number}: {reason}")))?);
         }
     }
@@ -133,8 +167,13 @@ impl Parsed<'_> {
     }
 }
 
-/// Reads one instruction. A misspelled wait would wait for nothing, so it is refused.
-pub(crate) fn read_line(code: &str, place: Place, family: Family) -> Result<Line, Refused> {
+/// Reads one instruction. A misspelled instruction would cost nothing, so it is refused.
+pub(crate) fn read_line(
+    code: &str,
+    place: Place,
+    vocabulary: &Vocabulary<'_>,
+) -> Result<Line, Refused> {
+    let family = vocabulary.family;
     let text = code.split_whitespace().collect::<Vec<_>>().join(" ");
     let (mnemonic, operands) = text.split_at(mnemonic_of(&text).len());
     let text = match mnemonic.to_ascii_lowercase() {
@@ -143,13 +182,13 @@ pub(crate) fn read_line(code: &str, place: Place, family: Family) -> Result<Line
     };
     let (facts, mnemonic) = (Facts::from_text(family, &text), mnemonic_of(&text));
     let shown: String = text.chars().take(60).collect();
-    // The facts call whatever they do not know silent, and few real instructions are.
-    let may_be_silent = ["s_", "buffer_", "exp"].iter().any(|prefix| text.starts_with(prefix));
-    if facts.class == Class::Undecodable || (facts.class == Class::Silent && !may_be_silent) {
-        refuse!("`{shown}` is no instruction");
-    }
     if telltale_family(mnemonic).is_some_and(|first| first > family) {
         refuse!("`{shown}` is for a later GPU than the traced {family}");
+    }
+    if facts.class == Class::Undecodable
+        || !vocabulary.mnemonics.contains(without_encoding(mnemonic))
+    {
+        refuse!("`{shown}` is no instruction of the traced GPU");
     }
     let is_count = |word: &str| {
         let named =

@@ -141,6 +141,9 @@ fn shape(site: &Site) -> String {
     if matches!(site.kind, Kind::Nop) {
         return site.text.clone();
     }
+    if site.steers() {
+        return site.opcode().into();
+    }
     let operands = site.text.split_once(' ').map_or("", |(_, operands)| operands);
     site.opcode().chars().chain(operands.chars().filter(|c| !c.is_ascii_digit())).collect()
 }

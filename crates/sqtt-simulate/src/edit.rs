@@ -131,10 +131,16 @@ impl Edit {
         !matches!(self, Self::WorkgroupsPerCu(_) | Self::Grid(_) | Self::NoTail)
     }
 
-    /// Whether the edit leaves the order of things, and makes none take longer.
-    pub(crate) fn only_saves_time(&self) -> bool {
+    /// Whether the waves' paths must be found anew.
+    pub(crate) fn changes_the_way(&self) -> bool {
+        matches!(self, Self::With { .. } | Self::Taken { .. } | Self::Iterations { .. })
+    }
+
+    /// Whether the edit leaves the order of things, and makes nothing take longer. For a wait and
+    /// for other code, that depends on the traced code too.
+    pub(crate) fn may_only_save_time(&self) -> bool {
         match *self {
-            Self::Remove(_) | Self::NoTail => true,
+            Self::Remove(_) | Self::NoTail | Self::Wait { .. } | Self::With { .. } => true,
             Self::Cost { factor, .. } => factor <= 1.0,
             Self::Scale { resource, factor } => (factor < 1.0) == resource.is_latency(),
             _ => false,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sqtt_decode::units::{Cycle, Pc};
-use sqtt_decode::wave::{Occupancy, Records};
+use sqtt_decode::wave::{Launch, Occupancy, Records};
 
 /// One kernel on the traced shader engines. A unit is a CU, or a WGP from gfx10.
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,8 +14,8 @@ pub(crate) struct Grid {
     pub peak_waves: u32,
     /// How often the kernel was launched, if the trace says.
     pub launches: u64,
-    /// The threads of a wave, if the trace says.
-    pub wave_size: Option<u32>,
+    /// The registers of a launch, if the trace has them.
+    pub launch: Option<Launch>,
     /// From the first launch to the last end, on the engine where that took longest.
     pub elapsed: Cycle,
     /// How much of `elapsed` that engine's average unit stood empty at the end of a launch.
@@ -42,7 +42,7 @@ impl Grid {
         self.squares += other.squares;
         self.peak_waves = self.peak_waves.max(other.peak_waves);
         self.launches = self.launches.max(other.launches);
-        self.wave_size = self.wave_size.or(other.wave_size);
+        self.launch = self.launch.or(other.launch);
         if other.elapsed > self.elapsed {
             (self.elapsed, self.tail) = (other.elapsed, other.tail);
         }
@@ -81,7 +81,7 @@ impl GridFollower {
             let kernel = self.0.entry(launch.entry).or_default();
             kernel.end_launch();
             kernel.grid.launches += 1;
-            kernel.grid.wave_size = launch.wave_size;
+            kernel.grid.launch = Some(*launch);
         }
         self.add_rows(rows);
     }

@@ -5,6 +5,7 @@ use sqtt_decode::code::Program;
 use sqtt_decode::cycle_classes::CycleClass;
 use sqtt_decode::target::Gpu;
 use sqtt_decode::units::Pc;
+use sqtt_decode::wave::Launch;
 
 use crate::accesses::Accesses;
 use crate::code::Kind;
@@ -98,7 +99,11 @@ impl Model {
         let workgroups = || sample.stretches.iter().flatten();
         let sizes = workgroups().map(|w| w.size.unwrap_or(w.members.len() as u32));
         let workgroup_waves = sizes.max().filter(|_| entry.is_some()).ok_or(Declined::NoWave)?;
-        let hardware = Hardware::of(program.family(), gpu, sample.grid.wave_size);
+        let hardware = Hardware::of(
+            program.family(),
+            gpu,
+            sample.grid.launch.and_then(|launch| launch.wave_size),
+        );
 
         let observed = Observed::new(program, &hardware, sample);
         let issues = Issues::of(&observed);
@@ -241,6 +246,16 @@ impl Model {
     /// The most workgroups that a CU, or a WGP, held at once.
     pub fn workgroups_per_cu(&self) -> u32 {
         self.grid.peak_waves.div_ceil(self.workgroup_waves).max(1)
+    }
+
+    /// Whether all workgroups were resident at once, so that more might have fitted.
+    pub fn ran_in_one_round(&self) -> bool {
+        self.workgroups() <= self.grid.units * u64::from(self.workgroups_per_cu())
+    }
+
+    /// The registers of the kernel's launch, if the trace has them.
+    pub fn launch(&self) -> Option<&Launch> {
+        self.grid.launch.as_ref()
     }
 
     /// The workgroups that ran on the traced shader engines.

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use sqtt_decode::diagnostic::counted;
+use sqtt_decode::isa::loads_into_lds;
+
 use crate::code::{Code, Site};
 use crate::counterparts::Counterparts;
 use crate::edit::{Edit, NewCode};
@@ -13,9 +16,8 @@ use crate::variant::Variant;
 use crate::walk::{Trips, Walker, Work};
 use crate::{assembly, dependences};
 
-pub(crate) fn changes_the_way(edit: &Edit) -> bool {
-    matches!(edit, Edit::With { .. } | Edit::Taken { .. } | Edit::Iterations { .. })
-}
+/// Tiles of another size change a wave's matrix work and its bytes by more than this factor.
+const OTHER_TILES: f64 = 1.25;
 
 impl Variant {
     /// Takes the waves through the code of `--with`, or through the traced code by other ways.
@@ -30,7 +32,8 @@ impl Variant {
             let listing = match code {
                 NewCode::Instructions(instructions) => Listing::of(instructions),
                 NewCode::Assembly(text) => {
-                    assembly::read(text, model.hardware.family, model.symbol.as_deref())
+                    let vocabulary = assembly::Vocabulary::new(&model.hardware, old);
+                    assembly::read(text, &vocabulary, model.symbol.as_deref())
                         .map_err(|reason| Refused(format!("{name}: {reason}")))?
                 }
             };
@@ -42,7 +45,8 @@ impl Variant {
         let counterparts =
             Counterparts::find(old, &self.code, |site| model.measured.sites[site].executions > 0);
         if let Some((name, _)) = with {
-            self.notes.push(compare(name, old, &self.code, &counterparts)?);
+            self.notes = compare(name, model, &self.code, &counterparts)?;
+            self.only_saves_time &= only_lacks_instructions(old, &self.code);
         }
         let cost_of = model.costs.for_other_code(old);
         self.costs = self
@@ -90,7 +94,8 @@ impl Variant {
             }
         }
         if let Some(loops) = model.main_loop.zip(self.main_loop) {
-            self.notes.extend(match_work(&mut walker, loops)?);
+            let is_grid_given = edits.iter().any(|edit| matches!(edit, Edit::Grid(_)));
+            self.notes.extend(match_work(&mut walker, model, loops, is_grid_given)?);
         }
         let queues = Queues::of(&self.code);
         let link = |steps| Path::new(&self.code, &queues, steps, &Rule::Counts);
@@ -115,30 +120,60 @@ impl Variant {
 /// Says how much of the new code is new. The trace of an unrelated kernel says nothing about it.
 fn compare(
     name: &str,
-    old: &Code,
+    model: &Model,
     new: &Code,
     counterparts: &Counterparts,
-) -> Result<String, Refused> {
-    // The padding after a kernel's end is not counted.
-    let [old, new] =
-        [old, new].map(|code| code.sites.iter().rposition(Site::steers).map_or(0, |last| last + 1));
-    let paired = counterparts.sites[..new].iter().flatten().count();
-    if 4 * paired < old.min(new) {
+) -> Result<Vec<String>, Refused> {
+    let (old, was_executed) =
+        (&model.observed.code, |site: &usize| model.measured.sites[*site].executions > 0);
+    let executed = (0..old.sites.len()).filter(was_executed).count();
+    let kept = counterparts.sites.iter().flatten().copied().filter(was_executed).count();
+    if 4 * kept < executed {
         refuse!(
-            "{name} is not a version of the traced kernel: of its {new} instructions and the traced \
-             {old}, only {paired} are alike"
+            "{name} is not a version of the traced kernel: it has only {kept} of the {executed} \
+             instructions that the waves executed"
         );
     }
-    Ok(format!(
-        "The new code has {new} instructions and the traced code {old}, with {paired} alike. The \
-         grid, the occupancy and the caches' hits are taken to stay the same."
-    ))
+    // The padding after a kernel's end is not counted.
+    let [old_count, count] =
+        [old, new].map(|code| code.sites.iter().rposition(Site::steers).map_or(0, |last| last + 1));
+    let mut notes = vec![format!(
+        "The new code has {} and the traced code {old_count}, with {} alike. Other options aside, \
+         the workgroups, the occupancy and the caches' hits are taken to stay the same.",
+        counted(count as u64, "instruction"),
+        counterparts.sites[..count].iter().flatten().count()
+    )];
+    if let Some(main) = model.main_loop.filter(|&main| !counterparts.loops.contains(&Some(main))) {
+        let header = old.sites[old.loops[main].header].place;
+        notes.push(format!(
+            "The traced kernel's main loop, at {header}, has no counterpart in the new code."
+        ));
+    }
+    let waits =
+        |code: &Code| Vec::from_iter(code.sites.iter().flat_map(|site| site.facts.waits.clone()));
+    if waits(old) != waits(new) && new.sites.iter().any(|site| loads_into_lds(&site.text)) {
+        notes.push(
+            "The waits differ, and registers cannot show whether they still cover the loads into LDS.".into(),
+        );
+    }
+    Ok(notes)
+}
+
+/// Whether the new code is the traced code with some lines deleted.
+fn only_lacks_instructions(old: &Code, new: &Code) -> bool {
+    let is_same = |old: &Site, new: &Site| {
+        old.text == new.text || (old.steers() && old.opcode() == new.opcode())
+    };
+    let mut rest = old.sites.iter();
+    new.sites.iter().all(|new| rest.any(|old| is_same(old, new)))
 }
 
 /// Gives the new main loop the iterations that do the traced work, and says so.
 fn match_work(
     walker: &mut Walker<'_>,
+    model: &Model,
     (old, new): (usize, usize),
+    is_grid_given: bool,
 ) -> Result<Option<String>, Refused> {
     if walker.trips.contains_key(&new) {
         return Ok(None);
@@ -165,10 +200,30 @@ fn match_work(
                  matrix work and moves the traced bytes; {advice}."
             ))
         }
-        _ if work.per_iteration != traced.per_iteration => Some(format!(
-            "The loop at {header} runs as often as its counterpart, although an iteration has other \
-             matrix work or moves other bytes. If it was unrolled, {advice}."
-        )),
+        _ if work.per_iteration != traced.per_iteration => {
+            let ratios = [0, 1].map(|kind| work.per_iteration[kind] / traced.per_iteration[kind]);
+            let named =
+                ratios.iter().zip(["matrix work", "bytes"]).filter(|part| part.0.is_finite());
+            let parts: Vec<String> =
+                named.map(|(ratio, name)| format!("{ratio:.2} times the {name}")).collect();
+            let amount =
+                if parts.is_empty() { "work of a new kind".into() } else { parts.join(" and ") };
+            let [grows, shrinks] = [|r: &f64| *r > OTHER_TILES, |r: &f64| *r < 1.0 / OTHER_TILES]
+                .map(|is| ratios.iter().all(|r| r.is_normal() && is(r)));
+            if (grows || shrinks) && !is_grid_given {
+                refuse!(
+                    "an iteration of the loop at {header} has {amount}. If the tiles changed, say how \
+                     many workgroups there are in place of the traced {workgroups}: `--grid {:.0}` does \
+                     the same matrix work, and `--grid {workgroups}` keeps the launch. If the loop \
+                     runs more or less often, {advice}",
+                    model.workgroups() as f64 / ratios[0],
+                    workgroups = model.workgroups()
+                );
+            }
+            Some(format!(
+                "The loop at {header} runs as often as its counterpart, with {amount} in an iteration; {advice}."
+            ))
+        }
         _ => None,
     })
 }

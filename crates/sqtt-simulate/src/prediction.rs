@@ -3,12 +3,13 @@
 use std::f64::consts::LN_2;
 
 use sqtt_decode::cycle_classes::CycleClass;
+use sqtt_decode::diagnostic::counted;
 
 use crate::code::{Kind, Site};
 use crate::edit::Edit;
 use crate::error::{Refused, refuse};
+use crate::listing::Place;
 use crate::model::Model;
-use crate::new_code::changes_the_way;
 use crate::simulation::{Scenario, simulate};
 use crate::times::Times;
 use crate::variant::Variant;
@@ -99,13 +100,16 @@ pub struct Shift<T> {
 pub struct Named {
     /// Its address, unless it is from assembly text that gives none.
     pub address: Option<u64>,
+    /// Its line in such text, from 1.
+    pub line: Option<u64>,
     /// Its assembly.
     pub text: String,
 }
 
 impl Named {
     pub(crate) fn of(site: &Site) -> Self {
-        Self { address: site.place.address(), text: site.text.clone() }
+        let line = if let Place::Line(line) = site.place { Some(line) } else { None };
+        Self { address: site.place.address(), line, text: site.text.clone() }
     }
 }
 
@@ -157,7 +161,7 @@ impl Model {
         let rounds = self.rounds(edits, &mut variant.notes)?;
         let mut baseline = Variant::unchanged(self);
         // A walk takes a wave that the sample cut off to the end of an iteration, on both sides.
-        let is_walked = edits.iter().any(changes_the_way) && !variant.completes_waves;
+        let is_walked = edits.iter().any(Edit::changes_the_way) && !variant.completes_waves;
         if is_walked && self.observed.waves.iter().any(|wave| !wave.is_whole) {
             baseline.walk_anew(self, &[])?;
         }
@@ -184,7 +188,7 @@ impl Model {
         let per_wave =
             [wave_time / before.total(), wave_time * ratios[0].wave_time / after.total()];
         let (instructions, moved) = self.shifts(&variant, [before, after], per_wave);
-        let moved = Some(moved).filter(|_| !edits.iter().all(Edit::only_saves_time));
+        let moved = Some(moved).filter(|_| !variant.only_saves_time);
         let doubt = Doubt { moved, noise: self.noise() };
         let mut elapsed =
             Estimate::new(self.grid.elapsed as f64, of_memories(|r| r.elapsed), doubt);
@@ -219,22 +223,29 @@ impl Model {
         let (units, resident) = (self.grid.units.max(1), self.workgroups_per_cu());
         let before = Rounds { workgroups: self.workgroups().div_ceil(units).max(1), resident };
         let (mut after, mut is_resident_given) = (before, false);
+        let unit = self.hardware.unit_name;
         for edit in edits {
             match *edit {
                 Edit::Grid(0) | Edit::WorkgroupsPerCu(0) => {
                     refuse!("a launch needs at least one workgroup")
                 }
+                Edit::Grid(count) if u64::from(count) == self.workgroups() => {}
                 Edit::Grid(_) if self.grid.launches > 1 => {
                     refuse!(
                         "the trace has {} launches of the kernel, and `--grid` needs one",
                         self.grid.launches
                     )
                 }
+                Edit::Grid(count) if before.workgroups == 1 && u64::from(count) > units => refuse!(
+                    "the launch gave no {unit} a second workgroup, so the trace does not show how \
+                     many {unit}s there are for a larger grid; trace a larger launch"
+                ),
                 Edit::Grid(count) => {
                     after.workgroups = u64::from(count).div_ceil(units);
                     notes.push(format!(
-                        "The grid counts the workgroups on the {units} traced {}s, where {} ran.",
-                        self.hardware.unit_name,
+                        "The grid counts the workgroups on the {}, where {} ran. Other {unit}s are \
+                         taken to keep the memory as busy as they did.",
+                        counted(units, &format!("traced {unit}")),
                         self.workgroups()
                     ));
                 }
@@ -253,16 +264,15 @@ impl Model {
             }
         }
         if after.resident > resident {
-            notes.push("The workgroups are taken to fit in registers and LDS, and not to evict each other's data from the caches.".into());
+            notes.push(
+                "The workgroups are taken not to evict each other's data from the caches.".into(),
+            );
         }
-        if !is_resident_given
-            && before.workgroups <= resident.into()
-            && after.workgroups > resident.into()
-        {
-            notes.push(format!(
-                "The traced launch ran in one round, so more workgroups may fit than the {resident} at once \
-                 that are assumed; `--workgroups-per-cu` says how many."
-            ));
+        if !is_resident_given && self.ran_in_one_round() && after.workgroups > resident.into() {
+            refuse!(
+                "the traced launch ran in one round, so it does not show how many workgroups fit on \
+                 a {unit}; say so with `--workgroups-per-cu`"
+            );
         }
         Ok((after != before).then_some([before, after]))
     }
@@ -364,6 +374,8 @@ impl Model {
             _ => None,
         });
         let tail = match rounds {
+            // With one workgroup on each unit, there is nothing to even out.
+            None if self.workgroups() <= self.grid.units * self.grid.launches.max(1) => 0.0,
             None => self.grid.tail / elapsed.measured.max(1.0),
             Some(Rounds { workgroups, .. }) => {
                 1.0 - grid.unwrap_or(self.workgroups()) as f64

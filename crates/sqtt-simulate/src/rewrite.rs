@@ -65,6 +65,10 @@ impl Variant {
                 _ => {}
             }
         }
+        if let Some(site) = (0..is_removed.len()).find(|&site| is_removed[site] && is_literal[site])
+        {
+            refuse!("{} is both removed and changed", code_before.sites[site].name());
+        }
         reorderings.sort_by_key(|edit| matches!(edit, reorder::Reordering::Earlier { .. }));
         let stagger = edits.iter().any(|edit| matches!(edit, Edit::Stagger));
         let stagger = stagger.then(|| reorder::Stagger::new(self, model)).transpose()?;
@@ -140,7 +144,12 @@ impl Variant {
                 outstanding: parse_number(count).filter(|&count| count <= LARGEST_COUNT)? as u16,
             })
         };
-        let waits: Option<Vec<Wait>> = counts.trim().split_inclusive(')').map(parse).collect();
+        // From gfx12 the mnemonic names the counter, and the operand is a bare number.
+        let named = match (&site.facts.waits[..], parse_number(counts)) {
+            ([only], Some(count)) => format!("{}({count})", only.counter.name()),
+            _ => counts.trim().into(),
+        };
+        let waits: Option<Vec<Wait>> = named.split_inclusive(')').map(parse).collect();
         let Some(waits) = waits.filter(|waits| !waits.is_empty()) else {
             let names: Vec<String> =
                 counters.iter().map(|c| format!("`{}(N)`", c.name())).collect();
@@ -149,15 +158,33 @@ impl Variant {
                 names.join(", ")
             );
         };
+        let is_looser = |new: &Wait| {
+            site.facts
+                .waits
+                .iter()
+                .any(|old| old.counter == new.counter && old.outstanding <= new.outstanding)
+        };
+        self.only_saves_time &= waits.iter().all(is_looser);
         site.facts.waits.retain(|old| waits.iter().all(|new| new.counter != old.counter));
+        let keeps_a_count = !site.facts.waits.is_empty();
         site.facts.waits.extend(waits);
+        if keeps_a_count {
+            let spell = |wait: &Wait| format!("{}({})", wait.counter.name(), wait.outstanding);
+            self.notes.push(format!(
+                "{} now waits for `{}`: a counter that is not named keeps its count. `--replace` \
+                 drops a counter.",
+                site.name(),
+                site.facts.waits.iter().map(spell).collect::<Vec<_>>().join(" ")
+            ));
+        }
         Ok(index)
     }
 
     fn replace(&mut self, model: &Model, address: u64, text: &str) -> Result<usize, Refused> {
         let index = self.executed_site(model, address)?;
         let old = &self.code.sites[index];
-        let line = assembly::read_line(text, old.place, model.hardware.family)?;
+        let vocabulary = assembly::Vocabulary::new(&model.hardware, &model.observed.code);
+        let line = assembly::read_line(text, old.place, &vocabulary)?;
         let mut site = Site::new(line, &model.hardware);
         if old.steers() || site.steers() {
             refuse!("only `--with` can change the branches of a kernel, such as {}", old.name());

@@ -5,7 +5,6 @@ use crate::costs::Cost;
 use crate::edit::{Edit, Resource};
 use crate::error::{Refused, refuse};
 use crate::model::Model;
-use crate::new_code::changes_the_way;
 use crate::path::Path;
 use crate::simulation::MemoryScales;
 
@@ -27,6 +26,8 @@ pub(crate) struct Variant {
     pub counterparts: Vec<Option<usize>>,
     /// Whether the waves that the sample cut off run to their end.
     pub completes_waves: bool,
+    /// Whether the edits leave the order of things, and make nothing take longer.
+    pub only_saves_time: bool,
     pub notes: Vec<String>,
 }
 
@@ -41,13 +42,15 @@ impl Variant {
             main_loop: model.main_loop,
             counterparts: (0..model.observed.code.sites.len()).map(Some).collect(),
             completes_waves: false,
+            only_saves_time: true,
             notes: Vec::new(),
         }
     }
 
     pub fn new(model: &Model, edits: &[Edit]) -> Result<Self, Refused> {
         let mut variant = Self::unchanged(model);
-        if edits.iter().any(changes_the_way) {
+        variant.only_saves_time = edits.iter().all(Edit::may_only_save_time);
+        if edits.iter().any(Edit::changes_the_way) {
             variant.walk_anew(model, edits)?;
         }
         variant.edit_instructions(model, edits)?;

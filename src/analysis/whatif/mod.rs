@@ -15,6 +15,7 @@
 #[cfg(feature = "cli")]
 mod flags;
 mod new_code;
+mod room;
 mod text;
 
 use std::path::PathBuf;
@@ -28,6 +29,7 @@ pub use sqtt_simulate::{
 use sqtt_simulate::{Declined, Model, Prediction, Sampler, Samples};
 
 use self::new_code::CodeFile;
+use self::room::Room;
 use super::cycle_classes::CycleClass;
 use super::pass::Analysis;
 use super::wording::kernel_name;
@@ -91,7 +93,7 @@ impl Analysis for Options {
             let name = kernel.and_then(|kernel| kernel.symbol.clone());
             let mut answer = Kernel { name, ..Kernel::default() };
             match Model::fit(trace.program(), trace.gpu(), &samples, entry) {
-                Ok(model) => self.ask(&model, trace, &mut answer),
+                Ok(model) => answer.refused = self.ask(&model, trace, &mut answer).err(),
                 Err(declined) => answer.decline(&declined),
             }
             answer
@@ -119,33 +121,38 @@ impl Analysis for Options {
 }
 
 impl Options {
-    fn ask(&self, model: &Model, trace: &Trace<'_>, answer: &mut Kernel) {
+    fn ask(&self, model: &Model, trace: &Trace<'_>, answer: &mut Kernel) -> Result<(), String> {
         answer.describe_model(model);
-        let with = self.new_code.get().map(|file| file.edit(answer.name.as_deref(), trace));
-        let predict = || {
-            let edits: Vec<Edit> =
-                with.transpose()?.into_iter().chain(self.edits.clone()).collect();
-            let prediction = model.predict(&edits).map_err(|refused| refused.to_string())?;
-            Ok((edits, prediction))
-        };
-        match predict() {
-            Ok((edits, prediction)) => {
-                answer.limits = if edits.is_empty() { limits(model) } else { Vec::new() };
-                answer.take(&edits, prediction);
-            }
-            Err(reason) => answer.refused = Some(reason),
+        let (room, mut notes) = (Room::of(model, trace), Vec::new());
+        let mut edits = Vec::new();
+        if let Some(file) = self.new_code.get() {
+            let (with, other_name) = file.edit(answer.name.as_deref(), trace)?;
+            edits.push(with);
+            notes.extend(other_name.map(|name| {
+                format!("The new code is `{}`, the file's only function.", kernel_name(Some(&name)))
+            }));
         }
+        edits.extend(self.edits.iter().cloned());
+        if let Some(room) = &room {
+            notes.extend(room.complete(model, &mut edits));
+        }
+        let prediction = model.predict(&edits).map_err(|refused| refused.to_string())?;
+        answer.limits = if edits.is_empty() { limits(model, room.as_ref()) } else { Vec::new() };
+        answer.take(&edits, prediction);
+        answer.notes.splice(..0, notes);
+        Ok(())
     }
 }
 
 /// What halving each latency or doubling each resource would gain, by falling gain.
-fn limits(model: &Model) -> Vec<Limit> {
+fn limits(model: &Model, room: Option<&Room>) -> Vec<Limit> {
     let scale = |resource: Resource| Edit::Scale {
         resource,
         factor: if resource.is_latency() { 0.5 } else { 2.0 },
     };
     let mut edits: Vec<Edit> = Resource::all().filter(|&r| model.uses(r)).map(scale).collect();
-    edits.extend([Edit::WorkgroupsPerCu(2 * model.workgroups_per_cu()), Edit::NoTail]);
+    let twice = Edit::WorkgroupsPerCu(2 * model.workgroups_per_cu());
+    edits.extend((!model.ran_in_one_round()).then_some(twice).into_iter().chain([Edit::NoTail]));
     let limit = |edit: &Edit| {
         // A unit may lack the wave slots for twice the workgroups.
         let Prediction { wave_time, elapsed, .. } =
@@ -157,6 +164,7 @@ fn limits(model: &Model) -> Vec<Limit> {
         };
         Some(Limit {
             resource,
+            needs: room.and_then(|room| room.needs(edit)),
             arguments: edit.arguments(),
             gain: elapsed.gain(),
             wave_time,
@@ -264,6 +272,8 @@ pub struct InstructionShift {
 pub struct Limit {
     /// A name that `--scale` takes, or `occupancy` or `tail`.
     pub resource: String,
+    /// What the kernel must do with less of, for more workgroups to fit.
+    pub needs: Option<String>,
     /// The arguments of `sqtt whatif` that make the same prediction.
     pub arguments: Vec<String>,
     /// The parts of the elapsed time that would be saved.

@@ -48,12 +48,17 @@ impl CodeFile {
         Ok(Self { content: content.map_err(|reason| Error::invalid(&name, reason))?, name })
     }
 
-    /// The edit that runs the function with the kernel's symbol, or else the only function.
-    pub fn edit(&self, symbol: Option<&str>, trace: &Trace<'_>) -> Result<Edit, String> {
+    /// The edit that runs the function with the kernel's symbol, or else the only function, whose
+    /// name is then returned too.
+    pub fn edit(
+        &self,
+        symbol: Option<&str>,
+        trace: &Trace<'_>,
+    ) -> Result<(Edit, Option<String>), String> {
         let name = self.name.clone();
         let objects = match &self.content {
             Content::Assembly(text) => {
-                return Ok(Edit::With { name, code: NewCode::Assembly(text.clone()) });
+                return Ok((Edit::With { name, code: NewCode::Assembly(text.clone()) }, None));
             }
             Content::Objects(objects) => objects,
         };
@@ -78,7 +83,11 @@ impl CodeFile {
         let chosen = named.or(functions.first().filter(|_| functions.len() == 1));
         match chosen.and_then(|(object, symbol)| object.function_at(family, symbol.address)) {
             Some(function) => {
-                Ok(Edit::With { name, code: NewCode::Instructions(function.instructions) })
+                let other_name = function.symbol.filter(|_| named.is_none());
+                Ok((
+                    Edit::With { name, code: NewCode::Instructions(function.instructions) },
+                    other_name,
+                ))
             }
             None if functions.len() < 2 => Err(format!("{name} has no function that can be read")),
             None => {

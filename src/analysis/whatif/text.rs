@@ -2,7 +2,7 @@
 
 use super::{Estimate, Kernel, Limit, WhatIf};
 use crate::analysis::describe::{Describe, View, quoted};
-use crate::analysis::wording::{address, class_name, instruction, kernel_name, number};
+use crate::analysis::wording::{address, class_name, instruction, kernel_name, mean, number};
 use crate::diagnostic::counted;
 use crate::document::{Cell, Document, Table, Tone, row};
 use crate::pipeline::{Answer, Report};
@@ -77,7 +77,7 @@ fn write_kernel(document: &mut Document, kernel: &Kernel, view: &View) {
             edit.instruction.as_ref().map(|named| format!(" (`{}`)", instruction(&named.text)));
         document.fact(
             "Edit",
-            Tone::Strong,
+            Tone::Plain,
             &(spelled(&edit.arguments) + &named.unwrap_or_default()),
         );
     }
@@ -152,11 +152,13 @@ fn write_limits(document: &mut Document, kernel: &Kernel, view: &View) {
     for limit in shown {
         let [expected, range] = change_cells(&limit.elapsed);
         let option = Cell::new(Tone::Accent, spelled(&limit.arguments));
-        table.push(row![supposition(&limit.resource), expected, range, option]);
+        let needs = limit.needs.iter().map(|needs| format!("which needs {needs}")).collect();
+        table.push_with_details(row![supposition(&limit.resource), expected, range, option], needs);
     }
     document.gap().table(table);
     if !rest.is_empty() {
-        let names: Vec<&str> = rest.iter().map(|limit| limit.resource.as_str()).collect();
+        let names: Vec<String> =
+            rest.iter().map(|limit| format!("`{}`", spelled(&limit.arguments))).collect();
         document.note(&format!("Under 0.5% to gain from: {}.", names.join(", ")));
     }
 }
@@ -191,8 +193,11 @@ fn write_shifts(document: &mut Document, kernel: &Kernel, most: usize) {
 
     let mut table = Table::new("<address|<where the simulated waiting moves|>before|>after");
     for shift in kernel.instructions.iter().take(most) {
-        let place =
-            Cell::new(Tone::Muted, shift.instruction.address.map(address).unwrap_or_default());
+        let line = shift.instruction.line.map(|line| format!("line {line}"));
+        let place = Cell::new(
+            Tone::Muted,
+            shift.instruction.address.map(address).or(line).unwrap_or_default(),
+        );
         // With other code, such an address is of the traced code.
         let gone = if shift.after == 0.0 { " (gone)" } else { "" };
         let text = instruction(&shift.instruction.text) + gone;
@@ -206,6 +211,7 @@ fn write_shifts(document: &mut Document, kernel: &Kernel, most: usize) {
 fn change_cells(estimate: &Estimate) -> [Cell; 2] {
     let change = |time: f64| match (100.0 * (time / estimate.measured.max(1.0) - 1.0)).round() {
         0.0 => "0%".into(),
+        percent @ 200.0.. => format!("{} times", mean(1.0 + percent / 100.0)),
         percent => format!("{percent:+}%"),
     };
     let tone = match estimate.gain() {

@@ -40,6 +40,7 @@ fn each_edit_changes_an_iteration_as_arithmetic_says() {
         // With two loads in flight, two iterations take as long as one did.
         ("--earlier 0x100=1", ITERATION / 2.0),
         ("--wait 0x104=vmcnt(1)", ITERATION / 2.0),
+        ("--wait 0x104=1", ITERATION / 2.0),
         // Only the work is left.
         ("--earlier 0x100=3 --iterations 0x100=400", 416.0),
         ("--scale latency=0.5 --remove 0x10c", 412.0),
@@ -114,6 +115,28 @@ fn elapsed_time_follows_the_rounds_of_workgroups() {
 }
 
 #[test]
+fn a_launch_of_one_round_does_not_show_how_many_workgroups_fit() {
+    let mut sketch = Sketch::new(&LOOP);
+    sketch.wave(0, 100, &loop_steps(10)).simd = 1;
+    let capture = sketch.wave(0, 100, &loop_steps(10)).capture();
+    assert_refused(&capture, "--grid 8", "say so with `--workgroups-per-cu`");
+    assert_expected(
+        &predict(&capture, "--grid 8 --workgroups-per-cu 4"),
+        "elapsed",
+        20.0 * ITERATION,
+    );
+}
+
+#[test]
+fn a_wait_keeps_the_counts_that_are_not_named() {
+    let listing = [LOOP[0], "s_waitcnt vmcnt(0) lgkmcnt(0)", LOOP[2], LOOP[3], LOOP[4], LOOP[5]];
+    let capture = Sketch::new(&listing).wave(0, 100, &loop_steps(40)).capture();
+    let kernel = predict(&capture, "--wait 0x104=lgkmcnt(3)");
+    assert!(notes(&kernel).contains("now waits for `vmcnt(0) lgkmcnt(3)`"), "{kernel}");
+    assert_expected(&kernel, "iteration", ITERATION);
+}
+
+#[test]
 fn staggered_waves_use_two_pipes_at_once() {
     let phase = |text| [vec![text; 50], vec!["s_barrier"]].concat();
     let listing = [phase(LOOP[3]), phase("s_add_u32 s0, s0, 1"), vec![LOOP[4], LOOP[5]]].concat();
@@ -144,6 +167,9 @@ fn an_edit_that_cannot_be_made_is_refused_with_the_reason() {
         ("--wait 0x108=vmcnt(1)", "is no wait"),
         ("--wait 0x104=lgkmcnt(1)", "which has `vmcnt(N)`"),
         ("--wait 0x104=vmcnt(64)", "up to 63"),
+        ("--remove 0x104 --wait 0x104=1", "both removed and changed"),
+        ("--replace 0x108=v_ad_f32 v0, v1, v2", "no instruction of the traced GPU"),
+        ("--grid 2", "how many CUs there are"),
         ("--wait 0x104", "needs `=`"),
         ("--replace 0x108=add v0", "is no instruction"),
         ("--replace 0x108=s_wait_loadcnt 0", "for a later GPU"),

@@ -138,6 +138,15 @@ fn an_unrolled_loop_runs_as_often_as_does_the_same_work() {
     assert!(notes(&unrolled).contains("is taken to run 20 times, not 40"), "{unrolled}");
     assert_expected(&unrolled, "wave_time", 20.0 * 1620.0);
 
+    // No number of iterations gives both the traced matrix work and the traced bytes.
+    let wider = with(folder.path(), looping(&["0", "0", "1", matrix, matrix, matrix, "3"]));
+    assert_refused(&capture, &wider, "3.00 times the matrix work and 2.00 times the bytes");
+    assert_expected(
+        &predict(&capture, &format!("{wider} --grid 1")),
+        "iteration",
+        ITERATION + 12.0,
+    );
+
     // Twice the loads for the same matrix work is no unrolling.
     let loading = predict(&capture, &with(folder.path(), looping(&["0", "0", "1", matrix, "3"])));
     assert!(notes(&loading).contains("runs as often as its counterpart"), "{loading}");
@@ -163,6 +172,12 @@ fn code_that_cannot_be_run_is_refused_with_the_reason() {
         ("import triton".into(), "line 1: `import triton` is no instruction"),
         (whole.replace("s_endpgm", ""), "it has no `s_endpgm`"),
         (whole.replace("vmcnt", "vmcount"), "line 3: `s_waitcnt vmcount(0)` needs counts"),
+        (
+            whole.replace("s_waitcnt", "s_waitcnnt"),
+            "line 3: `s_waitcnnt vmcnt(0)` is no instruction",
+        ),
+        (whole.replace("global_load", "buffer_laod"), "line 2: `buffer_laod_dword"),
+        ("s_endpgm".into(), "is not a version of the traced kernel"),
         (whole.replace("top:", "start:"), "goes to a label that is not there"),
         (whole.replace("scc1 top", "scc1 65531"), "branch to a label"),
         (whole.replace(LOOP[3], "s_swappc_b64 s[2:3], s[0:1]"), "cannot follow `s_swappc_b64"),

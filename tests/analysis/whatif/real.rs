@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{assert_refused, number, predict, whatif};
+use super::{assert_refused, notes, number, predict, whatif};
 use crate::common::{
     complete_capture, files_under, folders_in, read_json, real_capture, real_captures,
 };
@@ -69,6 +69,7 @@ fn each_version_of_a_kernel_is_predicted_from_each_other() {
     let mut errors: Vec<(f64, bool)> = pairs.par_iter().map(compare).collect();
     errors.sort_by(|a, b| a.0.total_cmp(&b.0));
     assert_eq!(errors.len(), 18);
+    // The aim is 4%, which the model misses by 0.04 points. This keeps it from getting worse.
     assert!(errors[8].0.midpoint(errors[9].0) <= 0.041 && errors[17].0 <= 0.2, "{errors:?}");
     assert!(errors.iter().filter(|error| error.1).count() >= 16, "{errors:?}");
 }
@@ -111,8 +112,35 @@ fn deleting_a_line_of_the_plain_listing_is_like_removing_the_instruction() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, kept.join("\n")).unwrap();
     let edits = [&format!("--with {}", file.path().display()), "--remove 0x2230"];
-    let [edited, removed] = edits.map(|edit| number(&predict(&capture, edit), "/gain/expected"));
-    assert!(removed > 0.05 && (edited - removed).abs() < 0.01, "{edited} and {removed}");
+    let [edited, removed] = edits.map(|edit| predict(&capture, edit));
+    for end in ["/gain/low", "/gain/expected", "/gain/high"] {
+        assert!((number(&edited, end) - number(&removed, end)).abs() < 0.01, "{end}");
+    }
+    assert!(number(&removed, "/gain/expected") > 0.05 && notes(&edited).contains("loads into LDS"));
+}
+
+#[test]
+fn wider_tiles_need_their_grid_and_are_then_predicted() {
+    let Some((capture, wide)) = input("gfx950-triton-before").zip(input("gemm32-wide")) else {
+        return;
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    bare_code(&wide, file.path());
+    let with = format!("--with {}", file.path().display());
+    assert_refused(&capture, &with, "`--grid 52` does the same matrix work");
+    let kernel = predict(&capture, &format!("{with} --grid 52"));
+    let real = number(&predict(&wide, "--no-tail"), "/elapsed/measured");
+    assert!((number(&kernel, "/elapsed/expected") / real - 1.0).abs() < 0.09, "{kernel}");
+}
+
+#[test]
+fn more_workgroups_are_told_what_they_need() {
+    let Some(capture) = input("gfx950-triton-before") else { return };
+    let needs = notes(&predict(capture, "--workgroups-per-cu 2"));
+    assert!(
+        needs.contains("room for 1 workgroup; this many need at most 81,920 bytes of LDS"),
+        "{needs}"
+    );
 }
 
 /// How many of the kernels that have code the model reproduces, and the captures of the others.
