@@ -18,8 +18,8 @@ use super::cycle_classes::ratio;
 use super::describe::{Describe, View};
 use super::distribution::{Distribution, Percentiles};
 use super::measure::{
-    Arrival, ByInstruction, ByWorkgroup, Group, Measurement, WaveFilter, WaveTimer, percentiles,
-    releases, waves,
+    Arrival, ByInstruction, ByWorkgroup, Group, Measurement, NONE_SELECTED, WaveFilter, WaveTimer,
+    percentiles, releases, waves,
 };
 use super::summary::pass::{Found, analysis_by_workgroup};
 use super::wording::{self, class_name, mean, number, percent, percent_of};
@@ -249,12 +249,18 @@ impl Barriers {
 impl Describe for Barriers {
     const NEEDS_CODE: bool = false;
 
-    fn describe(Answer { found, .. }: &Answer<Self>, document: &mut Document, view: &View) {
+    fn describe(Answer { coverage, found }: &Answer<Self>, document: &mut Document, view: &View) {
+        if found.workgroups == 0 {
+            return document.remark(Tone::Plain, NONE_SELECTED);
+        }
         let (groups, size) = (number(found.workgroups), found.waves_per_workgroup);
         let text = format!("{groups}, of up to {}", counted(size, "traced wave"));
         document.fact("Workgroups", Tone::Plain, &text);
         if found.barriers.is_empty() {
-            document.note("No selected wave was seen at a barrier.");
+            document.note(match coverage.stitched < coverage.instructions {
+                true => "Without the code, this trace's barriers cannot be told from other waits; see --code.",
+                false => "No wave was seen at a barrier.",
+            });
         } else if found.is_one_simd {
             document.note(
                 "This GPU traces one SIMD, so the last wave is the last of that SIMD. A barrier \
@@ -294,15 +300,15 @@ impl Barrier {
         document.fact("Last", Tone::Plain, &ranked("SIMD", &self.last_by_simd));
         let usual = |noun: &str, counts: &[u64]| {
             let (position, &count) = counts.iter().enumerate().min_by_key(|row| Reverse(row.1))?;
-            Some(format!("{noun} {position} in {}", percent_of(count, self.releases)))
+            (2 * count > self.releases)
+                .then(|| format!("{noun} {position} in {}", percent_of(count, self.releases)))
         };
         let usual =
             [usual("slot", &self.last_by_slot), usual("the workgroup's wave", &self.last_by_wave)];
-        document.fact(
-            "Most often",
-            Tone::Plain,
-            &usual.into_iter().flatten().collect::<Vec<_>>().join(", "),
-        );
+        let usual = usual.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        if !usual.is_empty() {
+            document.fact("Mostly", Tone::Plain, &usual);
+        }
         document.fact("Late by", Tone::Plain, &percentiles(&lateness));
 
         let extra = |&class: &CycleClass| {

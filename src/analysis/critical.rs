@@ -17,13 +17,13 @@ use super::cycle_classes::ratio;
 use super::describe::{Describe, View};
 use super::distribution::Percentiles;
 use super::measure::{
-    ByWorkgroup, ExecutionSums, PathSums, WaveFilter, kernel_heading, kernel_sections, percentiles,
+    ByWorkgroup, ExecutionSums, PathSums, WaveFilter, WaveTimer, kernel_heading, kernel_sections,
+    percentiles,
 };
 use super::site::source_line;
 use super::summary::pass::{Found, analysis_by_workgroup};
 use super::wording::{self, class_name, per, percent_of};
 use super::{Cycles, Site};
-use crate::code::Program;
 use crate::diagnostic::counted;
 use crate::document::{Cell, Document, Table, Tone, row};
 use crate::pipeline::Answer;
@@ -62,6 +62,8 @@ pub struct KernelPath {
     pub waves_per_workgroup: u64,
     /// The cycles from each workgroup's first launch to its last end, or the selected part.
     pub workgroup_time: Option<Percentiles>,
+    /// Whether only some waves or iterations count.
+    pub is_filtered: bool,
     /// The sum of those times.
     pub path_cycles: u64,
     /// `path_cycles` by class.
@@ -112,7 +114,7 @@ impl Options {
 
     fn answer(&self, found: Found<'_, ByWorkgroup<(PathSums, ExecutionSums)>>) -> CriticalPaths {
         let kernels = found.kernels().map(|(kernel, (path, totals))| {
-            KernelPath::new(found.timer.program, kernel.profile.name.clone(), path, totals)
+            KernelPath::new(&found.timer, kernel.profile.name.clone(), path, totals)
         });
         CriticalPaths { kernels: kernels.collect() }
     }
@@ -121,8 +123,8 @@ impl Options {
 impl Describe for CriticalPaths {
     const NEEDS_CODE: bool = false;
 
-    fn describe(Answer { found, .. }: &Answer<Self>, document: &mut Document, view: &View) {
-        kernel_sections(document, view, &found.kernels, |document, kernel| {
+    fn describe(Answer { coverage, found }: &Answer<Self>, document: &mut Document, view: &View) {
+        kernel_sections(document, (coverage, view), &found.kernels, |document, kernel| {
             kernel_heading(document, kernel.name.as_deref(), found.kernels.len());
             kernel.describe(document, view.most(SHOWN_ROWS));
         });
@@ -131,11 +133,12 @@ impl Describe for CriticalPaths {
 
 impl KernelPath {
     fn new(
-        program: &Program,
+        timer: &WaveTimer<'_>,
         name: Option<String>,
         path: &PathSums,
         totals: &ExecutionSums,
     ) -> Self {
+        let program = timer.program;
         let (mut instructions, mut sources) = (Vec::new(), BTreeMap::new());
         for (id, row) in totals.instructions.iter() {
             let cycles = path.instructions.get(id).map_or(0, Cycles::total);
@@ -161,6 +164,7 @@ impl KernelPath {
             workgroups: totals.workgroups,
             waves_per_workgroup: path.usual_size() as u64,
             workgroup_time: path.lengths.percentiles(),
+            is_filtered: timer.filter != WaveFilter::default(),
             path_cycles: path.cycles.total(),
             cycles: path.cycles,
             wave_cycles: totals.cycles.total(),
@@ -172,9 +176,15 @@ impl KernelPath {
 
     fn describe(&self, document: &mut Document, most: usize) {
         let size = counted(self.waves_per_workgroup, "traced wave");
-        let mut text = format!("{} of {size}", wording::number(self.workgroups));
-        text.extend(self.workgroup_time.map(|time| format!(", taking {}", percentiles(&time))));
-        document.fact("Workgroups", Tone::Plain, &text);
+        document.fact(
+            "Workgroups",
+            Tone::Plain,
+            &format!("{}, of {size} each", wording::number(self.workgroups)),
+        );
+        let part = if self.is_filtered { " (only the selected part)" } else { "" };
+        if let Some(time) = &self.workgroup_time {
+            document.fact("Each path", Tone::Plain, &format!("{}{part}", percentiles(time)));
+        }
 
         let shares =
             |path, waves| [percent_of(path, self.path_cycles), percent_of(waves, self.wave_cycles)];

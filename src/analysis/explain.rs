@@ -16,7 +16,7 @@ use sqtt_simulate::{Model, Sampler, Samples};
 
 use super::cycle_classes::Cycles;
 use super::describe::{Describe, View};
-use super::findings::{Diagnosis, Kernel};
+use super::findings::{BOUNDING, Diagnosis, Kernel};
 use super::measure::{
     Collector, EngineSample, Pipe, SamplePlan, WaveFilter, WaveTimer, kernel_heading,
     kernel_sections, sample_note,
@@ -41,7 +41,7 @@ const SHOWN_CLASSES: usize = 5;
 pub struct Options {
     /// Print the reference text of a cause, and read no capture
     #[cfg(feature = "cli")]
-    #[arg(long, value_name = "ID", exclusive = true, value_parser = clap::builder::PossibleValuesParser::new(CAUSES.iter().map(|cause| cause.id)))]
+    #[arg(long, value_name = "ID", conflicts_with = "paths", value_parser = clap::builder::PossibleValuesParser::new(CAUSES.iter().map(|cause| cause.id)))]
     pub(crate) cause: Option<String>,
 }
 
@@ -71,6 +71,8 @@ pub struct Explanation {
     pub busy: f64,
     /// Whether that pipe is so busy that only less work for it can gain much.
     pub is_at_floor: bool,
+    /// What to make of it, if it is at its floor or has no finding.
+    pub verdict: Option<String>,
     /// Its waves that were traced in detail.
     pub waves: u64,
     /// The waves among them that the path, the work and the findings rest on.
@@ -117,7 +119,7 @@ impl Collector for BothSamples {
     }
 }
 
-analysis_by_workgroup!(BothSamples => Explanations, Takes::TOTALS);
+analysis_by_workgroup!(BothSamples => Explanations, Takes::WAVES);
 
 impl Options {
     fn filter(&self) -> WaveFilter {
@@ -165,6 +167,7 @@ impl Explanation {
             && kernel.whole.most_waves_per_simd > Some(achieved.peak_waves_per_simd.into())
             && !kernel.sample.is_empty()
             && !diagnosis.is_at_floor
+            && diagnosis.bound != Bound::MemoryBandwidth
         {
             notes.push(format!(
                 "All waves ({} on the traced engines) ran at once, and more would fit. If the launch leaves the GPU this empty, \
@@ -179,6 +182,7 @@ impl Explanation {
             busiest_pipe,
             busy,
             is_at_floor: diagnosis.is_at_floor,
+            verdict: verdict(kernel, &diagnosis, &findings),
             bound_evidence: diagnosis.bound_evidence,
             waves: profile.waves,
             sampled_waves: kernel.totals.waves,
@@ -228,11 +232,8 @@ impl Explanation {
         if total > 0 {
             document.fact("Path", Tone::Plain, &classes.collect::<Vec<_>>().join(", "));
         }
-        if let Some(verdict) =
-            self.bound.verdict(self.is_at_floor, &self.findings).filter(|_| self.work.is_some())
-        {
-            document.fact("Verdict", Tone::Good, &verdict);
-        }
+        let tone = if self.is_at_floor { Tone::Good } else { Tone::Plain };
+        self.verdict.iter().for_each(|verdict| document.fact("Verdict", tone, verdict));
 
         let shown = view.most(SHOWN_FINDINGS).min(self.findings.len());
         for (rank, finding) in (1..).zip(&self.findings[..shown]) {
@@ -265,11 +266,29 @@ impl Explanation {
     }
 }
 
+fn verdict(kernel: &Kernel<'_>, diagnosis: &Diagnosis, findings: &[Finding]) -> Option<String> {
+    let (costliest, cycles) = kernel.path.instructions.iter().max_by_key(|row| row.1.total())?;
+    match () {
+        _ if diagnosis.is_at_floor => Some(diagnosis.bound.at_floor(findings)),
+        _ if !findings.is_empty() => None,
+        _ if kernel.busiest().1 >= BOUNDING => Some(format!(
+            "Near its {} floor, and no known cause explains the rest.",
+            diagnosis.bound.name()
+        )),
+        _ => Some(format!(
+            "No known cause explains this time. The costliest instruction is {}, with {} of the \
+            critical path. `sqtt critical` shows the others, and `sqtt whatif` what would help.",
+            kernel.name(costliest),
+            percent(kernel.path_share(cycles.total())),
+        )),
+    }
+}
+
 impl Describe for Explanations {
     const NEEDS_CODE: bool = false;
 
-    fn describe(Answer { found, .. }: &Answer<Self>, document: &mut Document, view: &View) {
-        kernel_sections(document, view, &found.kernels, |document, kernel| {
+    fn describe(Answer { coverage, found }: &Answer<Self>, document: &mut Document, view: &View) {
+        kernel_sections(document, (coverage, view), &found.kernels, |document, kernel| {
             kernel_heading(document, kernel.name.as_deref(), found.kernels.len());
             let mut view = view.clone();
             if let Some(name) = kernel.name.as_deref().filter(|_| found.kernels.len() > 1) {

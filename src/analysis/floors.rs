@@ -114,8 +114,8 @@ impl Options {
 }
 
 impl Describe for Floors {
-    fn describe(Answer { found, .. }: &Answer<Self>, document: &mut Document, view: &View) {
-        kernel_sections(document, view, &found.kernels, |document, kernel| {
+    fn describe(Answer { coverage, found }: &Answer<Self>, document: &mut Document, view: &View) {
+        kernel_sections(document, (coverage, view), &found.kernels, |document, kernel| {
             kernel_heading(document, kernel.name.as_deref(), found.kernels.len());
             kernel.loops.iter().take(view.most(SHOWN_LOOPS)).for_each(|one| one.describe(document));
             document.left_out(

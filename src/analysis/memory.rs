@@ -203,8 +203,8 @@ impl Options {
 }
 
 impl Describe for Memory {
-    fn describe(Answer { found, .. }: &Answer<Self>, document: &mut Document, view: &View) {
-        kernel_sections(document, view, &found.kernels, |document, kernel| {
+    fn describe(Answer { coverage, found }: &Answer<Self>, document: &mut Document, view: &View) {
+        kernel_sections(document, (coverage, view), &found.kernels, |document, kernel| {
             kernel_heading(document, kernel.name.as_deref(), found.kernels.len());
             kernel.describe(document, view.most(SHOWN_LOADS));
         });

@@ -137,8 +137,8 @@ impl Options {
 impl Describe for Timelines {
     const NEEDS_CODE: bool = false;
 
-    fn describe(Answer { found, .. }: &Answer<Self>, document: &mut Document, view: &View) {
-        kernel_sections(document, view, &found.kernels, |document, kernel| {
+    fn describe(Answer { coverage, found }: &Answer<Self>, document: &mut Document, view: &View) {
+        kernel_sections(document, (coverage, view), &found.kernels, |document, kernel| {
             kernel.describe(document)
         });
     }

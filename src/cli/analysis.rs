@@ -9,8 +9,10 @@ use super::args::{ReadingArgs, SelectionArgs};
 use super::output::OutputArgs;
 use super::terminal;
 use crate::analysis::describe::quoted;
+use crate::analysis::explain::{CAUSES, Cause};
 use crate::analysis::registry::RunsAnalyses;
 use crate::analysis::{Analysis, Describe, Report, View};
+use crate::document::Document;
 use crate::pipeline::Capture;
 
 /// Names a capture, and says how to read it and what to print.
@@ -52,6 +54,17 @@ impl RunsAnalyses for Args {
 }
 
 impl Args {
+    /// Prints the reference text of the cause with this `id`, which needs no capture.
+    pub(super) fn print_cause(&self, id: Option<&str>) -> anyhow::Result<ExitCode> {
+        let cause = CAUSES.iter().find(|cause| Some(cause.id) == id);
+        let document = |cause: &Option<&Cause>| {
+            let mut document = Document::default();
+            cause.iter().for_each(|cause| cause.describe(&mut document));
+            document
+        };
+        Ok(self.output.format.print(cause, document, |cause| cause)?)
+    }
+
     /// The shell words that make another command read the same.
     fn repeated(&self) -> Vec<String> {
         let options = self.reading.options();

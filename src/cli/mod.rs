@@ -26,14 +26,12 @@ cfg_if::cfg_if! {
     }
 }
 
-use std::io::{self, Write};
+use std::io;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::analysis::explain::CAUSES;
-use crate::document::Document;
 use crate::error::Error;
 
 /// Decodes AMD GPU thread traces (ATT, SQTT), with no ROCm and no GPU.
@@ -82,14 +80,10 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let threads = cli.jobs.map_or(cores, |jobs| jobs.get().min(cores.max(MOST_THREADS)));
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
     match cli.command {
-        Command::Analysis(crate::analysis::Command::explain { options, .. })
+        Command::Analysis(crate::analysis::Command::explain { options, shared })
             if options.cause.is_some() =>
         {
-            let mut document = Document::default();
-            let named = CAUSES.iter().filter(|cause| Some(cause.id) == options.cause.as_deref());
-            named.for_each(|cause| cause.describe(&mut document));
-            anstream::stdout().lock().write_all(document.to_ansi().as_bytes())?;
-            Ok(ExitCode::SUCCESS)
+            shared.print_cause(options.cause.as_deref())
         }
         Command::Analysis(command) => command.run(),
         Command::Diff(args) => diff::run(args),

@@ -328,3 +328,75 @@ fn tail(is_raised: bool) -> Sketch {
     }
     sketch
 }
+
+/// Whether a gfx12 wave that runs `listing` twenty times raises `cause`. The wait with the number
+/// `wait` takes `cycles`.
+fn is_raised_on_gfx12(cause: &str, listing: &[&[&str]], wait: usize, cycles: Cycle) -> bool {
+    let listing = [&listing.concat()[..], &["s_cbranch_scc1 to 0", "s_endpgm"]].concat();
+    let end = listing.len() - 1;
+    let before = (0..wait).map(|number| format!("{number} ")).collect::<String>();
+    let body = format!("{before} {wait}:{cycles} {}", steps(wait + 1, end - 1));
+    let capture = Sketch::of_gfx12(&listing, &format!("{} {end}", times(20, &body))).capture();
+    let found = first("explain --gpu gfx1201", capture);
+    assert_eq!(found["stitched"], found["instructions"]);
+    found["kernels"][0]["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .any(|finding| finding["cause"] == cause)
+}
+
+#[test]
+fn causes_are_raised_by_gfx12s_counters_and_not_by_near_misses() {
+    let (load, wait) = ("global_load_b128 v[0:3], v[8:9], off", "s_wait_loadcnt 0x0");
+    let (second_load, second_use) =
+        ("global_load_b128 v[4:7], v[8:9], off", "v_add_f32_e32 v11, v4, v11");
+    let work = &[WORK; 300][..];
+    let strict = |early_use| {
+        let listing =
+            [&[load][..], work, &[second_load, wait, USE, early_use], work, &[wait, second_use]];
+        is_raised_on_gfx12("strict-wait", &listing, 302, 500)
+    };
+    assert!(strict(WORK) && !strict(second_use));
+
+    assert!(is_raised_on_gfx12("late-loads", &[&[wait, USE], work, &[load]], 0, 600));
+    assert!(!is_raised_on_gfx12("late-loads", &[&[wait, USE, load], work], 0, 300));
+
+    let spills = |load| is_raised_on_gfx12("spills", &[&[load, wait, USE], work], 1, 300);
+    assert!(spills("scratch_load_b32 v0, off, off offset:8") && !spills(load));
+
+    let (read, wait, work) = ("ds_load_b128 v[0:3], v8", "s_wait_dscnt 0x0", &work[..60]);
+    assert!(is_raised_on_gfx12("exposed-lds-reads", &[&[read, wait, USE], work], 1, 44));
+    assert!(!is_raised_on_gfx12("exposed-lds-reads", &[&[read], work, &[wait, USE]], 61, 1));
+}
+
+#[test]
+fn a_busy_loop_elsewhere_does_not_take_the_place_of_the_costly_spills() {
+    let zeroing = ["scratch_store_byte off, v1, s0", "s_cbranch_scc1 to 0"];
+    let main = [
+        "scratch_load_dword v0, off, off offset:8",
+        "s_waitcnt vmcnt(0)",
+        USE,
+        "s_cbranch_scc1 to 2",
+    ];
+    let mut sketch = Sketch::new(&[&zeroing[..], &main, &["s_endpgm"]].concat());
+    sketch.wave(0, 100, &format!("{} {} 6", times(100, "0 1"), times(5, "2 3:4000 4 5")));
+    let finding = &first("summary --gpu gfx942", sketch.capture())["kernels"][0]["findings"][0];
+    let evidence = finding["evidence"].as_str().unwrap();
+    assert!(
+        evidence.contains(
+            "Reloads from scratch: 1 in each iteration. Stores to scratch: 100 in each wave."
+        ),
+        "{evidence}"
+    );
+}
+
+#[test]
+fn a_waves_first_access_alone_is_no_sign_of_saturation() {
+    let store = "global_store_dwordx4 v[8:9], v[0:3], off";
+    let is_saturated = |steps| {
+        let capture = Sketch::new(&[store, store, store, "s_endpgm"]).wave(0, 100, steps).capture();
+        first("summary", capture)["kernels"][0]["findings"][0]["cause"] == "memory-saturated"
+    };
+    assert!(is_saturated("0:300 1:300 2:300 3") && !is_saturated("0:900 1 2 3"));
+}

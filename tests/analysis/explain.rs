@@ -229,6 +229,7 @@ fn answers_do_not_depend_on_the_threads() {
 fn a_causes_text_needs_no_capture() {
     assert!(run("explain --cause spills", &[]).exits(0).stdout.contains("__launch_bounds__"));
     assert!(run("explain --cause nothing", &[]).exits(2).stderr.contains("strict-wait"));
+    assert_eq!(run("explain --cause tail --json", &[]).exits(0).json()["id"], "tail");
     run("explain", &[]).exits(2);
     for gpu in ["gfx942", "gfx1100"] {
         assert!(run("explain", &[&fixture(gpu)]).exits(0).stdout.contains("Bound"));
@@ -249,4 +250,13 @@ fn the_reference_page_has_each_causes_text() {
     } else {
         assert!(page == expected, "{} is out of date", path.display());
     }
+}
+
+#[test]
+fn a_needless_wait_is_found_in_unrolled_code() {
+    let Some(kernel) = explained("gfx950-counters") else { return };
+    assert_eq!(
+        (causes(&kernel)[0], &findings(&kernel)[0]["addresses"][0]),
+        ("strict-wait", &json!(0x19dc))
+    );
 }

@@ -200,3 +200,22 @@ fn a_real_last_round_fills_a_quarter_of_the_cus() {
     assert_eq!((&tail["rounds"], &tail["last_round_fill"]), (&json!(3.25), &json!(0.25)));
     assert!((0.8..0.87).contains(&tail["busy"].as_f64().unwrap()), "{tail}");
 }
+
+#[test]
+fn one_slow_load_is_no_dependence_chain_but_a_pointer_walk_is() {
+    let chain = |load, body: &str| {
+        let mut sketch = Sketch::new(&[
+            load,
+            "s_waitcnt vmcnt(0)",
+            "v_add_f32_e32 v10, v0, v10",
+            "s_cbranch_scc1 to 0",
+            "s_endpgm",
+        ]);
+        kernel("floors", &sketch.wave(0, 100, &format!("{body} 4")).capture())["loops"][0]["chain"]
+            .take()
+    };
+    let usual = "0 1:400 2 3 ".repeat(5);
+    let body = format!("{usual} 0 1:4000 2 3 {usual}");
+    assert_eq!(chain("global_load_dword v0, v1, s[0:1]", &body), 4.0);
+    assert_eq!(chain("global_load_dword v0, v0, s[0:1]", &body), 404.0);
+}

@@ -1,4 +1,4 @@
-//! gfx942 captures whose every cycle a test chooses, so that the right answer is plain arithmetic.
+//! gfx942 and gfx12 captures whose every cycle a test chooses, so that the right answer is plain arithmetic.
 
 use std::fs;
 
@@ -25,6 +25,7 @@ pub struct Sketch {
     /// Where the next waves run. CU 0 is the traced one.
     pub cu: u8,
     pub simd: u8,
+    family: Family,
 }
 
 impl Sketch {
@@ -42,7 +43,43 @@ impl Sketch {
         let program =
             program.map(|(r, value)| (4, format!("REG_CS me=1 register={r} value={value}")));
         let code = listing.iter().enumerate().map(read).collect();
-        Self { code, funcmap: Vec::new(), tokens: program.into(), cu: 0, simd: 0 }
+        Self {
+            code,
+            funcmap: Vec::new(),
+            tokens: program.into(),
+            cu: 0,
+            simd: 0,
+            family: Family::Gfx9,
+        }
+    }
+
+    /// A gfx12 capture of one wave. Its `steps` are those of [`Self::wave`], and take 1 cycle each.
+    pub fn of_gfx12(listing: &[&str], steps: &str) -> Self {
+        let mut sketch = Self { family: Family::Gfx12, tokens: Vec::new(), ..Self::new(listing) };
+        sketch.token(4, &format!("REG compute=1 register={} value={}", 0xc, ENTRY >> 8));
+        sketch
+            .token(4, &format!("REG compute=1 register={} value=0", 0xd))
+            .token(100, "WAVE_START");
+        let steps =
+            Vec::from_iter(steps.split_whitespace().map(|step| (parse(step), step.contains(':'))));
+        let mut now = 100;
+        for (position, &((number, cycles), is_timed)) in steps.iter().enumerate() {
+            let facts = Facts::from_text(Family::Gfx12, &sketch.code[number].0);
+            let jumps = steps.get(position + 1).is_some_and(|next| next.0.0 != number + 1);
+            let token = match facts.class {
+                _ if facts.role == Role::End => "WAVE_END",
+                Class::Immed => "IMM_ONE",
+                Class::Vmem => "INST opcode=33",
+                Class::Lds => "INST opcode=41",
+                Class::Valu => "INST opcode=18",
+                Class::Branch if jumps => "INST opcode=3",
+                Class::Branch => "INST opcode=4",
+                _ => "INST opcode=0",
+            };
+            now += if is_timed { cycles } else { 1 };
+            sketch.token(now, token);
+        }
+        sketch
     }
 
     pub fn token(&mut self, time: Cycle, line: &str) -> &mut Self {
@@ -134,7 +171,7 @@ impl Sketch {
     pub fn capture(&self) -> TempDir {
         let mut tokens = self.tokens.clone();
         tokens.sort_by_key(|token| token.0);
-        let mut encoder = Encoder::new(Family::Gfx9, 0);
+        let mut encoder = Encoder::new(self.family, 0);
         tokens.iter().for_each(|(time, line)| encoder.push_line(&format!("{time} {line}")));
 
         let mut rows = vec![json!(["; sketch", 0, 0, "", 0, ENTRY, 0, 0])];

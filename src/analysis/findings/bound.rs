@@ -10,7 +10,7 @@ use crate::analysis::measure::Pipe;
 use crate::analysis::wording::percent;
 
 /// A pipe that is busy for this much of the time bounds its kernel.
-const BOUNDING: f64 = 0.7;
+pub(crate) const BOUNDING: f64 = 0.7;
 /// A kernel whose pipe is busy for this much of the time is at that pipe's floor.
 pub(super) const AT_FLOOR: f64 = 0.85;
 /// A kind of delay must have this much of the critical path to be named as the bound.
@@ -96,23 +96,16 @@ impl Bound {
         }
     }
 
-    /// What to say if a kernel is at its floor, or nothing was found.
-    pub(crate) fn verdict(self, is_at_floor: bool, findings: &[Finding]) -> Option<String> {
-        match (is_at_floor, self) {
-            (true, Self::Matrix) if findings.is_empty() => {
-                Some("At its matrix floor; little to gain.".into())
-            }
-            (true, Self::Matrix) => {
-                Some("At its matrix floor; little to gain within a workgroup.".into())
-            }
-            (true, _) => Some(format!(
+    /// What to say of a kernel that is at this bound's floor.
+    pub(crate) fn at_floor(self, findings: &[Finding]) -> String {
+        match self {
+            Self::Matrix if findings.is_empty() => "At its matrix floor; little to gain.".into(),
+            Self::Matrix => "At its matrix floor; little to gain within a workgroup.".into(),
+            _ => format!(
                 "At its {} floor; little to gain, except by less work for that pipe. \
                 `sqtt hotspots --by opcode` shows that work.",
                 self.name()
-            )),
-            (false, _) => findings
-                .is_empty()
-                .then(|| "No known cause costs enough to be worth a change.".into()),
+            ),
         }
     }
 

@@ -7,7 +7,7 @@ use crate::document::{Document, Tone};
 use sqtt_simulate::{Addresses, Edit};
 
 /// One reason why kernels are slow, with its reference text.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize)]
 #[non_exhaustive]
 pub struct Cause {
     /// Its name in JSON and for `--cause`, such as `strict-wait`.
@@ -24,6 +24,7 @@ pub struct Cause {
     pub triton: Option<&'static str>,
     /// How to do that in HIP, if there is more to say.
     pub hip: Option<&'static str>,
+    #[serde(skip)]
     pub(super) detect: for<'a> fn(&Kernel<'a>, &mut BlockedWaits<'a>) -> Option<Detection>,
 }
 

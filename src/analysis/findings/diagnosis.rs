@@ -66,8 +66,10 @@ impl Diagnosis {
             }
         }
         all.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let is_promising =
-            |gain: Gain| gain.expected >= LEAST_EXPECTED_GAIN || gain.high >= LEAST_HIGH_GAIN;
+        let is_promising = |gain: Gain| {
+            gain.expected >= LEAST_EXPECTED_GAIN
+                || gain.expected > 0.0 && gain.high >= LEAST_HIGH_GAIN
+        };
         let all = all.into_iter().map(|found| found.1);
         all.partition(|finding| {
             finding.share >= UNDISMISSABLE_SHARE || finding.gain.is_none_or(is_promising)

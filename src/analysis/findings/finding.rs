@@ -28,7 +28,7 @@ pub struct Finding {
     pub addresses: Vec<u64>,
     /// The first few of those instructions.
     pub instructions: Vec<Site>,
-    /// The measured part of the kernel's time that the cause touches. The gain is mostly less.
+    /// The most that the cause can cost, as a part of the kernel's time. The gain is mostly less.
     pub share: f64,
     /// The figures of this trace that show the cause.
     pub evidence: String,
@@ -119,10 +119,15 @@ impl Finding {
     pub(crate) fn worth(&self) -> String {
         let whole = |part: f64| format!("{}%", (100.0 * part).round() as i64);
         match self.gain {
+            Some(Gain { low, expected: ..0.01, high }) => {
+                format!("gain uncertain: the model predicts {} to {}", whole(low), whole(high))
+            }
             Some(Gain { low, expected, high }) => {
                 format!("predicted gain {} ({} to {})", whole(expected), whole(low), whole(high))
             }
-            None => format!("touches {} of the time; gain not predicted", percent(self.share)),
+            None => {
+                format!("costs at most {} of the time; gain not predicted", percent(self.share))
+            }
         }
     }
 

@@ -162,25 +162,38 @@ impl<'a> Kernel<'a> {
         ids
     }
 
-    /// The instructions of `ids` that run nearly as often as any of them. An edit of the others would
-    /// lengthen its command and change little.
-    pub fn frequent(&self, ids: &[InstructionId]) -> Vec<InstructionId> {
-        let most = ids.iter().map(|&id| self.totals.hits(id)).max().unwrap_or(0);
-        ids.iter().copied().filter(|&id| 16 * self.totals.hits(id) >= most).collect()
+    /// The instructions of `ids` that lie in hot loops, or all if none does. An edit of the others
+    /// would lengthen its command and change little.
+    pub fn in_hot_loops(&self, ids: &[InstructionId]) -> Vec<InstructionId> {
+        let hot = self.totals.hot_loops();
+        let is_hot = |id: &InstructionId| {
+            self.timer.flow().around(*id).any(|number| hot.iter().any(|hot| hot.0 == number))
+        };
+        if ids.iter().any(is_hot) {
+            ids.iter().copied().filter(is_hot).collect()
+        } else {
+            ids.to_vec()
+        }
     }
 
-    /// How many of `ids` a wave executes: "12 in each iteration", or "3 in each wave".
+    /// How many of `ids` run in the main loop's iteration or, if none does, in a wave.
     pub fn frequency(&self, ids: &[InstructionId]) -> String {
-        let busiest = ids.iter().copied().max_by_key(|&id| self.totals.hits(id));
-        let of_loop = busiest.and_then(|id| self.loop_around(id));
-        let hits = ids.iter().filter(|&&id| of_loop.is_none() || self.loop_around(id) == of_loop);
-        let hits = hits.map(|&id| self.totals.hits(id)).sum();
-        match of_loop.and_then(|number| self.totals.iterations(number)) {
-            Some(iterations) => {
-                format!("{} in each iteration", wording::per(hits, iterations.count()))
-            }
+        let flow = self.timer.flow();
+        let in_main = self.totals.main_loop(flow).and_then(|main| {
+            let inside = ids.iter().filter(|&&id| flow.around(id).any(|number| number == main));
+            let hits = inside.map(|&id| self.totals.hits(id)).reduce(|a, b| a + b)?;
+            Some(wording::per(hits, self.totals.iterations(main)?.count()))
+        });
+        let hits = ids.iter().map(|&id| self.totals.hits(id)).sum();
+        match in_main {
+            Some(count) => format!("{count} in each iteration"),
             None => format!("{} in each wave", wording::per(hits, self.totals.waves)),
         }
+    }
+
+    /// What the traced unit is called: CU or WGP.
+    pub fn unit(&self) -> &'static str {
+        self.timer.target().unit_name
     }
 
     pub fn address(&self, id: InstructionId) -> u64 {

@@ -8,6 +8,7 @@ mod diagnosis;
 mod finding;
 mod kernel;
 
+pub(crate) use bound::BOUNDING;
 pub use bound::Bound;
 pub use cause::Cause;
 pub use causes::CAUSES;

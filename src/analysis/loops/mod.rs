@@ -262,8 +262,8 @@ pub(crate) fn describe(document: &mut Document, row: &LoopRow, name_kernel: bool
     );
 
     let mut text = format!(
-        "{} instructions from {low:#x} to {high:#x}",
-        per(profile.instructions, iterations)
+        "{} from {low:#x} to {high:#x}",
+        wording::amount(per(profile.instructions, iterations), "instruction")
     );
     if profile.matrix_instructions > 0 {
         text += &format!(", {} of them matrix", per(profile.matrix_instructions, iterations));

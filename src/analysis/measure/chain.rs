@@ -56,6 +56,19 @@ fn cycles_per_iteration(timer: &WaveTimer<'_>, wave: &TimedWave, run: &[&LoopPas
     let arrivals: HashMap<usize, _> =
         blocking.map(|r| (r.last, wave.steps[r.wait].done())).collect();
 
+    // With one latency for all executions of an instruction, a slow outlier adds no growth.
+    let mut latencies = HashMap::new();
+    for (index, step) in replayed.clone().zip(&wave.steps[replayed.clone()]) {
+        let latency = match arrivals.get(&index) {
+            Some(arrival) => (arrival - step.issued()).max(0) as u64,
+            None => step.pipe_cycles.into(),
+        };
+        latencies
+            .entry(step.id)
+            .and_modify(|least| *least = latency.min(*least))
+            .or_insert(latency);
+    }
+
     let mut registers = HashMap::new();
     let mut ready = vec![0; Register::COUNT];
     let mut replay = |passes: &[&LoopPass]| {
@@ -65,10 +78,7 @@ fn cycles_per_iteration(timer: &WaveTimer<'_>, wave: &TimedWave, run: &[&LoopPas
             let Registers { reads, writes } = registers.entry(id).or_insert_with(|| {
                 Registers::from_text(timer.program.family(), timer.program[id].text())
             });
-            let latency = match arrivals.get(&index) {
-                Some(arrival) => (arrival - step.issued()).max(0) as u64,
-                None => step.pipe_cycles.into(),
-            };
+            let latency = latencies.get(&step.id).copied().unwrap_or(0);
             let done = reads.iter().map(|read| ready[read.index()]).max().unwrap_or(0) + latency;
             writes.iter().for_each(|write| ready[write.index()] = done);
         }

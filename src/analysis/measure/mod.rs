@@ -18,7 +18,7 @@ pub(crate) use by_instruction::ByInstruction;
 pub(crate) use by_workgroup::{ByWorkgroup, Collector, Group, Measurement, waves};
 pub(crate) use chain::ChainSums;
 pub(crate) use loads::LoadSums;
-pub(crate) use path::{PathSums, legs};
+pub(crate) use path::{Leg, PathSums, legs};
 pub use pipes::Pipe;
 pub(crate) use pipes::{PipeRates, Sharing};
 pub(crate) use releases::{Arrival, releases};
@@ -28,4 +28,6 @@ pub(crate) use totals::{Executed, ExecutionSums};
 pub use wave_filter::WaveFilter;
 #[cfg(feature = "cli")]
 pub(crate) use wave_filter::parse_range;
-pub(crate) use wording::{kernel_heading, kernel_sections, percentiles, sample_note};
+pub(crate) use wording::{
+    NONE_SELECTED, kernel_heading, kernel_sections, percentiles, sample_note,
+};

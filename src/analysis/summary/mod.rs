@@ -130,6 +130,8 @@ pub struct KernelSummary {
     pub findings: Vec<Finding>,
     /// The traced waves that `findings` and `work` rest on.
     pub sampled_waves: u64,
+    /// The critical paths of their workgroups, by class.
+    pub critical_path: Cycles,
     /// Its main loop's instructions, bytes and floors. Null without code.
     pub work: Option<Work>,
     #[serde(skip)]
@@ -227,7 +229,7 @@ impl Options {
             let kernel = Kernel::new(&timer, whole, &collected);
             let diagnosis = Diagnosis::of(&kernel);
             let ([findings, _], work) = (diagnosis.findings(&kernel, None), Work::of(&kernel));
-            whole.sampled_waves = kernel.totals.waves;
+            (whole.sampled_waves, whole.critical_path) = (kernel.totals.waves, kernel.path.cycles);
             (whole.bound, whole.is_at_floor) = (diagnosis.bound, diagnosis.is_at_floor);
             (whole.findings, whole.work) = (findings, work);
             if !self.unabridged {
@@ -322,7 +324,7 @@ impl Summary {
             trace_counters: trace_counters(trace, totals),
         };
         for kernel in profiles {
-            let valu_cycles = valu.iter().map(|engine| engine.of(kernel.0)).sum();
+            let valu_cycles = ValuTime::busy_cycles(&valu, kernel.0, &kernel.1.profile.cycles);
             let context = KernelContext::new(trace, &kernel, &residency, loops, valu_cycles);
             let (entry, profiled) = kernel;
             let pipes = residency
@@ -356,6 +358,7 @@ impl Summary {
                 is_at_floor: false,
                 findings: Vec::new(),
                 sampled_waves: 0,
+                critical_path: Cycles::default(),
                 work: None,
                 context,
             });

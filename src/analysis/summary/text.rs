@@ -351,8 +351,7 @@ fn classes(document: &mut Document, profile: &Profile) {
 pub(crate) fn findings(document: &mut Document, kernel: &KernelSummary, capture: &str) {
     document.heading("Largest costs");
     if kernel.is_at_floor {
-        let verdict = kernel.bound.verdict(true, &kernel.findings);
-        verdict.iter().for_each(|verdict| document.remark(Tone::Good, verdict));
+        document.remark(Tone::Good, &kernel.bound.at_floor(&kernel.findings));
     }
     for (rank, finding) in (1..).zip(kernel.findings.iter().take(SHOWN_FINDINGS)) {
         document
@@ -360,9 +359,14 @@ pub(crate) fn findings(document: &mut Document, kernel: &KernelSummary, capture:
     }
     if kernel.findings.is_empty() {
         costliest_classes(document, kernel, capture);
-    } else {
-        let sample = sample_note(kernel.sampled_waves, kernel.profile.waves);
-        let next = "For remedies, and for the predicted gains that decide the final order:";
+    }
+    if kernel.sampled_waves > 0 {
+        let next = match kernel.findings.is_empty() {
+            true => "For what bounds the kernel, and any smaller causes:",
+            false => "For remedies, and for the predicted gains that decide the final order:",
+        };
+        let sample = sample_note(kernel.sampled_waves, kernel.profile.waves)
+            .filter(|_| !kernel.findings.is_empty());
         document.note(&sample.map_or(next.into(), |sample| format!("{sample} {next}")));
         document.command(&format!("sqtt explain {capture}"));
     }
@@ -370,7 +374,12 @@ pub(crate) fn findings(document: &mut Document, kernel: &KernelSummary, capture:
 
 /// With no known cause, the classes of cycles show where to look.
 fn costliest_classes(document: &mut Document, kernel: &KernelSummary, capture: &str) {
-    for (rank, finding) in kernel.largest_costs.iter().enumerate() {
+    // Time at a barrier is the late wave's cost, unless the critical path has it too.
+    let is_own = |cost: &&LargestCost| {
+        let on_path = ratio(kernel.critical_path[cost.class], kernel.critical_path.total());
+        cost.class != CycleClass::Barrier || kernel.sampled_waves == 0 || 2.0 * on_path > cost.share
+    };
+    for (rank, finding) in kernel.largest_costs.iter().filter(is_own).enumerate() {
         let (what, command) = explain(finding.class);
         let (share, of_simd) = (percent(finding.share), percent(finding.simd_share));
         let cost = match (finding.class, kernel.pipes) {

@@ -304,9 +304,9 @@ fn write_wait(document: &mut Document, wait: &WaitRow, blockers: usize) {
     let title = format!("{}: {} of wave time", wording::site(&wait.site), percent(wait.share));
     document.heading(&title);
     let mut text = format!(
-        "{} of {} cycles (median {}, 90th percentile {}), {} at most",
+        "{} of {} (median {}, 90th percentile {}), {} at most",
         counted(wait.hits, "run"),
-        per(wait.cycles, wait.hits),
+        wording::amount(per(wait.cycles, wait.hits), "cycle"),
         number(wait.median),
         number(wait.p90),
         number(wait.longest)

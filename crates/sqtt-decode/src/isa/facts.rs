@@ -116,12 +116,12 @@ impl Facts {
 
 /// Whether `mnemonic` fits one of the space-separated `patterns`; `*` may begin or end one.
 pub fn fits(mnemonic: &str, patterns: &str) -> bool {
-    patterns.split(' ').any(|pattern| {
-        match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
-            (Some(prefix), _) => mnemonic.starts_with(prefix),
-            (_, Some(suffix)) => mnemonic.ends_with(suffix),
-            _ => !pattern.is_empty() && mnemonic == pattern,
-        }
+    // Splitting bytes is several times faster than splitting a `str` into pieces this short.
+    let mnemonic = mnemonic.as_bytes();
+    patterns.as_bytes().split(|&byte| byte == b' ').any(|pattern| match pattern {
+        [prefix @ .., b'*'] => mnemonic.starts_with(prefix),
+        [b'*', suffix @ ..] => mnemonic.ends_with(suffix),
+        _ => !pattern.is_empty() && mnemonic == pattern,
     })
 }
 

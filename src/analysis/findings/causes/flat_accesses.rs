@@ -1,6 +1,6 @@
 //! Flat loads, which hold two counters.
 
-use super::strict_wait::needless_part;
+use super::strict_wait::{needless_part, without_repeats};
 use crate::analysis::findings::blocked_waits::BlockedWaits;
 use crate::analysis::findings::cause::{Cause, Detection};
 use crate::analysis::findings::kernel::Kernel;
@@ -51,7 +51,7 @@ fn detect<'a>(kernel: &Kernel<'a>, waits: &mut BlockedWaits<'a>) -> Option<Detec
             kernel.name(worst.last),
             percent(kernel.path_share(claim.cycles())),
         ),
-        edits: global.chain(relaxed.map(|(_, found)| found.edit.clone())).collect(),
+        edits: global.chain(without_repeats(relaxed.flat_map(|(_, found)| &found.edits))).collect(),
         assumption: Some("these loads read global memory".into()),
         instructions: claim.instructions(),
         doubt: None,

@@ -39,7 +39,7 @@ fn detect<'a>(kernel: &Kernel<'a>, _: &mut BlockedWaits<'a>) -> Option<Detection
             kernel.frequency(&nops),
             percent(kernel.path_share(cycles))
         ),
-        edits: vec![Edit::Remove(addresses(kernel.program, &kernel.frequent(&nops)))],
+        edits: vec![Edit::Remove(addresses(kernel.program, &kernel.in_hot_loops(&nops)))],
         assumption: Some("useful work takes the place of each nop".into()),
         instructions: kernel.costliest_first(nops),
         doubt: None,

@@ -74,7 +74,8 @@ fn detect<'a>(kernel: &Kernel<'a>, waits: &mut BlockedWaits<'a>) -> Option<Detec
     Some(Detection {
         share: kernel.delay_cost(recoverable.sum()),
         evidence: format!(
-            "{} blocks for {} cycles, {} of the critical path. The last load that it needs, {}, \
+            "On the critical path, {} blocks for {} cycles each time, and is {} of it. \
+            The last load that it needs, {}, \
             comes after {} cycles of other work since {}.",
             kernel.name(worst.wait),
             mean(worst.mean_cycles()),

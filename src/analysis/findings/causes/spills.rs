@@ -65,7 +65,7 @@ fn detect<'a>(kernel: &Kernel<'a>, waits: &mut BlockedWaits<'a>) -> Option<Detec
         share: (waiting + kernel.work_cost(&all)).min(1.0),
         evidence: evidence.join(" "),
         doubt: reloads.iter().any(is_indexed).then(|| doubt.into()),
-        edits: vec![Edit::Remove(addresses(kernel.program, &kernel.frequent(&all)))],
+        edits: vec![Edit::Remove(addresses(kernel.program, &kernel.in_hot_loops(&all)))],
         assumption: Some("all spills go at no other cost".into()),
         instructions: claim
             .waits()

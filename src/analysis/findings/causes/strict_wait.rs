@@ -8,6 +8,8 @@ use crate::analysis::measure::Step;
 use crate::analysis::wording::{mean, number, percent};
 use crate::diagnostic::counted;
 use crate::isa::{Operation, Space, Wait, loads_into_lds};
+use std::collections::BTreeSet;
+
 use sqtt_simulate::{Addresses, Edit};
 
 pub(super) const CAUSE: Cause = Cause {
@@ -18,8 +20,9 @@ pub(super) const CAUSE: Cause = Cause {
         LDS read that may overlap a load into LDS.",
     rule: "Nothing touches the registers of the newest loads that a wait retires for at least a \
         quarter as long as the wait blocks. Loads into LDS have no registers, so for those the \
-        rule is a wait for 0 just before an LDS access, in a loop that hands such loads over at a \
-        barrier anyway.",
+        rule is a wait for 0 just before an LDS access, if a barrier \
+        follows that hands such loads over anyway. Outside a loop, an earlier wait must also have \
+        left these loads in flight.",
     remedy: "Raise the wait's count, or remove the wait, so that the newest loads stay in flight.",
     triton: Some(
         "With loads into LDS, LLVM adds this wait unless the `local_load` carries the token of \
@@ -33,11 +36,14 @@ pub(super) const CAUSE: Cause = Cause {
     detect,
 };
 
+/// The highest count that is still a wait on every family's counter of vector loads.
+const ANY_COUNT: u16 = 62;
+
 /// The loads that a wait need not have waited for.
 pub(super) struct Needless {
     count: usize,
     reason: Reason,
-    pub edit: Edit,
+    pub edits: Vec<Edit>,
 }
 
 enum Reason {
@@ -60,7 +66,7 @@ fn detect<'a>(kernel: &Kernel<'a>, waits: &mut BlockedWaits<'a>) -> Option<Detec
         }
         Reason::HandedOver(barrier) => (
             format!(
-                "{loads} into LDS that other waves cannot rely on until the barrier at {barrier:#x}"
+                "{loads} into LDS that other waves cannot rely on until the next barrier, at {barrier:#x}"
             ),
             Some(
                 "Registers cannot show which LDS bytes a load fills. The wait is needed if this \
@@ -71,16 +77,22 @@ fn detect<'a>(kernel: &Kernel<'a>, waits: &mut BlockedWaits<'a>) -> Option<Detec
     Some(Detection {
         share: kernel.delay_cost(claim.cycles()),
         evidence: format!(
-            "{} blocks for {} cycles, {} of the critical path. It waits for {what}.",
+            "On the critical path, {} blocks for {} cycles each time, and is {} of it. It waits for {what}.",
             kernel.name(worst.wait),
             mean(worst.mean_cycles()),
             percent(kernel.path_share(worst.cycles)),
         ),
         doubt: doubt.map(Into::into),
-        edits: claim.0.iter().map(|(_, found)| found.edit.clone()).collect(),
+        edits: without_repeats(claim.0.iter().flat_map(|(_, found)| &found.edits)),
         assumption: None,
         instructions: claim.waits().map(|wait| wait.wait).collect(),
     })
+}
+
+/// One wait can end on several loads, and so be claimed several times.
+pub(super) fn without_repeats<'e>(edits: impl Iterator<Item = &'e Edit>) -> Vec<Edit> {
+    let mut seen = BTreeSet::new();
+    edits.filter(|edit| seen.insert(edit.arguments())).cloned().collect()
 }
 
 pub(super) fn needless_part(kernel: &Kernel<'_>, blockage: Blockage<'_>) -> Option<Needless> {
@@ -130,42 +142,64 @@ fn needless_for_registers(
     if unused > 0 && next_wait < wave.steps.len() && is_worthwhile(next_wait) {
         let counts = format!("{}({})", wait.counter.name(), usize::from(wait.outstanding) + unused);
         let edit = Edit::Wait { address, counts };
-        return Some(Needless { count: unused, reason: Reason::Unused(slack(next_wait)), edit });
+        return Some(Needless {
+            count: unused,
+            reason: Reason::Unused(slack(next_wait)),
+            edits: vec![edit],
+        });
     }
     let earliest =
         uses.iter().copied().min().filter(|&first| first < next_wait && is_worthwhile(first))?;
     let edit = move_before(kernel, blockage, earliest)?;
-    Some(Needless { count: uses.len(), reason: Reason::Unused(slack(earliest)), edit })
+    Some(Needless { count: uses.len(), reason: Reason::Unused(slack(earliest)), edits: vec![edit] })
 }
 
 fn needless_for_lds(kernel: &Kernel<'_>, blockage: Blockage<'_>, wait: Wait) -> Option<Needless> {
-    let (steps, id) = (&blockage.wave.steps, blockage.wait().id?);
+    let (steps, position) = (&blockage.wave.steps, blockage.retirement.wait);
     let is_barrier = |index: &usize| steps[*index].kind() == CycleClass::Barrier;
-    let next_access =
-        blockage.after().find(|i| is_barrier(i) || kernel.access_of(&steps[*i]).is_some())?;
-    let access = kernel.access_of(&steps[next_access])?;
     let barrier = blockage.after().find(is_barrier)?;
-    let barrier_id = steps[barrier].id?;
-    let guards_lds = access.space == Space::Lds && access.operation != Operation::Shuffle;
-    if wait.outstanding > 0 || !guards_lds || kernel.loop_around(id).is_none() {
+    let count_at = |index: usize| Some(waits_on(kernel, &steps[index], wait)?.outstanding);
+    let guards_lds = |index: &usize| {
+        let next =
+            steps[*index..barrier.max(*index)].iter().find_map(|step| kernel.access_of(step));
+        count_at(*index) == Some(0)
+            && next.is_some_and(|next| {
+                next.space == Space::Lds && next.operation != Operation::Shuffle
+            })
+    };
+    // Unrolled code shows that it meant these loads to stay in flight by a wait that let them.
+    let is_prefetch = kernel.loop_around(steps[position].id?).is_some()
+        || (blockage.retirement.last..position).any(|index| count_at(index) > Some(0));
+    if !guards_lds(&position) || !is_prefetch {
         return None;
     }
-    let until_barrier = blockage.after().start..barrier;
-    let is_waited_again =
-        steps[until_barrier].iter().any(|step| waits_on(kernel, step, wait).is_some());
-    let address = kernel.address(id);
-    let edit = match is_waited_again {
-        true if kernel.program[id].facts.waits.len() == 1 => {
-            Edit::Remove(Addresses::from_iter([address]))
-        }
-        true => Edit::Wait {
-            address,
-            counts: format!("{}({})", wait.counter.name(), blockage.retired().count()),
-        },
-        false => move_before(kernel, blockage, barrier)?,
+
+    // A later wait that still lets these loads stay in flight shows all waits before it to be needless.
+    let until_next_load =
+        blockage.after().take_while(|&index| steps[index].kind() != CycleClass::IssueVmem);
+    let lenient = until_next_load.filter(|&index| count_at(index) > Some(0)).last();
+    // Further such waits must go too, or the time would only move there.
+    let later = (position + 1..lenient.unwrap_or(0).max(barrier))
+        .filter(|&index| count_at(index).is_some());
+    let is_needless = |index: &usize| match lenient.filter(|lenient| index < lenient) {
+        Some(_) => count_at(*index) == Some(0),
+        None => guards_lds(index),
     };
+    let (mut guards, covering): (Vec<_>, Vec<_>) = later.partition(is_needless);
+    let mut edits = Vec::new();
+    match covering.is_empty() && lenient.is_none() {
+        true => edits.push(move_before(kernel, blockage, barrier)?),
+        false => guards.insert(0, position),
+    }
+    for id in guards.into_iter().filter_map(|index| steps[index].id) {
+        let address = kernel.address(id);
+        edits.push(match kernel.program[id].facts.waits.len() {
+            1 => Edit::Remove(Addresses::from_iter([address])),
+            _ => Edit::Wait { address, counts: format!("{}({ANY_COUNT})", wait.counter.name()) },
+        });
+    }
     let count = blockage.retired().filter(|step| step.kind() == CycleClass::IssueVmem).count();
-    Some(Needless { count, reason: Reason::HandedOver(kernel.address(barrier_id)), edit })
+    Some(Needless { count, reason: Reason::HandedOver(kernel.address(steps[barrier].id?)), edits })
 }
 
 fn waits_on<'k>(kernel: &'k Kernel<'_>, step: &Step, wait: Wait) -> Option<&'k Wait> {

@@ -33,10 +33,11 @@ fn detect<'a>(kernel: &Kernel<'a>, _: &mut BlockedWaits<'a>) -> Option<Detection
         .context
         .tail
         .filter(|t| t.rounds > 1.0 && t.empty_at_end >= LEAST_EMPTY_SHARE)?;
+    let unit = kernel.unit();
     Some(Detection {
         share: tail.empty_at_end,
         evidence: format!(
-            "The launch takes {:.2} rounds of workgroups, and the last is {} full. A CU stands \
+            "The launch takes {:.2} rounds of workgroups, and the last is {} full. A {unit} stands \
             empty for the last {} of the elapsed time, on average.",
             tail.rounds,
             percent(tail.last_round_fill),

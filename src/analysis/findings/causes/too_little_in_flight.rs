@@ -1,12 +1,12 @@
 //! Loads that are issued promptly, but too few to cover their latency.
 
-use crate::analysis::findings::blocked_waits::{Blockage, BlockedWaits};
+use crate::analysis::findings::blocked_waits::{Blockage, BlockedWait, BlockedWaits};
 use crate::analysis::findings::cause::{Cause, Detection, addresses};
 use crate::analysis::findings::kernel::Kernel;
 use crate::analysis::measure::{LoadSums, Measurement};
 use crate::analysis::memory::bytes_in_flight;
 use crate::analysis::wording::{mean, number, percent};
-use crate::isa::{Access, Operation};
+use crate::isa::{Access, Operation, Space};
 use sqtt_simulate::{Edit, Resource};
 
 pub(super) const CAUSE: Cause = Cause {
@@ -52,8 +52,19 @@ fn detect<'a>(kernel: &Kernel<'a>, waits: &mut BlockedWaits<'a>) -> Option<Detec
     // Every load of the loop must move, or the wait would end on the next one instead.
     let of_loop = kernel.loop_around(worst.last);
     let loads = kernel.executed(|id, _| {
-        kernel.access(id).is_some_and(is_load) && kernel.loop_around(id) == of_loop
+        let is_data = |access: Access| is_load(access) && access.space != Space::Scratch;
+        kernel.access(id).is_some_and(is_data) && kernel.loop_around(id) == of_loop
     });
+    let is_alone = |wait: &&BlockedWait<'_>| {
+        wait.retired().len() == 1
+            && 8 * wait.median_of(Blockage::lead) < wait.median_of(Blockage::cycles)
+    };
+    let serial = match claim.waits().filter(is_alone).count() {
+        0 | 1 => String::new(),
+        count => {
+            format!(" {count} loads each have a wait of their own at once: issue them together.")
+        }
+    };
     let (edit, assumption) = match repeats {
         true => (
             Edit::Earlier { addresses: addresses(kernel.program, &loads), iterations: 1 },
@@ -68,7 +79,7 @@ fn detect<'a>(kernel: &Kernel<'a>, waits: &mut BlockedWaits<'a>) -> Option<Detec
         share: kernel.delay_cost(claim.cycles()),
         evidence: format!(
             "Waits for promptly issued loads are {} of the critical path. {} takes {} cycles, but \
-            {} needs it after {}. A CU has at most {} bytes in flight on average.",
+            {} needs it after {}. A CU has at most {} bytes in flight on average.{serial}",
             percent(kernel.path_share(claim.cycles())),
             kernel.name(worst.last),
             number(worst.median_of(Blockage::latency)),
