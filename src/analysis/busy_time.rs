@@ -71,21 +71,19 @@ impl<'a> Cursor<'a> {
         Self { runs, at: 0 }
     }
 
-    /// The busy cycles in each of the three spans between four rising times.
-    #[inline]
-    pub fn overlaps(&mut self, times: [Cycle; 4]) -> [Cycle; 3] {
-        self.seek(times[0]);
-        let mut cycles = [0; 3];
-        for run in self.runs[self.at..].iter().take_while(|run| run.0 < times[3]) {
-            for (span, cycles) in cycles.iter_mut().enumerate() {
-                *cycles += (run.1.min(times[span + 1]) - run.0.max(times[span])).max(0);
-            }
+    /// The busy cycles in a span.
+    #[inline(always)]
+    pub fn overlap(&mut self, (from, until): Span) -> Cycle {
+        if from >= until {
+            return 0;
         }
-        cycles
+        self.seek(from);
+        let runs = self.runs[self.at..].iter().take_while(|run| run.0 < until);
+        runs.map(|run| run.1.min(until) - run.0.max(from)).sum()
     }
 
     /// Moves to the first run that ends after `time`.
-    #[inline]
+    #[inline(always)]
     fn seek(&mut self, time: Cycle) {
         const NEAR: usize = 8;
         let is_over = |run: &Span| run.1 <= time;

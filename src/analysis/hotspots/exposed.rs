@@ -30,7 +30,7 @@ impl Issues {
         for ((start, end), index) in self.pending.drain(..due) {
             let start = start.max(self.measured_until).min(end);
             self.measured_until = self.measured_until.max(end);
-            let cycles = end - start - hidden.overlaps([start, start, start, end])[2];
+            let cycles = end - start - hidden.overlap((start, end));
             exposed[index] = exposed[index].saturating_add((cycles as u64).saturating_mul(PARTS));
         }
     }

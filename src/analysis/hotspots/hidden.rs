@@ -150,11 +150,10 @@ fn measure(wave: &KeptWave, matrix: &MatrixWork, busy: &mut [Cursor<'_>; 7], hid
     for (record, &id) in wave.records.iter().zip(&wave.ids) {
         let Some(index) = id.map(InstructionId::index) else { continue };
         let issue = record.time + record.stall().min(record.duration);
-        let times = [busy_until.min(record.time), record.time, issue, record.end()];
+        let from = busy_until.min(record.time);
         let candidates = CANDIDATES[matrix.pipe(record, id).unwrap_or(SCALAR + 1)];
         let [first, second] = candidates.map(|(behind, with_issue)| {
-            let [idle, stall, issue] = busy[behind].overlaps(times);
-            idle + stall + if with_issue { issue } else { 0 }
+            busy[behind].overlap((from, if with_issue { record.end() } else { issue }))
         });
         hidden[index] = hidden[index].saturating_add(first.max(second) as u64);
         busy_until = busy_until.max(record.end());
