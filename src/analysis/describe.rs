@@ -128,7 +128,9 @@ fn dispatch_title(document: &mut Document, coverage: &Coverage) {
 }
 
 fn unmatched_remark(document: &mut Document, coverage: &Coverage) {
-    if coverage.stitched < coverage.instructions {
+    if coverage.stitched == 0 && coverage.instructions > 0 {
+        document.remark(Tone::Caution, "Its code is unknown; --code can name it.");
+    } else if coverage.stitched < coverage.instructions {
         let matched = percent_of(coverage.stitched, coverage.instructions);
         let text = format!("Only the {matched} of instructions that were matched to code count.");
         document.remark(Tone::Caution, &text);

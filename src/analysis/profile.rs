@@ -18,6 +18,7 @@ use super::summary::largest_costs::LargestCost;
 use super::thread_sums::ThreadSums;
 use crate::code::Program;
 use crate::instruction_sums::KernelTotals;
+use crate::isa::opcode_of;
 use crate::iterations::LoopWalker;
 use crate::matrix::{is_matrix, nominal_cycles};
 use crate::model::{Batch, Wave};
@@ -219,8 +220,7 @@ impl<'p> ProfileTables<'p> {
             |row: &&Executed| program[row.id].source().iter().any(|f| f.line.is_some());
         let mut opcodes: BTreeMap<String, u64> = BTreeMap::new();
         for row in &executed {
-            let opcode =
-                program[row.id].mnemonic().trim_end_matches("_e32").trim_end_matches("_e64");
+            let opcode = opcode_of(program[row.id].text());
             *opcodes.entry(opcode.into()).or_default() += row.hits;
         }
         let matrix = executed.iter().filter(|row| is_matrix(program[row.id].mnemonic()));

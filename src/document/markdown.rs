@@ -73,16 +73,9 @@ fn prose(text: &str) -> String {
     };
     let words = |text: &str| Vec::from_iter(text.split(' ').map(word)).join(" ");
     let pieces: Vec<&str> = text.split('`').collect();
-    // Backticks mark code only if they come in pairs and have nothing but spaces or stops around.
-    let is_apart = |piece: &&str| {
-        [piece.chars().next(), piece.chars().last()]
-            .into_iter()
-            .flatten()
-            .all(|c| " .,:;()".contains(c) || c.is_alphanumeric())
-    };
-    let marks_code = pieces.len() % 2 == 1
-        && pieces.iter().skip(1).step_by(2).all(|code| !code.is_empty())
-        && pieces.iter().step_by(2).all(is_apart);
+    // Backticks mark code only in pairs, and only if no two spans of code then touch.
+    let marks_code =
+        pieces.len() % 2 == 1 && pieces.iter().skip(1).step_by(2).all(|code| !code.is_empty());
     let piece = |(at, piece): (usize, &&str)| if at % 2 == 1 { code(piece) } else { words(piece) };
     let marked = marks_code.then(|| String::from_iter(pieces.iter().enumerate().map(piece)));
     marked.filter(|marked| !marked.contains("``")).unwrap_or_else(|| words(&text))

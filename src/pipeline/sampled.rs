@@ -9,7 +9,7 @@ use crate::code::{Function, Instruction, InstructionId, Program, Source};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::input::{AlikeSamples, Library, SampledSite};
 use crate::instruction_sums::{SampleCounts, Samples};
-use crate::isa::{Class, Facts, mnemonic_of};
+use crate::isa::{Class, Facts, opcode_of};
 use crate::units::Pc;
 
 /// Stands for the address that a file does not give.
@@ -93,8 +93,7 @@ impl Sampled<'_> {
 
 /// Releases of LLVM differ in operands and suffixes, so only the operation is compared.
 fn fits(site: &SampledSite, instruction: &Instruction) -> bool {
-    let [seen, own] = [site.text.trim(), instruction.text()]
-        .map(|text| mnemonic_of(text).trim_end_matches("_e32").trim_end_matches("_e64"));
+    let [seen, own] = [site.text.trim(), instruction.text()].map(opcode_of);
     seen.is_empty() || seen == own || instruction.facts.class == Class::Undecodable
 }
 

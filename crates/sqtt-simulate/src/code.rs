@@ -4,7 +4,7 @@ use sqtt_decode::activity::{Activity, Memory};
 use sqtt_decode::code::{Function, Instruction, InstructionId, Program, Source};
 use sqtt_decode::control_flow::ControlFlow;
 use sqtt_decode::cycle_classes::CycleClass;
-use sqtt_decode::isa::{Access, Class, Facts, Feed, Operation, Role, mnemonic_of};
+use sqtt_decode::isa::{Access, Class, Facts, Feed, Operation, Role, opcode_of};
 use sqtt_decode::matrix::nominal_cycles;
 use sqtt_decode::units::Pc;
 
@@ -111,7 +111,7 @@ impl Site {
 
     /// The mnemonic without its encoding.
     pub fn opcode(&self) -> &str {
-        mnemonic_of(&self.text).trim_end_matches("_e32").trim_end_matches("_e64")
+        opcode_of(&self.text)
     }
 
     pub fn is_conditional_branch(&self) -> bool {

@@ -6,7 +6,7 @@ use crate::analysis::cycle_classes::ratio;
 use crate::analysis::loop_profile::{LoopProfile, main_loop};
 use crate::analysis::profile::{InstructionProfile, Profile};
 use crate::code::file_name;
-use crate::isa::mnemonic_of;
+use crate::isa::{mnemonic_of, opcode_of};
 
 /// Something before and after a change. At least one is there.
 pub(crate) type Pair<'a, T> = [Option<&'a T>; 2];
@@ -65,9 +65,9 @@ fn shape(text: &str) -> String {
 
 /// The mnemonic, and for `s_waitcnt` the counters that it names.
 fn opcode(text: &str) -> String {
-    match mnemonic_of(text) {
+    match opcode_of(text) {
         "s_waitcnt" => text.replace(|c: char| c.is_ascii_digit(), ""),
-        mnemonic => mnemonic.trim_end_matches("_e32").trim_end_matches("_e64").into(),
+        opcode => opcode.into(),
     }
 }
 

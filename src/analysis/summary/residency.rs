@@ -11,10 +11,7 @@ use crate::analysis::cycle_classes::ratio;
 use crate::analysis::spread::{Moments, Spread};
 use crate::model::Batch;
 use crate::units::{Cycle, Pc};
-use crate::wave::{Launch, Occupancy, RealtimeSample, SHADER_CLOCK_HZ};
-
-/// The rate of the realtime counter on every GPU whose traces name it.
-const USUAL_REALTIME_HZ: u64 = 100_000_000;
+use crate::wave::{Launch, Occupancy, RealtimeSample, SHADER_CLOCK_HZ, USUAL_REALTIME_HZ};
 
 /// The waves of one kernel on the traced shader engines, traced in detail or not.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -16,6 +16,6 @@ pub use counters::{Feed, Order, Wait};
 pub use disassembler::{Decoded, Decoder, DecoderFor, LlvmText};
 pub use facts::{Class, Facts, Role, fits};
 pub use registers::{Register, Registers, loads_into_lds, registers_in};
-pub use text::{mnemonic_of, telltale_family, telltale_gpu};
+pub use text::{mnemonic_of, opcode_of, telltale_family, telltale_gpu};
 
 pub use crate::target::Counter;

@@ -9,6 +9,11 @@ pub fn mnemonic_of(text: &str) -> &str {
     text.split_whitespace().next().unwrap_or("")
 }
 
+/// The mnemonic without `_e32` or `_e64`, which names only an encoding.
+pub fn opcode_of(text: &str) -> &str {
+    mnemonic_of(text).trim_end_matches("_e32").trim_end_matches("_e64")
+}
+
 impl Facts {
     /// The facts of an instruction as LLVM prints it.
     pub fn from_text(family: Family, text: &str) -> Self {

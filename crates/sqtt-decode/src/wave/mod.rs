@@ -24,7 +24,7 @@ pub use address_map::{AddressMap, Load};
 pub use decoder::{Decoded, Decoder};
 pub use location::Location;
 pub use prescan::Prescan;
-pub use realtime::SHADER_CLOCK_HZ;
+pub use realtime::{SHADER_CLOCK_HZ, USUAL_REALTIME_HZ};
 pub use records::*;
 pub use stages::{STAGES, Stages};
 pub use timeline::Segment;

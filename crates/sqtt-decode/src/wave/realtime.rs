@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::records::RealtimeSample;
 
 /// The rate of the realtime counter on every GPU whose traces name it.
-const USUAL_REALTIME_HZ: u64 = 100_000_000;
+pub const USUAL_REALTIME_HZ: u64 = 100_000_000;
 /// From far below the deepest sleep to half as fast again as the fastest GPU.
 pub const SHADER_CLOCK_HZ: RangeInclusive<f64> = 1e6..=5e9;
 /// Samples this few cycles apart may differ by as much as the delay of their tokens.
