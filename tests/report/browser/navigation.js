@@ -95,7 +95,7 @@ async function pickDispatches(tab) {
   const { dispatches } = sqttJson("summary", capture);
   const shows = async (/** @type {number} */ at) => {
     assertHas(await tab.summary(), `Dispatch ${dispatches[at].dispatch} on`);
-    assertHas(await tab.summary(), `waits CAPTURE --dispatch ${dispatches[at].dispatch}`);
+    assertHas(await tab.summary(), `explain CAPTURE --dispatch ${dispatches[at].dispatch}`);
     assertHas(await tab.summary(), `${grouped(dispatches[at].instructions)} instructions`);
   };
   assert(dispatches[1].wave_cycles > dispatches[0].wave_cycles);
