@@ -22,6 +22,7 @@ pub(crate) mod site;
 pub(crate) mod spread;
 pub(crate) mod state_counts;
 pub(crate) mod thread_sums;
+#[cfg(feature = "cli")]
 pub(crate) mod time_series;
 pub(crate) mod wait_links;
 pub(crate) mod wording;
@@ -41,11 +42,14 @@ pub use site::Site;
 pub use spread::Spread;
 pub(crate) use sqtt_decode::{activity, cycle_classes};
 
+#[cfg(feature = "cli")]
 use crate::document::Document;
 use crate::error::Result;
 pub use crate::instruction_sums::SampleCounts;
+#[cfg(feature = "cli")]
+use crate::pipeline::Trace;
 pub use crate::pipeline::{Answer, Coverage, Report};
-use crate::pipeline::{Capture, Selection, Trace};
+use crate::pipeline::{Capture, Selection};
 
 // The module, and the type behind its `--json`. With `, card` before the semicolon, the HTML page
 // shows its text too. The page has views of its own for `summary` and from `hotspots` to `regions`.

@@ -24,6 +24,7 @@ const STAGING: &str = ".sqtt-partial";
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
     /// The earlier export was of another capture, and is gone.
+    #[cfg(feature = "cli")]
     pub replaced_other_capture: bool,
     /// The earlier export's files of other formats and dispatches, which stay.
     pub kept_files: usize,

@@ -48,6 +48,7 @@ pub(super) fn remove(path: &Path) {
 pub(super) const NEW_FILES: &str = "new";
 
 /// Removes all of it, and then calls `end` before any thread can make more.
+#[cfg(feature = "cli")]
 pub fn discard_all(end: impl FnOnce()) {
     let paths = uninterrupted();
     paths.iter().for_each(|path| remove(path));

@@ -66,9 +66,9 @@ pub struct Run {
     /// Its waves' cycles by class.
     #[serde(skip)]
     pub cycles: Cycles,
-    /// The position of its dispatch in its side's report. A baseline has none.
+    /// The position of its dispatch among its side's selected dispatches. A baseline has none.
     #[serde(skip)]
-    pub(crate) position: Option<usize>,
+    pub position: Option<usize>,
 }
 
 /// The kernels that ran, in order of dispatch.

@@ -145,8 +145,11 @@ impl<'a> Plan<'a> {
         };
         let mut old: Vec<_> = names.into_par_iter().map(judge).collect();
 
-        let mut changes =
-            Changes { replaced_other_capture: is_of_other_capture, ..Changes::default() };
+        let mut changes = Changes {
+            #[cfg(feature = "cli")]
+            replaced_other_capture: is_of_other_capture,
+            ..Changes::default()
+        };
         for (name, fate) in &old {
             let path = out.join(name);
             match (fate, in_the_way.contains(name)) {
