@@ -31,7 +31,7 @@ pub struct Execution {
     pub duration: Cycle,
     /// What the hardware reported.
     pub category: Category,
-    /// Which instruction of the trace's [`Program`](crate::Program), if it could be matched.
+    /// Which instruction of the trace's [`Program`](crate::code::Program), if it could be matched.
     pub instruction: Option<InstructionId>,
 }
 

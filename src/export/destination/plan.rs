@@ -128,7 +128,7 @@ impl<'a> Plan<'a> {
         let mut new = Written::new();
         written.dispatches.iter().for_each(|dispatch| add_files(&mut new, dispatch));
         let latest = earlier.merge(written);
-        let Earlier { formats: others, mut obsolete, is_of_other_capture, .. } = earlier;
+        let Earlier { formats: others, mut obsolete, .. } = earlier;
         obsolete.retain(|name, _| is_exported_name(name));
         spare_inputs(out, capture, &mut obsolete, &new)?;
 
@@ -147,7 +147,7 @@ impl<'a> Plan<'a> {
 
         let mut changes = Changes {
             #[cfg(feature = "cli")]
-            replaced_other_capture: is_of_other_capture,
+            replaced_other_capture: earlier.is_of_other_capture,
             ..Changes::default()
         };
         for (name, fate) in &old {

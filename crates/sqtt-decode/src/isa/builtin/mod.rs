@@ -1,7 +1,7 @@
 //! Our own disassembler. `docs/internals/disassembler.md` describes its tables.
 //!
 //! A word's top bits select an [`Encoding`], which says where its fields lie. The `op` field
-//! selects a [`Row`](table::Row) of the generated tables, which lists the [`Item`](syntax::Item)s
+//! selects a `Row` of the generated tables, which lists the [`Item`]s
 //! that print those fields.
 
 mod constant;
