@@ -81,6 +81,11 @@ impl Binary {
         Ok(Self::new(file, Machine::Exactly(gpu), layout, decoder_for))
     }
 
+    /// Leaves the debug information unread, for a caller that shows no source lines.
+    pub fn without_sources(self) -> Self {
+        Self { debug_info: Ok(None).into(), ..self }
+    }
+
     /// The GPU whose instructions it holds, even if it also runs on others.
     pub fn instruction_set(&self) -> Option<Gpu> {
         self.machine.instruction_set()

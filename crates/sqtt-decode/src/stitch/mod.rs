@@ -4,6 +4,7 @@
 //! start and after indirect jumps, so the program is walked from there in step with the records.
 //! A wave's result depends on that wave and the code alone. `docs/internals/decoding.md` has the rules.
 
+mod barrier_messages;
 mod barrier_waits;
 mod retime;
 mod steps;
@@ -15,7 +16,7 @@ pub use tally::{NO_CODE_ADVICE, Tally};
 use crate::code::{InstructionId, Program};
 use crate::target::Family;
 use crate::units::Pc;
-use crate::wave::{Ending, Track};
+use crate::wave::{Convention, Ending, Track};
 
 /// Why a walk could not go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,8 +76,14 @@ impl<'p> Stitcher<'p> {
             *record = *record + inserted - merged.partition_point(|index| index < record);
         }
         retime::remove_merged(&mut track.records, &mut ids, &merged);
-        if self.program.family() == Family::Gfx9 && fit.failure.is_some() {
-            retime::merge_unmatched_barriers(&mut track.records, &mut ids);
+        match (self.program.family(), track.convention) {
+            (Family::Gfx9, Convention::Amd016) if fit.failure.is_some() => {
+                retime::merge_unmatched_barriers(&mut track.records, &mut ids);
+            }
+            (Family::Gfx10 | Family::Gfx11, Convention::Amd02) => {
+                barrier_messages::stretch(track, &ids, &self.steps.rdna_barriers);
+            }
+            _ => {}
         }
         if let Some(is_scaled) = &self.steps.scaled_mfmas {
             retime::widen_scaled_mfma(track, &ids, is_scaled);

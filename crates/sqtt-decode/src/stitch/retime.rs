@@ -7,14 +7,17 @@ use crate::wave::{Record, Track};
 /// A barrier leaves a message on entry and an immediate on release. If that pair is at `index`,
 /// the first becomes one record for both, and the second is left for [`remove_merged`].
 pub(super) fn merge_barrier(records: &mut [Record], index: usize) -> bool {
-    match &mut records[index..] {
-        [entry, release, ..] if entry.is(Category::Message) && release.is(Category::Immed) => {
-            let cycles = (release.end() - entry.issue_time()).max(0);
-            *entry = Record::new(Category::Immed, entry.issue_time(), cycles, cycles);
-            true
-        }
-        _ => false,
+    let is_barrier = starts_with_barrier(&records[index..]);
+    if is_barrier {
+        let entered = records[index].issue_time();
+        let cycles = (records[index + 1].end() - entered).max(0);
+        records[index] = Record::new(Category::Immed, entered, cycles, cycles);
     }
+    is_barrier
+}
+
+pub(super) fn starts_with_barrier(records: &[Record]) -> bool {
+    matches!(records, [entry, release, ..] if entry.is(Category::Message) && release.is(Category::Immed))
 }
 
 /// Without code, such a pair could also be `s_sendmsg` and a wait. A barrier is far likelier.

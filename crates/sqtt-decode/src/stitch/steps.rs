@@ -84,6 +84,8 @@ pub(super) struct Steps {
     /// By [`InstructionId::slot`], whether the instruction is a scaled MFMA. `None` if there are
     /// none.
     pub scaled_mfmas: Option<Vec<bool>>,
+    /// The `s_barrier`s of gfx10 and gfx11, rising.
+    pub rdna_barriers: Vec<InstructionId>,
 }
 
 impl Steps {
@@ -123,7 +125,11 @@ impl Steps {
         }
         let is_scaled = steps.iter().map(|step| step.class == Class::ScaledMfma);
         let is_scaled = Vec::from_iter(std::iter::once(false).chain(is_scaled));
+        let is_rdna_barrier = |&id: &InstructionId| {
+            steps[id.index()].class == Class::Immed && program[id].mnemonic() == "s_barrier"
+        };
         Self {
+            rdna_barriers: program.ids().filter(is_rdna_barrier).collect(),
             steps,
             listed,
             recorded,

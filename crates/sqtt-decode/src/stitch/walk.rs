@@ -7,7 +7,7 @@ use crate::code::{InstructionId, Program};
 use crate::isa::{Class, Role};
 use crate::target::Family;
 use crate::units::{Category, Pc};
-use crate::wave::{Record, Track};
+use crate::wave::{Convention, Record, Track};
 
 /// After this many instructions in a row without a match, the walk is out of step for good.
 const MOST_MISSES: u32 = 1000;
@@ -26,6 +26,7 @@ struct Walk<'a> {
     steps: &'a Steps,
     records: &'a mut [Record],
     barrier_waits_untraced: bool,
+    convention: Convention,
     /// The current record.
     index: usize,
     expected: Option<InstructionId>,
@@ -47,6 +48,7 @@ pub(super) fn walk(stitcher: &Stitcher<'_>, track: &mut Track) -> Walked {
         steps: &stitcher.steps,
         records: &mut track.records,
         barrier_waits_untraced: track.barrier_waits_untraced,
+        convention: track.convention,
         index: 0,
         expected: None,
         anchor: None,
@@ -135,6 +137,12 @@ impl Walk<'_> {
         if step.fits(&record) {
             self.accept(id);
             match step.class {
+                Class::Barrier
+                    if self.convention == Convention::Amd02
+                        && retime::starts_with_barrier(&self.records[index..]) =>
+                {
+                    self.accept(id)
+                }
                 Class::Barrier if retime::merge_barrier(self.records, index) => {
                     self.result.merged.push(index + 1);
                     self.index += 1;

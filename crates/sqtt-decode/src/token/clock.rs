@@ -24,6 +24,15 @@ pub struct Clock<'a> {
     absolute: Cycle,
 }
 
+/// Where a [`Clock`] stands, for a stream that goes on in another buffer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ClockReading {
+    /// The time of the last token.
+    pub now: Cycle,
+    /// gfx9: the absolute time at which the clock stood at 0, or 0 until that is known.
+    pub origin: Cycle,
+}
+
 impl Format {
     /// How far a token's delta moves the clock.
     #[inline(always)]
@@ -47,8 +56,9 @@ impl Token {
         }
     }
 
+    /// Whether this is gfx9's reset, whose time the next TIMESTAMP gives.
     #[inline(always)]
-    pub(super) fn is_reset(&self) -> bool {
+    pub(crate) fn is_reset(&self) -> bool {
         self.kind() == Kind::Misc && self.get(Field::Event) == TIME_RESET
     }
 }
@@ -62,6 +72,16 @@ impl<'a> Clock<'a> {
     /// The time of the last token.
     pub fn now(&self) -> Cycle {
         self.now
+    }
+
+    /// Where the clock stands.
+    pub fn reading(&self) -> ClockReading {
+        ClockReading { now: self.now, origin: self.origin }
+    }
+
+    /// Goes on from where another clock stood.
+    pub fn set(&mut self, ClockReading { now, origin }: ClockReading) {
+        (self.now, self.origin) = (now, origin);
     }
 
     /// Moves on to a token boundary that was found some other way, at the given time.

@@ -15,7 +15,7 @@ mod reader;
 mod scan_ahead;
 mod steps;
 
-pub use clock::Clock;
+pub use clock::{Clock, ClockReading};
 pub use damage::{Damage, find_damage, find_restart};
 pub use encoder::Encoder;
 pub use filter::{TokenFilter, Visitor};

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::address_map::AddressMap;
+use super::address_map::{AddressMap, Load};
 
 /// The bytes 0, `R`, `O`, `C`. Other software writes to the register too, so nothing counts before.
 const SIGNATURE: u32 = 0x434f_5200;
@@ -69,6 +69,22 @@ impl MarkerChannel {
             _ => {}
         }
         None
+    }
+
+    /// The writes that bring a fresh channel to this state, after they have loaded `others`.
+    pub fn restoring_writes(&self, others: &[Load], counter_interval: Option<u32>) -> Vec<u32> {
+        let mut writes = Vec::new();
+        if self.enabled {
+            writes.extend([SIGNATURE, ((self.frequency / 1000) as u32) << 12 | CLOCK_OPCODE]);
+            writes.extend(counter_interval.map(|cycles| cycles << 12 | 1 << 8 | CLOCK_OPCODE));
+        }
+        for Load { id, address, size } in others.iter().copied().chain(self.live.loads()) {
+            const FROM_START: u64 = 2;
+            let payloads = [address, address >> 32, size, size >> 32, id, id >> 32, FROM_START];
+            let packets = LOAD_SEQUENCES[1].iter().zip(payloads);
+            writes.extend(packets.flat_map(|(&head, payload)| [head, payload as u32]));
+        }
+        writes
     }
 
     /// Some ROCm releases leave the signature out on most engines. A whole load in the producer's

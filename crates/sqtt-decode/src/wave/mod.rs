@@ -4,6 +4,7 @@
 //! out its results in batches. Differences between the families' tokens end here.
 
 mod address_map;
+mod convention;
 mod counters;
 mod decoder;
 mod gfx9;
@@ -11,19 +12,23 @@ mod launch;
 mod location;
 mod markers;
 mod prescan;
+mod quick_scan;
 mod rdna;
 mod realtime;
 mod records;
 mod registers;
 pub mod rgp_markers;
 mod stages;
+mod standalone;
 mod timeline;
 mod track;
 
 pub use address_map::{AddressMap, Load};
+pub use convention::Convention;
 pub use decoder::{Decoded, Decoder};
 pub use location::Location;
 pub use prescan::Prescan;
+pub use quick_scan::{QuickScan, Scanned};
 pub use realtime::{SHADER_CLOCK_HZ, USUAL_REALTIME_HZ};
 pub use records::*;
 pub use stages::{STAGES, Stages};

@@ -116,7 +116,7 @@ pub enum EventType {
     SpmSample = 17,
 }
 
-/// Something that happened to the shader engine as a whole (from gfx10).
+/// Something that happened to the shader engine as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Event {
     /// When.

@@ -11,7 +11,7 @@ use crate::units::{Cycle, Pc};
 const INITIATOR: u64 = 0x00;
 const PROGRAM_LOW: u64 = 0x0c;
 const PROGRAM_HIGH: u64 = 0x0d;
-const USERDATA_2: u64 = 0xc342;
+pub(super) const USERDATA_2: u64 = 0xc342;
 const USERDATA_3: u64 = 0xc343;
 const REALTIME_OPCODE: u32 = 5;
 

@@ -1,5 +1,6 @@
 //! What the trace says about one wave, before any code is known.
 
+use super::convention::Convention;
 use super::location::Location;
 use super::records::Launcher;
 use super::timeline::Segment;
@@ -111,6 +112,8 @@ pub struct Track {
     pub contexts: u32,
     /// gfx12 may have left its `s_barrier_wait`s out of the trace.
     pub barrier_waits_untraced: bool,
+    /// How its barriers and its end are reported.
+    pub convention: Convention,
     /// The wave's instructions, in the order of their issue.
     pub records: Vec<Record>,
     /// Whether `timeline` was asked for. If not, it means nothing.
@@ -174,10 +177,16 @@ pub struct TrackPool {
     spare: Vec<(Vec<Record>, Vec<Segment>)>,
     spare_records: usize,
     pub(super) skips_timelines: bool,
+    pub(super) convention: Convention,
 }
 
 impl TrackPool {
     const MOST_RECORDS: usize = 1 << 20;
+
+    /// An empty pool, with which a decoder follows `convention`.
+    pub fn with_convention(convention: Convention) -> Self {
+        Self { convention, ..Self::default() }
+    }
 
     pub(super) fn open(&mut self, location: Location, begin: Cycle, entry: Option<Pc>) -> Track {
         let (records, timeline) = self.spare.pop().unwrap_or_default();
@@ -190,6 +199,7 @@ impl TrackPool {
             begin,
             end: begin,
             has_timeline,
+            convention: self.convention,
             records,
             timeline,
             anchors,

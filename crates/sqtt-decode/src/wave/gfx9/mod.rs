@@ -1,9 +1,11 @@
 //! gfx9: which wave each token concerns.
 
+pub(super) mod events;
 mod open_wave;
 
 use open_wave::{Mode, OpenWave};
 
+use super::convention::Convention;
 use super::counters::Counters;
 use super::decoder::{Engine, Rules};
 use super::location::{Location, Start};
@@ -72,6 +74,10 @@ impl Gfx9 {
     #[inline(never)]
     fn other(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
         let location = Location::of(engine.family, token);
+        let has_events = engine.pool.convention == Convention::Amd02;
+        if has_events {
+            engine.records.events.extend(events::of_token(time, token));
+        }
         match token.kind() {
             Kind::Misc => match token.get(Field::Event) {
                 gfx9_misc::PACKET_LOSS => engine.losses.add(time, token),
@@ -96,6 +102,9 @@ impl Gfx9 {
                     // Revising at the last announcement alone keeps the work linear.
                     let last = self.last_interval.take_if(|&mut last| last == token.position);
                     self.counters.announce(cycles, last.is_some());
+                }
+                Some(Written::Marker(marker)) if has_events => {
+                    engine.records.events.extend(events::of_marker(time, token, marker));
                 }
                 _ => {}
             },

@@ -6,6 +6,7 @@
 use std::hint::select_unpredictable;
 
 use crate::units::{Category, Cycle, WaveState};
+use crate::wave::convention::Convention;
 use crate::wave::timeline::{Pen, Segment};
 use crate::wave::track::{Anchor, Ending, Record, Track, push_if};
 
@@ -122,7 +123,9 @@ impl OpenWave {
             Some(last) if !last.is(Category::None) => {
                 clip(last, time);
                 let start = last.end().min(time);
-                (start, if last.is(Category::Message) { last.issue_time() } else { start })
+                let joins =
+                    last.is(Category::Message) && self.track.convention == Convention::Amd016;
+                (start, if joins { last.issue_time() } else { start })
             }
             _ => (time, time),
         };
@@ -252,6 +255,9 @@ impl OpenWave {
     /// A last MESSAGE is `s_endpgm`. It absorbs the gap before it, unless it stalled.
     pub fn close(mut self, time: Cycle) -> Track {
         self.pen.lift(&mut self.track.timeline);
+        if self.track.convention == Convention::Amd02 {
+            return self.close_with_plain_message(time + TURN);
+        }
         if let [earlier @ .., last] = &mut self.track.records[..]
             && last.is(Category::Message)
         {
@@ -274,5 +280,12 @@ impl OpenWave {
             self.track.timeline.push(Segment::new(self.pen.state, time - self.pen.mark));
         }
         Track { end: time.max(self.track.begin), ending: Ending::Finished, ..self.track }
+    }
+
+    fn close_with_plain_message(mut self, end: Cycle) -> Track {
+        if !self.track.records.is_empty() && end > self.pen.mark {
+            self.track.timeline.push(Segment::new(self.pen.state, end - self.pen.mark));
+        }
+        Track { end: end.max(self.track.begin), ending: Ending::Finished, ..self.track }
     }
 }

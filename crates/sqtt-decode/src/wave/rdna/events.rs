@@ -15,7 +15,7 @@ const MISC_FLAGS: [(Field, EventType); 8] = [
     (Field::Spm, EventType::SpmSample),
 ];
 
-pub(super) fn event(time: Cycle, event_type: EventType, token: &Token) -> Event {
+pub fn event(time: Cycle, event_type: EventType, token: &Token) -> Event {
     Event { time, event_type, me: 0, pipe: 0, flags: 0, payload: 0, offset: token.offset() }
 }
 
@@ -24,7 +24,7 @@ pub(super) fn flagged(time: Cycle, token: &Token) -> impl Iterator<Item = Event>
     MISC_FLAGS.iter().filter(|flag| token.is(flag.0)).map(move |flag| event(time, flag.1, token))
 }
 
-pub(super) fn pipe_event(time: Cycle, token: &Token) -> Option<Event> {
+pub fn pipe_event(time: Cycle, token: &Token) -> Option<Event> {
     let event_type = match token.get(Field::Event) {
         0x07 => EventType::ComputePartialFlush,
         0x28 => EventType::BottomOfPipeTimestamp,

@@ -1,6 +1,6 @@
 //! gfx10 and later: which wave each token concerns.
 
-mod events;
+pub(super) mod events;
 mod lifetime;
 mod opcodes;
 mod open_wave;
