@@ -1,7 +1,7 @@
 /* sqtt behind the C interface of AMD's rocprof-trace-decoder. SPDX-License-Identifier: MIT OR
  * Apache-2.0
  *
- * The three functions and all layouts are those of AMD's library, so a program built against AMD's
+ * The functions and all layouts are those of AMD's release 0.2.2, so a program built against AMD's
  * headers needs nothing from here. The type names are our own; do not include both.
  *
  * Times are shader clock cycles from the start of their buffer. A value that is too large for its
@@ -21,7 +21,8 @@ typedef enum {
     SQTT_ERROR = 1,
     SQTT_OUT_OF_RESOURCES = 2,
     SQTT_INVALID_ARGUMENT = 3,
-    SQTT_INVALID_SHADER_DATA = 4
+    SQTT_INVALID_SHADER_DATA = 4,
+    SQTT_NOT_IMPLEMENTED = 5
 } sqtt_status;
 
 typedef enum {
@@ -41,7 +42,8 @@ typedef enum {
     SQTT_RECORD_REALTIME = 7,    /* sqtt_realtime */
     SQTT_RECORD_FREQUENCY = 8,   /* uint64_t: the realtime counter's frequency in Hz */
     SQTT_RECORD_OTHER_SIMD = 9,  /* sqtt_other_simd */
-    SQTT_RECORD_DISPATCH = 10    /* sqtt_dispatch */
+    SQTT_RECORD_DISPATCH = 10,   /* sqtt_dispatch */
+    SQTT_RECORD_MARKER = 11      /* not implemented */
 } sqtt_record_type;
 
 /* An ELF address in a code object, or a GPU address if code_object is 0. Both 0 means unknown. */
@@ -94,7 +96,8 @@ typedef struct {
     sqtt_instruction *instructions;
 } sqtt_wave;
 
-/* From gfx10. The types are those of occupancy.json; see docs/reference/export.md. */
+/* A flush, stall, load or loss. The types are those of occupancy.json; see
+ * docs/reference/export.md. parse_data has none on gfx9. */
 typedef struct {
     uint64_t size;
     int64_t time;
@@ -126,7 +129,7 @@ typedef struct {
     uint8_t wgp, category;
 } sqtt_other_simd;
 
-/* A kernel launch (from gfx10). */
+/* A kernel launch. parse_data has none on gfx9. */
 typedef struct {
     uint64_t size;
     int64_t time;
@@ -155,14 +158,93 @@ typedef sqtt_status (*sqtt_record_callback)(sqtt_record_type type, void *records
 typedef sqtt_status (*sqtt_isa_callback)(char *text, uint64_t *size, uint64_t *length, sqtt_pc pc,
                                          void *user);
 
-/* Decodes every buffer. Callbacks run on the calling thread, and isa may be null. After a buffer
- * that is no trace the others are still decoded, and the result is SQTT_INVALID_SHADER_DATA. */
+/* Decodes every buffer to the records of AMD's release 0.1.6. Callbacks run on the calling thread,
+ * and isa may be null. After a buffer that is no trace the others are still decoded, and the result
+ * is SQTT_INVALID_SHADER_DATA. */
 sqtt_status rocprof_trace_decoder_parse_data(sqtt_data_callback data, sqtt_record_callback records,
                                              sqtt_isa_callback isa, void *user);
 
 /* Static text for any value. */
 const char *rocprof_trace_decoder_get_info_string(sqtt_info info);
 const char *rocprof_trace_decoder_get_status_string(sqtt_status status);
+
+typedef struct {
+    uint64_t size; /* of this structure */
+    uint32_t major, minor, patch;
+} sqtt_version;
+
+/* The release of AMD's whose interface this is. */
+sqtt_status rocprof_trace_decoder_get_version(sqtt_version *version);
+
+/* A decoder that remembers code, callbacks and a filter. Any number of threads may use one at once,
+ * and so may its callbacks. A call keeps the settings that it began with. A handle that was never
+ * made, or was destroyed, gives SQTT_INVALID_ARGUMENT. */
+typedef struct {
+    uint64_t id;
+} sqtt_handle;
+
+sqtt_status rocprof_trace_decoder_create_handle(sqtt_handle *handle);
+sqtt_status rocprof_trace_decoder_destroy_handle(sqtt_handle handle);
+
+/* Copies a code object, in place of any with the same id. The trace's markers name it by id. An
+ * address that no marker covers is looked for in the size bytes from address, latest load first.
+ * Gives SQTT_ERROR unless elf is one code object, and SQTT_NOT_IMPLEMENTED for an unknown GPU. */
+sqtt_status rocprof_trace_decoder_codeobj_load(sqtt_handle handle, uint64_t id, uint64_t address,
+                                               uint64_t size, const void *elf, uint64_t elf_size);
+
+/* Gives SQTT_ERROR if no such object is loaded. */
+sqtt_status rocprof_trace_decoder_codeobj_unload(sqtt_handle handle, uint64_t id);
+
+/* Takes instructions from isa instead of the loaded code objects. Null undoes that. */
+sqtt_status rocprof_trace_decoder_set_isa_callback(sqtt_handle handle, sqtt_isa_callback isa,
+                                                   void *user);
+
+/* Takes buffers from data instead of the arguments of parse. Null undoes that. */
+sqtt_status rocprof_trace_decoder_set_se_data_callback(sqtt_handle handle, sqtt_data_callback data,
+                                                       void *user);
+
+/* Occupancy, shader data or realtime records come singly, without waiting for the buffer's end. */
+#define SQTT_IMMEDIATE 1
+
+typedef struct {
+    uint64_t size; /* at least that of this structure: the distance to the next request */
+    sqtt_record_type type;
+    uint32_t flags; /* 0 or SQTT_IMMEDIATE */
+} sqtt_record_request;
+
+typedef struct {
+    uint64_t size; /* at least that of this structure */
+    const sqtt_record_request *requests;
+    uint64_t count;
+} sqtt_record_filter;
+
+/* Chooses what parse and quick_scan deliver. Null chooses everything. An unknown or repeated type
+ * or a wrong flag gives SQTT_INVALID_ARGUMENT, and SQTT_RECORD_MARKER gives SQTT_NOT_IMPLEMENTED.
+ * The earlier filter then stays. */
+sqtt_status rocprof_trace_decoder_set_record_filter(sqtt_handle handle,
+                                                    const sqtt_record_filter *filter);
+
+/* Decodes one shader engine's whole trace to the records of AMD's release 0.2. If waves are wanted,
+ * a handle with neither a code object nor an ISA callback gives SQTT_NOT_IMPLEMENTED. */
+sqtt_status rocprof_trace_decoder_parse(sqtt_handle handle, const void *data, uint64_t size,
+                                        sqtt_record_callback records, void *user);
+
+/* Delivers the dispatches of one chunk of a trace, and the flushes and timestamps of its queues.
+ * Their time is 0, and their byte_offset counts from data. Chunk 0 begins with the trace's header,
+ * and a chunk holds whole tokens and at least 8 bytes. A chunk waits for another thread to scan the
+ * chunk before it, and gives SQTT_OUT_OF_RESOURCES after a second in which no scan ran. Without
+ * data it does nothing and succeeds. */
+sqtt_status rocprof_trace_decoder_quick_scan(sqtt_handle handle, uint64_t chunk_index,
+                                             const void *data, uint64_t size,
+                                             sqtt_record_callback records, void *user);
+
+/* Writes the tokens of a chunk that start from the byte begin up to the byte end as a trace of their
+ * own, and sets *out_size to its length. If *out_size was less, it writes nothing and gives
+ * SQTT_OUT_OF_RESOURCES. The range must be longer than 8 bytes. Unless the chunk is the first, the
+ * one before it must be among the last 1024 that were scanned. */
+sqtt_status rocprof_trace_decoder_build_standalone(sqtt_handle handle, uint64_t chunk_index,
+                                                   const void *data, uint64_t size, uint64_t begin,
+                                                   uint64_t end, void *out, uint64_t *out_size);
 
 #ifdef __cplusplus
 }

@@ -18,6 +18,7 @@ pub mod status {
     pub const OUT_OF_RESOURCES: u32 = 2;
     pub const INVALID_ARGUMENT: u32 = 3;
     pub const INVALID_SHADER_DATA: u32 = 4;
+    pub const NOT_IMPLEMENTED: u32 = 5;
 }
 
 pub mod info {
@@ -28,6 +29,42 @@ pub mod info {
 
 /// The record type whose pointer is the GPU's generation itself.
 pub const GFXIP: u32 = 0;
+/// The last record type: a user marker with its name. It is never delivered.
+pub const MARKER: u32 = 11;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Handle {
+    pub id: u64,
+}
+
+#[repr(C)]
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Version {
+    pub size: u64,
+    pub major: u32,
+    pub minor: u32,
+    pub patch: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct RecordRequest {
+    pub size: u64,
+    pub record_type: u32,
+    pub flags: u32,
+}
+
+impl RecordRequest {
+    pub const IMMEDIATE: u32 = 1;
+}
+
+#[repr(C)]
+pub struct RecordFilter {
+    pub size: u64,
+    pub requests: *const RecordRequest,
+    pub count: u64,
+}
 
 /// What the record callback is handed an array of.
 pub trait Record {
@@ -202,6 +239,7 @@ impl Wave {
 }
 
 #[repr(C)]
+#[derive(Clone, Copy, Debug)]
 pub struct Event {
     size: u64,
     pub time: i64,
@@ -269,6 +307,7 @@ impl From<wave::OtherSimd> for OtherSimd {
 }
 
 #[repr(C)]
+#[derive(Clone, Copy, Debug)]
 pub struct Dispatch {
     size: u64,
     pub time: i64,

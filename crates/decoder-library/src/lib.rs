@@ -4,16 +4,34 @@
 #![allow(unsafe_code)] // It is a foreign interface throughout.
 
 pub mod abi;
-mod client;
+mod callbacks;
+mod chunks;
+mod code;
+mod filter;
+mod handle;
 mod parse;
 
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use abi::{DataCallback, IsaCallback, RecordCallback, Status, info, status};
-use client::Client;
+use abi::{DataCallback, IsaCallback, RecordCallback, Status, Version, info, status};
+use callbacks::{Callback, Receiver};
+use code::CodeSource;
+use filter::Filter;
+pub use handle::*;
+use parse::Parse;
+use sqtt_decode::wave::Convention;
 
-/// Decodes every buffer that `data` gives, and hands the records to `records`.
+/// Tells the release of AMD's whose interface this is.
+#[unsafe(no_mangle)]
+pub extern "C" fn rocprof_trace_decoder_get_version(version: Option<&mut Version>) -> Status {
+    let Some(version) = version else { return status::INVALID_ARGUMENT };
+    *version = Version { size: size_of::<Version>() as u64, major: 0, minor: 2, patch: 2 };
+    status::SUCCESS
+}
+
+/// Decodes every buffer that `data` gives, and hands `records` the records of AMD's 0.1.6.
 ///
 /// All callbacks are called on the calling thread.
 ///
@@ -28,15 +46,25 @@ pub unsafe extern "C" fn rocprof_trace_decoder_parse_data(
     isa: Option<IsaCallback>,
     user: *mut c_void,
 ) -> Status {
-    let (Some(data), Some(records)) = (data, records) else { return status::INVALID_ARGUMENT };
     // SAFETY: our caller vouches for the callbacks.
-    let client = unsafe { Client::new(data, records, isa, user) };
-    without_unwinding(|| parse::parse(&client))
+    let (data, records, isa) = unsafe {
+        (Callback::new(data, user), Callback::new(records, user), Callback::new(isa, user))
+    };
+    let (Some(data), Some(callback)) = (data, records) else { return status::INVALID_ARGUMENT };
+    let receiver = Receiver { callback, filter: Filter::default() };
+    let source = isa.map_or(CodeSource::NONE, CodeSource::Callback);
+    status_of(|| Parse::new(receiver, source, Convention::Amd016).all(&data))
 }
 
-/// Nothing outlives a call, so a panic leaves no broken state behind.
-fn without_unwinding(work: impl FnOnce() -> Status) -> Status {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or(status::ERROR)
+/// A panic must not unwind into the caller.
+fn status_of(work: impl FnOnce() -> Result<(), Status>) -> Status {
+    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(status::ERROR));
+    result.err().unwrap_or(status::SUCCESS)
+}
+
+/// What outlives a call is only ever changed in one step, so a panic leaves it whole.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Describes a notice. The text is static.
@@ -59,10 +87,14 @@ pub extern "C" fn rocprof_trace_decoder_get_info_string(notice: u32) -> *const c
 pub extern "C" fn rocprof_trace_decoder_get_status_string(code: Status) -> *const c_char {
     let text = match code {
         status::SUCCESS => c"Success.",
-        status::ERROR => c"Decoding failed.",
-        status::OUT_OF_RESOURCES => c"A buffer was too small.",
+        status::ERROR => c"Decoding failed, or a code object is unreadable or not loaded.",
+        status::OUT_OF_RESOURCES => c"A buffer was too small, or the chunk before this one was not scanned.",
         status::INVALID_ARGUMENT => c"An argument is invalid.",
         status::INVALID_SHADER_DATA => c"A buffer holds no thread trace, or a damaged one.",
+        status::NOT_IMPLEMENTED => {
+            c"Not implemented: waves with neither a code object nor an ISA callback, marker records, \
+              or code for a GPU that sqtt does not know."
+        }
         _ => c"Unknown status.",
     };
     text.as_ptr()
@@ -70,5 +102,5 @@ pub extern "C" fn rocprof_trace_decoder_get_status_string(code: Status) -> *cons
 
 #[test]
 fn a_panic_becomes_a_status() {
-    assert_eq!(without_unwinding(|| panic!("a fault of ours")), status::ERROR);
+    assert_eq!(status_of(|| panic!("a fault of ours")), status::ERROR);
 }

@@ -1,36 +1,24 @@
-//! One call of `parse_data`: each buffer's records, in the order that AMD's library has.
+//! One call of `parse` or `parse_data`: each buffer's records, in the order that AMD's library has.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
+use std::mem;
 
 use sqtt_decode::Threads;
-use sqtt_decode::code::{Function, Instruction, Program};
 use sqtt_decode::diagnostic::{Code, Severity};
 use sqtt_decode::stitch::Stitcher;
 use sqtt_decode::target::Family;
 use sqtt_decode::token::{Buffer, Framing, Header, find_damage};
-use sqtt_decode::units::Pc;
-use sqtt_decode::wave::{Decoded, Decoder, Ending, Prescan, Records, Track};
+use sqtt_decode::wave::{
+    Convention, Decoded, Decoder, Ending, Event, Launch, Prescan, Records, Track, TrackPool,
+};
 
-use crate::abi::{self, Record, Status, info, status};
-use crate::client::Client;
+use crate::abi::{self, DataCallback, Record, Status, info, status};
+use crate::callbacks::{Callback, Receiver};
+use crate::code::{CodeSource, ReachableCode};
+use crate::filter::Delivery;
 
 /// Records other than waves are converted and delivered this many at a time.
 const PIECE: usize = 4096;
-
-/// A buffer that is no trace fails the call, but the buffers after it are still decoded.
-pub(crate) fn parse(client: &Client) -> Status {
-    let mut call =
-        Call { client, said: HashSet::new(), states: Vec::new(), instructions: Vec::new() };
-    let mut worst = status::SUCCESS;
-    while let Some(result) = client.with_next_buffer(|bytes| call.buffer(bytes)) {
-        match result {
-            Ok(true) => {}
-            Ok(false) => worst = status::INVALID_SHADER_DATA,
-            Err(refusal) => return refusal,
-        }
-    }
-    worst
-}
 
 /// What is delivered at most once in a call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,23 +28,35 @@ enum Once {
     Notice(u32),
 }
 
-struct Call<'c> {
-    client: &'c Client,
+pub(crate) struct Parse {
+    receiver: Receiver,
+    source: CodeSource,
+    convention: Convention,
     said: HashSet<Once>,
     /// The arrays of the wave being delivered.
     states: Vec<abi::State>,
     instructions: Vec<abi::Instruction>,
 }
 
-/// The code that some waves can reach, as the caller has described it.
-struct CallerCode {
-    /// By instruction id, after an entry for "none".
-    pcs: Vec<abi::Pc>,
-    program: Program,
-    roots: BTreeSet<Pc>,
-}
+impl Parse {
+    pub fn new(receiver: Receiver, source: CodeSource, convention: Convention) -> Self {
+        let (said, states, instructions) = Default::default();
+        Self { receiver, source, convention, said, states, instructions }
+    }
 
-impl Call<'_> {
+    pub fn one(mut self, bytes: &[u8]) -> Result<(), Status> {
+        self.buffer(bytes)?.then_some(()).ok_or(status::INVALID_SHADER_DATA)
+    }
+
+    /// A buffer that is no trace fails the call, but the buffers after it are still decoded.
+    pub fn all(mut self, buffers: &Callback<DataCallback>) -> Result<(), Status> {
+        let mut are_sound = true;
+        while let Some(is_sound) = buffers.with_next_buffer(|bytes| self.buffer(bytes)) {
+            are_sound &= is_sound?;
+        }
+        are_sound.then_some(()).ok_or(status::INVALID_SHADER_DATA)
+    }
+
     /// Returns whether the buffer is sound.
     fn buffer(&mut self, bytes: &[u8]) -> Result<bool, Status> {
         let header = match Header::read(bytes, Framing::Header, false) {
@@ -71,25 +71,33 @@ impl Call<'_> {
             None => bytes,
         };
         if self.said.insert(Once::Gfxip) {
-            self.client.deliver_gfxip(header.family.gfxip())?;
+            self.receiver.deliver_gfxip(header.family.gfxip())?;
         }
         let buffer = Buffer { header, bytes };
         let prescan = Prescan::of(&buffer);
-        let mut decoder = Decoder::new(&buffer, &prescan, &[]).in_small_batches();
+        let pool = TrackPool::with_convention(self.convention);
+        let mut decoder = Decoder::new(&buffer, &prescan, &[]).reusing(pool).in_small_batches();
+        let wants_waves = self.receiver.filter.delivery(abi::Wave::TYPE) != Delivery::Never;
+        if !wants_waves {
+            decoder = decoder.without_timelines();
+        }
+        let next_batch = |decoder: &mut Decoder<'_>| {
+            let mut batch = decoder.next()?;
+            if !wants_waves {
+                batch.tracks.drain(..).for_each(|track| decoder.recycle(track));
+            }
+            Some(batch)
+        };
         let (mut kept, mut unfinished) = (Vec::new(), Vec::new());
 
-        let mut batch = decoder.next();
+        let mut batch = next_batch(&mut decoder);
         while let Some(first) = &batch {
-            let code = CallerCode::of(self.client, header.family, &first.tracks);
+            let code = ReachableCode::of(&self.source, header.family, &first.tracks);
             let stitcher = Stitcher::new(&code.program);
             while let Some(Decoded { tracks, mut records, .. }) =
                 batch.take_if(|b| code.covers(&b.tracks))
             {
-                // AMD's decoder 0.1.6 reports no launch on gfx9.
-                if header.family == Family::Gfx9 {
-                    records.launches.clear();
-                }
-                self.deliver_events(&mut records)?;
+                self.deliver_early(&buffer, &mut records)?;
                 kept.push(records);
                 for mut track in tracks {
                     if track.ending == Ending::Finished {
@@ -99,7 +107,7 @@ impl Call<'_> {
                         unfinished.push(track);
                     }
                 }
-                batch = decoder.next();
+                batch = next_batch(&mut decoder);
             }
         }
 
@@ -111,33 +119,51 @@ impl Call<'_> {
             kept.iter().flat_map(|records| &records.shader_data),
         )?;
         self.deliver_all::<_, abi::OtherSimd>(kept.iter().flat_map(|records| &records.other_simd))?;
-        let code = CallerCode::of(self.client, header.family, &unfinished);
+        let code = ReachableCode::of(&self.source, header.family, &unfinished);
         let stitcher = Stitcher::new(&code.program);
         unfinished.iter_mut().try_for_each(|track| self.deliver_wave(track, &code, &stitcher))?;
 
         let totals = decoder.totals();
         let found = |code| totals.diagnostics.iter().any(|diagnostic| diagnostic.is(code));
         if found(Code::PacketLoss) || sound_bytes.is_some() {
-            self.client.deliver(&mut [abi::Info(info::DATA_LOST)])?;
+            self.receiver.deliver(&mut [abi::Info(info::DATA_LOST)])?;
         }
         if let Some(hertz) = totals.realtime_frequency.filter(|_| self.said.insert(Once::Frequency))
         {
-            self.client.deliver(&mut [abi::Frequency(hertz)])?;
+            self.receiver.deliver(&mut [abi::Frequency(hertz)])?;
         }
         self.deliver_all::<_, abi::Counters>(kept.iter().flat_map(|records| &records.counters))?;
         Ok(!found(Code::ImpossibleToken))
     }
 
-    /// Singly, and in the order of their tokens.
-    fn deliver_events(&self, records: &mut Records) -> Result<(), Status> {
-        let mut launches = std::mem::take(&mut records.launches).into_iter().peekable();
-        for event in std::mem::take(&mut records.events) {
-            while let Some(launch) = launches.next_if(|launch| launch.offset < event.offset) {
-                self.client.deliver(&mut [abi::Dispatch::from(launch)])?;
-            }
-            self.client.deliver(&mut [abi::Event::from(event)])?;
+    /// Takes out of a batch's records those that do not wait for the end of the buffer.
+    fn deliver_early(&self, buffer: &Buffer<'_>, records: &mut Records) -> Result<(), Status> {
+        if (buffer.header.family, self.convention) == (Family::Gfx9, Convention::Amd016) {
+            records.launches.clear();
         }
-        launches.try_for_each(|launch| self.client.deliver(&mut [abi::Dispatch::from(launch)]))
+        // The caller's offsets count the header that ROCm adds on gfx9.
+        let header_bytes = buffer.bytes.len() - buffer.hardware_bytes().len();
+        let launches = mem::take(&mut records.launches).into_iter();
+        let launches = launches.map(|l| Launch { offset: l.offset + header_bytes, ..l });
+        deliver_in_order(&self.receiver, launches, mem::take(&mut records.events).into_iter())?;
+
+        self.deliver_unless_usual::<_, abi::Occupancy>(&mut records.missed_starts)?;
+        self.deliver_unless_usual::<_, abi::Occupancy>(&mut records.occupancy)?;
+        self.deliver_unless_usual::<_, abi::Realtime>(&mut records.realtime)?;
+        self.deliver_unless_usual::<_, abi::ShaderData>(&mut records.shader_data)?;
+        self.deliver_unless_usual::<_, abi::OtherSimd>(&mut records.other_simd)?;
+        self.deliver_unless_usual::<_, abi::Counters>(&mut records.counters)
+    }
+
+    /// A list that is filtered out is not kept either.
+    fn deliver_unless_usual<T: Copy, R: Record + From<T>>(
+        &self,
+        records: &mut Vec<T>,
+    ) -> Result<(), Status> {
+        match self.receiver.filter.delivery(R::TYPE) {
+            Delivery::Usual => Ok(()),
+            _ => self.deliver_all::<T, R>(mem::take(records).iter()),
+        }
     }
 
     fn deliver_all<'a, T: Copy + 'a, R: Record + From<T>>(
@@ -146,7 +172,7 @@ impl Call<'_> {
     ) -> Result<(), Status> {
         let mut records = records.map(|&record| R::from(record)).peekable();
         while records.peek().is_some() {
-            self.client.deliver(&mut records.by_ref().take(PIECE).collect::<Vec<_>>())?;
+            self.receiver.deliver(&mut records.by_ref().take(PIECE).collect::<Vec<_>>())?;
         }
         Ok(())
     }
@@ -154,7 +180,7 @@ impl Call<'_> {
     fn deliver_wave(
         &mut self,
         track: &mut Track,
-        code: &CallerCode,
+        code: &ReachableCode,
         stitcher: &Stitcher<'_>,
     ) -> Result<(), Status> {
         let (ids, fit) = stitcher.stitch(track);
@@ -164,7 +190,7 @@ impl Call<'_> {
             _ => (fit.failure.is_some() && named_by_marker).then_some(info::STITCH_INCOMPLETE),
         };
         if let Some(notice) = notice.filter(|&notice| self.said.insert(Once::Notice(notice))) {
-            self.client.deliver(&mut [abi::Info(notice)])?;
+            self.receiver.deliver(&mut [abi::Info(notice)])?;
         }
 
         self.states.clear();
@@ -173,33 +199,26 @@ impl Call<'_> {
         self.instructions.extend(track.records.iter().zip(ids).map(|(record, id)| {
             abi::Instruction::new(record, code.pcs[id.map_or(0, |id| id.index() + 1)])
         }));
-        self.client.deliver(&mut [abi::Wave::new(track, &mut self.states, &mut self.instructions)])
+        self.receiver.deliver(&mut [abi::Wave::new(
+            track,
+            &mut self.states,
+            &mut self.instructions,
+        )])
     }
 }
 
-/// Only waves that executed something count, since a caller may know no other code.
-fn anchors(tracks: &[Track]) -> impl Iterator<Item = Pc> {
-    let executed = tracks.iter().filter(|track| !track.records.is_empty());
-    executed.flat_map(|track| &track.anchors).filter_map(|anchor| anchor.pc)
-}
-
-impl CallerCode {
-    fn of(client: &Client, family: Family, tracks: &[Track]) -> Self {
-        let roots: BTreeSet<_> = anchors(tracks).collect();
-        let sorted = Vec::from_iter(roots.iter().copied());
-        // The caller knows no function bounds, so each instruction stands for a function.
-        let program = Program::reachable_from(family, &sorted, |pc| {
-            let (text, size) = client.instruction(Some(pc).into())?;
-            // Some callers give `s_endpgm` the size 0.
-            let size = u32::try_from(size).ok()?.max(4);
-            let instruction = Instruction::from_text(family, pc.address, size, &text);
-            Some(Function { instructions: vec![instruction], ..Function::default() })
-        });
-        let pcs = std::iter::once(None).chain(program.ids().map(|id| Some(program.pc(id))));
-        Self { pcs: pcs.map(Into::into).collect(), program, roots }
+/// Singly, and in the order of their tokens.
+pub(crate) fn deliver_in_order(
+    receiver: &Receiver,
+    launches: impl Iterator<Item = Launch>,
+    events: impl Iterator<Item = Event>,
+) -> Result<(), Status> {
+    let mut launches = launches.peekable();
+    for event in events {
+        while let Some(launch) = launches.next_if(|launch| launch.offset < event.offset) {
+            receiver.deliver(&mut [abi::Dispatch::from(launch)])?;
+        }
+        receiver.deliver(&mut [abi::Event::from(event)])?;
     }
-
-    fn covers(&self, tracks: &[Track]) -> bool {
-        anchors(tracks).all(|pc| self.roots.contains(&pc) || self.program.find(pc).is_some())
-    }
+    launches.try_for_each(|launch| receiver.deliver(&mut [abi::Dispatch::from(launch)]))
 }

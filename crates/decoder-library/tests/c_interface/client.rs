@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::{c_char, c_void};
 
 use rocprof_trace_decoder::abi::{self, Pc, Record, Status, status};
-use rocprof_trace_decoder::rocprof_trace_decoder_parse_data;
+use rocprof_trace_decoder::*;
 
 #[derive(Default)]
 pub struct Client {
@@ -15,6 +15,21 @@ pub struct Client {
     pub answer: Status,
     pub lines: Vec<String>,
     pub given: usize,
+    /// The type and count of each call of the record callback.
+    pub calls: Vec<(u32, u64)>,
+    pub waves: Vec<Wave>,
+    pub events: Vec<abi::Event>,
+    pub dispatches: Vec<abi::Dispatch>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wave {
+    pub simd_and_slot: [u8; 2],
+    pub begin: i64,
+    pub end: i64,
+    /// Each with its time from `begin`, category and stall, duration and PC.
+    pub instructions: Vec<(i64, u32, i32, Pc)>,
+    pub states: Vec<(i32, i32)>,
 }
 
 impl Client {
@@ -22,6 +37,94 @@ impl Client {
         let user = std::ptr::from_mut(self).cast();
         // SAFETY: the callbacks keep to the interface, and `user` is the client that they expect.
         unsafe { rocprof_trace_decoder_parse_data(Some(data), Some(records), Some(isa), user) }
+    }
+}
+
+/// A handle, which is destroyed with this.
+pub struct Decoder(pub abi::Handle);
+
+impl Decoder {
+    pub fn new() -> Self {
+        let mut handle = abi::Handle::default();
+        assert_eq!(rocprof_trace_decoder_create_handle(Some(&mut handle)), status::SUCCESS);
+        Self(handle)
+    }
+
+    pub fn load(&self, id: u64, address: u64, size: u64, elf: &[u8]) -> Status {
+        let (start, length) = (elf.as_ptr().cast(), elf.len() as u64);
+        // SAFETY: they are a slice's.
+        unsafe { rocprof_trace_decoder_codeobj_load(self.0, id, address, size, start, length) }
+    }
+
+    /// Each request is a type and its flags.
+    pub fn filter(&self, requests: &[(u32, u32)]) -> Status {
+        let request = |&(record_type, flags)| abi::RecordRequest { size: 16, record_type, flags };
+        let requests = Vec::from_iter(requests.iter().map(request));
+        let (requests, count) = (requests.as_ptr(), requests.len() as u64);
+        let filter = abi::RecordFilter { size: 24, requests, count };
+        // SAFETY: the sizes and the count are true.
+        unsafe { rocprof_trace_decoder_set_record_filter(self.0, &filter) }
+    }
+
+    /// Parses with the handle's own settings.
+    pub fn parse(&self, trace: &[u8]) -> (Status, Client) {
+        let mut client = Client::default();
+        let (start, user) = (trace.as_ptr().cast(), (&raw mut client).cast());
+        // SAFETY: as in `Client::parse`.
+        let result = unsafe {
+            rocprof_trace_decoder_parse(self.0, start, trace.len() as u64, Some(records), user)
+        };
+        (result, client)
+    }
+
+    /// Parses the buffers of `source` with its code, and leaves the handle without callbacks.
+    pub fn parse_from(&self, source: &mut Client) -> (Status, Client) {
+        let user = std::ptr::from_mut(source).cast();
+        // SAFETY: as in `Client::parse`.
+        unsafe {
+            rocprof_trace_decoder_set_isa_callback(self.0, Some(isa), user);
+            rocprof_trace_decoder_set_se_data_callback(self.0, Some(data), user);
+            let result = self.parse(&[]);
+            rocprof_trace_decoder_set_isa_callback(self.0, None, user);
+            rocprof_trace_decoder_set_se_data_callback(self.0, None, user);
+            result
+        }
+    }
+
+    pub fn scan(&self, index: u64, chunk: &[u8]) -> (Status, Client) {
+        let mut client = Client::default();
+        let (start, user) = (chunk.as_ptr().cast(), (&raw mut client).cast());
+        let length = chunk.len() as u64;
+        // SAFETY: as in `Client::parse`.
+        let result = unsafe {
+            rocprof_trace_decoder_quick_scan(self.0, index, start, length, Some(records), user)
+        };
+        (result, client)
+    }
+
+    /// Offers too little room first, and then what the library asks for.
+    pub fn cut(&self, index: u64, chunk: &[u8], begin: u64, end: u64) -> Result<Vec<u8>, Status> {
+        let (start, length, mut size) = (chunk.as_ptr().cast(), chunk.len() as u64, 1);
+        loop {
+            let mut piece = vec![0_u8; size as usize];
+            let (out, room) = (piece.as_mut_ptr().cast(), Some(&mut size));
+            // SAFETY: the lengths are those of `chunk` and `piece`.
+            match unsafe {
+                rocprof_trace_decoder_build_standalone(
+                    self.0, index, start, length, begin, end, out, room,
+                )
+            } {
+                status::SUCCESS if size == piece.len() as u64 => return Ok(piece),
+                status::OUT_OF_RESOURCES if piece.len() == 1 => {}
+                failure => return Err(failure),
+            }
+        }
+    }
+}
+
+impl Drop for Decoder {
+    fn drop(&mut self) {
+        rocprof_trace_decoder_destroy_handle(self.0);
     }
 }
 
@@ -73,12 +176,25 @@ unsafe extern "C" fn records(
         unsafe { std::slice::from_raw_parts(items.cast(), count as usize) }
     }
     // SAFETY: `user` is as `parse` gave it.
-    let Client { lines, answer, .. } = unsafe { &mut *user.cast::<Client>() };
+    let Client { lines, answer, calls, waves, events, dispatches, .. } =
+        unsafe { &mut *user.cast::<Client>() };
+    calls.push((kind, count));
     match kind {
         abi::GFXIP => line!(lines, "gfxip", items.addr()),
         abi::Wave::TYPE => all::<abi::Wave>(items, count).iter().for_each(|w| {
             line!(lines, "wave", w.cu, w.simd, w.slot, w.begin, w.end, w.contexts);
-            for i in all::<abi::Instruction>(w.instructions, w.instruction_count) {
+            let instructions = all::<abi::Instruction>(w.instructions, w.instruction_count);
+            let states = all::<abi::State>(w.states, w.state_count);
+            let relative =
+                |i: &abi::Instruction| (i.time - w.begin, i.category_and_stall, i.duration, i.pc);
+            waves.push(Wave {
+                simd_and_slot: [w.simd, w.slot],
+                begin: w.begin,
+                end: w.end,
+                instructions: instructions.iter().map(relative).collect(),
+                states: states.iter().map(|s| (s.state, s.cycles)).collect(),
+            });
+            for i in instructions {
                 let (category, stall) = (i.category_and_stall & 255, i.category_and_stall >> 8);
                 line!(
                     lines,
@@ -91,7 +207,7 @@ unsafe extern "C" fn records(
                     i.pc.address
                 );
             }
-            for s in all::<abi::State>(w.states, w.state_count) {
+            for s in states {
                 line!(lines, "state", s.state, s.cycles);
             }
         }),
@@ -124,8 +240,14 @@ unsafe extern "C" fn records(
         }),
         abi::Info::TYPE => line!(lines, "info", all::<u32>(items, count)[0]),
         abi::Frequency::TYPE => line!(lines, "frequency", all::<u64>(items, count)[0]),
-        abi::Event::TYPE => line!(lines, "event", all::<abi::Event>(items, count)[0].event_type),
-        abi::Dispatch::TYPE => line!(lines, "dispatch", all::<abi::Dispatch>(items, count)[0].time),
+        abi::Event::TYPE => all::<abi::Event>(items, count).iter().for_each(|event| {
+            line!(lines, "event", event.event_type);
+            events.push(*event);
+        }),
+        abi::Dispatch::TYPE => all::<abi::Dispatch>(items, count).iter().for_each(|dispatch| {
+            line!(lines, "dispatch", dispatch.time);
+            dispatches.push(*dispatch);
+        }),
         _ => line!(lines, "unknown", kind),
     }
     *answer

@@ -13,20 +13,20 @@ use sqtt_decode::token::Encoder;
 use crate::client::Client;
 
 /// A gfx12 trace whose kernel is at GPU address 0x1000.
-fn trace(lines: &[&str]) -> Vec<u8> {
+pub fn trace(lines: &[&str]) -> Vec<u8> {
     let mut encoder = Encoder::new(Family::Gfx12, 0);
     encoder.push_line("REG compute=1 register=0xc value=0x10");
     lines.iter().for_each(|line| encoder.push_line(line));
     encoder.finish()
 }
 
-fn client(buffers: Vec<Vec<u8>>, code: &[(&str, u64)]) -> Client {
+pub fn client(buffers: Vec<Vec<u8>>, code: &[(&str, u64)]) -> Client {
     let places = (0x1000..).step_by(4).map(|address| Pc { address, code_object: 0 });
     let code = places.zip(code).map(|(pc, &(text, size))| (pc, (text.to_owned(), size))).collect();
     Client { buffers, code, ..Client::default() }
 }
 
-const ONE_WAVE: &[&str] = &["1 WAVE_START", "2 VALU", "9 WAVE_END"];
+pub const ONE_WAVE: &[&str] = &["1 WAVE_START", "2 VALU", "9 WAVE_END"];
 
 #[test]
 fn long_text_and_an_end_of_size_zero_are_understood() {
@@ -128,6 +128,10 @@ fn the_header_has_the_same_layouts() {
         Realtime sqtt_realtime: time ticks;
         OtherSimd sqtt_other_simd: time cycles wgp category;
         Dispatch sqtt_dispatch: time me pipe user_sgprs flags vgprs sgprs lds_bytes workgroup_size entry;
+        Handle sqtt_handle: id;
+        Version sqtt_version: size major minor patch;
+        RecordRequest sqtt_record_request: size flags;
+        RecordFilter sqtt_record_filter: size requests count;
     };
     let source = format!("#include <stddef.h>\n#include \"sqtt_decoder.h\"\n{}", checks.concat());
     let mut compiler = Command::new("cc")

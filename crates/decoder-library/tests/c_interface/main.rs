@@ -6,7 +6,13 @@
 extern crate sqtt_testing as common;
 
 mod client;
+mod conventions;
+mod handles;
 mod interface;
+mod pieces;
 mod records;
 
-common::main!(common::for_each_real_capture(records::check));
+common::main!(common::for_each_real_capture(|case| {
+    records::check(case);
+    pieces::check(case);
+}));

@@ -10,15 +10,17 @@ use rocprof_trace_decoder::abi::{Pc, status};
 
 use crate::client::Client;
 
-fn children(folder: &Path) -> Vec<PathBuf> {
+pub fn traces_in(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "att"));
     paths.sort();
+    assert!(!paths.is_empty());
     paths
 }
 
 /// Each instruction by its place in its object, and by its GPU address.
-fn read_listing(path: &Path) -> HashMap<Pc, (String, u64)> {
+pub fn read_listing(path: &Path) -> HashMap<Pc, (String, u64)> {
     let mut code = HashMap::new();
     for line in fs::read_to_string(path).unwrap().lines() {
         let columns: Vec<&str> = line.splitn(5, '\t').collect();
@@ -32,12 +34,9 @@ fn read_listing(path: &Path) -> HashMap<Pc, (String, u64)> {
 
 pub fn check(case: &Path) {
     let code = read_listing(&case.join("listing.tsv"));
-    let mut traces = children(&case.join("input"));
-    traces.retain(|path| path.extension().is_some_and(|extension| extension == "att"));
-    assert!(!traces.is_empty());
     let mut compared = 0;
 
-    for trace in traces {
+    for trace in traces_in(&case.join("input")) {
         let mut client = Client {
             buffers: vec![fs::read(&trace).unwrap()],
             code: code.clone(),
