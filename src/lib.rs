@@ -42,6 +42,7 @@ mod pipeline;
 
 pub mod analysis;
 pub mod document;
+pub mod tables;
 
 mod export;
 

@@ -1,6 +1,8 @@
 //! `manifest.json`: what an export holds and how far it can be trusted. The writer and every
 //! reader share this shape.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::diagnostic::{Code, Diagnostic, Severity, StoredDiagnostic};
@@ -27,7 +29,7 @@ pub enum Format {
     Viewer,
     /// A Perfetto trace for each dispatch.
     Perfetto,
-    /// Parquet tables, partitioned by dispatch. This needs the `parquet` feature.
+    /// Parquet tables. This needs the `parquet` feature.
     Parquet,
     /// A Radeon GPU Profiler file for each dispatch.
     Rgp,
@@ -85,6 +87,9 @@ pub struct ExportedDispatch {
     pub agent: u64,
     /// The dispatch's number within that process.
     pub dispatch: u64,
+    /// The `label` of its rows, in Parquet tables that have that column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// The GPU, such as `gfx942`, or only the family, such as `gfx9`, if nothing tells more.
     pub gpu: String,
     /// The symbols of the kernels that launched waves, as far as their code is known.
@@ -112,7 +117,7 @@ pub struct ExportedDispatch {
     /// a later export has none of the same dispatches.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub code_checksums: Vec<(u64, u32)>,
-    /// The files that were written for it, relative to the manifest.
+    /// The files that were written for it, relative to the manifest. Dispatches share Parquet files.
     pub files: Vec<String>,
     /// The CRC-32 of each of `files`, in the same order. Release 0.1.0 wrote none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -160,6 +165,11 @@ impl ExportedDispatch {
     pub(crate) fn identity(&self) -> (&str, u64, u64) {
         (&self.process, self.agent, self.dispatch)
     }
+}
+
+/// How many files `dispatches` have together.
+pub(crate) fn count_files(dispatches: &[ExportedDispatch]) -> usize {
+    HashSet::<&String>::from_iter(dispatches.iter().flat_map(|dispatch| &dispatch.files)).len()
 }
 
 /// What a directory's `filenames.json` keeps of the manifest, so that the directory can be passed

@@ -12,6 +12,7 @@ use crate::diagnostic::{Code, Severity, counted};
 use crate::export::{
     Changes, ExportOptions, ExportedDispatch, Format, Manifest, export_with_progress,
 };
+use crate::manifest::count_files;
 
 /// More dispatches than this are only counted in the closing lines.
 const SHOWN_DISPATCHES: usize = 10;
@@ -26,6 +27,10 @@ pub(super) struct Args {
     /// What to write, besides manifest.json
     #[arg(short, long, value_enum, default_value_t = FormatName::Viewer)]
     format: FormatName,
+
+    /// The `label` column of Parquet tables, which tells captures apart [default: the capture's name]
+    #[arg(long, value_name = "TEXT")]
+    label: Option<String>,
 
     /// Replace the export of another capture in OUT. Files that you added or edited stay
     #[arg(long)]
@@ -55,7 +60,7 @@ enum FormatName {
     Viewer,
     /// A timeline of each dispatch for ui.perfetto.dev
     Perfetto,
-    /// Tables for DuckDB, pandas or Spark
+    /// Tables for DuckDB, pandas, polars or Spark
     Parquet,
     /// The traces and the code of each dispatch in a Radeon GPU Profiler file
     Rgp,
@@ -83,6 +88,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         format: args.format.into(),
         selection: args.selection.selection(),
         gzip: args.gzip,
+        label: args.label,
         replace: args.replace,
         sources: args.sources.sources,
         no_sources: args.sources.no_sources,
@@ -131,7 +137,7 @@ fn print_closing_lines(manifest: &Manifest, out: &Path, changes: &Changes) -> io
     if dispatches.len() > SHOWN_DISPATCHES {
         writeln!(stdout, "and {} more", dispatches.len() - SHOWN_DISPATCHES)?;
     }
-    let files = dispatches.iter().map(|dispatch| dispatch.files.len() as u64).sum::<u64>() + 1;
+    let files = count_files(dispatches) as u64 + 1;
     let (dispatches, files) =
         (counted(dispatches.len() as u64, "dispatch"), counted(files, "file"));
     // Whoever passes an export on should know that it holds source code.
@@ -169,7 +175,8 @@ fn describe(format: Format, dispatch: &ExportedDispatch) -> String {
         Format::Viewer => directory.clone(),
         Format::Perfetto | Format::Rgp => dispatch.files.concat(),
         Format::Parquet => {
-            format!("process={process}/agent={agent}/dispatch={}", dispatch.dispatch)
+            let label = dispatch.label.as_deref().unwrap_or_default();
+            format!("{label}, process {process}, agent {agent}, dispatch {}", dispatch.dispatch)
         }
     };
     let kernels = match &dispatch.kernels[..] {

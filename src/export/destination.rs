@@ -91,11 +91,26 @@ impl<'a> Destination<'a> {
         Ok((staging, Earlier::read(self.out, self.capture, self.options.replace)?))
     }
 
+    fn started(&mut self) -> Result<&Earlier> {
+        let started = self.started.take().map_or_else(|| self.start(), Ok)?;
+        Ok(&self.started.insert(started).1)
+    }
+
+    #[cfg(feature = "parquet")]
+    pub fn out(&self) -> &'a Path {
+        self.out
+    }
+
+    /// The dispatches of this capture that the folder holds in `format`.
+    #[cfg(feature = "parquet")]
+    pub fn earlier(&mut self, format: super::Format) -> Result<&[super::ExportedDispatch]> {
+        let part = self.started()?.formats.iter().find(|part| part.format == format);
+        Ok(part.map_or(&[][..], |part| &part.dispatches))
+    }
+
     /// Makes room, out of sight, for the files `names`.
     fn make_room(&mut self, names: &[String]) -> Result<PathBuf> {
-        if self.started.is_none() {
-            self.started = Some(self.start()?);
-        }
+        self.started()?;
         let (root, _guard) = (self.out.join(STAGING).join(NEW_FILES), temporary::uninterrupted());
         names.iter().try_for_each(|name| make_parent(&root.join(name)))?;
         Ok(root)

@@ -104,7 +104,7 @@ pub(super) struct OutputFile {
 }
 
 impl OutputFile {
-    pub fn append(&mut self, fill: impl FnOnce(&mut Writer) -> io::Result<()>) -> Result<()> {
+    pub fn append<T>(&mut self, fill: impl FnOnce(&mut Writer) -> io::Result<T>) -> Result<T> {
         fill(&mut self.writer).map_err(Error::writing(&self.path))
     }
 

@@ -1,10 +1,7 @@
 //! Where each format puts a dispatch.
 
 use crate::pipeline::RawDispatch;
-
-/// The tables of a Parquet export.
-pub(super) const TABLES: [&str; 6] =
-    ["instructions", "waves", "waits", "occupancy", "counters", "code"];
+use crate::tables::Table;
 
 /// The name of a format's only file for a dispatch.
 pub(super) fn file_of(dispatch: RawDispatch<'_>, extension: &str) -> String {
@@ -12,11 +9,11 @@ pub(super) fn file_of(dispatch: RawDispatch<'_>, extension: &str) -> String {
     format!("{folder}agent_{}_dispatch_{}.{extension}", dispatch.agent(), dispatch.id())
 }
 
-/// The file that holds a dispatch's part of a table. Its folders are Hive partitions.
+/// The file of a table that begins with this dispatch.
 #[cfg(feature = "parquet")]
-pub(super) fn partition_of(dispatch: RawDispatch<'_>, table: &str) -> String {
-    let (process, agent, id) = (dispatch.process(), dispatch.agent(), dispatch.id());
-    format!("{table}/process={process}/agent={agent}/dispatch={id}/data.parquet")
+pub(super) fn part_of(first: RawDispatch<'_>, table: Table) -> String {
+    let (process, agent, id) = first.identity();
+    format!("{}/part-{process}-{agent}-{id}.parquet", table.name())
 }
 
 /// The viewer's directory of a dispatch.
@@ -42,8 +39,10 @@ pub(super) fn is_exported_name(name: &str) -> bool {
     let is_loose = |file: &str| file.starts_with("agent_") || file.starts_with("stats_ui_output_");
     let fits = match parts[..] {
         [.., folder, _] if folder.starts_with("ui_output_") => parts.len() <= 3,
+        [table, file] if file.starts_with("part-") => Table::named(table).is_some(),
         [file] | [_, file] => is_loose(file),
-        [table, _, _, _, "data.parquet"] => TABLES.contains(&table),
+        // Earlier releases had a file for each dispatch.
+        [table, _, _, _, "data.parquet"] => Table::named(table).is_some(),
         _ => false,
     };
     fits && parts.iter().all(|part| !part.is_empty() && is_plain(part))

@@ -24,7 +24,7 @@ use viewer::Snapshots;
 
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
-use crate::pipeline::{Capture, Outcome, RawCapture, RawDispatch, RawTrace, Selection, Untraced};
+use crate::pipeline::{Capture, Outcome, RawCapture, RawTrace, Selection, Untraced};
 
 pub use destination::Changes;
 
@@ -40,6 +40,9 @@ pub struct ExportOptions {
     pub selection: Selection,
     /// Compress every file but the manifest, and add `.gz` to its name. Parquet refuses this.
     pub gzip: bool,
+    /// What tells this capture's rows from those of other captures, in [`Format::Parquet`]. The
+    /// default is the label that the folder's tables have, or else [`Capture::label`].
+    pub label: Option<String>,
     /// Replace the export of another capture, where there is one.
     pub replace: bool,
     /// Copy no source files into the export. Only [`Format::Viewer`] has any.
@@ -69,7 +72,7 @@ impl Progress for () {}
 /// The same input gives the same bytes. Nothing in `out` changes until all is written. Other
 /// formats and dispatches of the same capture stay, and the file lists them too; the result lists
 /// only what this call wrote. No file is deleted that this crate did not write, or that was edited
-/// since.
+/// since. An earlier dispatch whose Parquet files are replaced is written again.
 pub fn export(
     capture: &Capture,
     out: impl AsRef<Path>,
@@ -85,10 +88,10 @@ pub fn export_with_progress(
     options: &ExportOptions,
     progress: &dyn Progress,
 ) -> Result<(Manifest, Changes)> {
-    if options.format == Format::Parquet && options.gzip {
-        let reason = "Parquet files are compressed already, and no reader takes them gzipped";
-        return Err(Error::InvalidOption(reason.into()));
-    }
+    check(options)?;
+    #[cfg(feature = "parquet")]
+    let mut tables = (options.format == Format::Parquet)
+        .then(|| parquet::Writer::new(capture, options.label.clone(), progress));
     let capture = capture.raw()?;
     let mut destination = Destination::new(out, capture, options)?;
     let mut dispatches = Vec::new();
@@ -97,15 +100,38 @@ pub fn export_with_progress(
     let mut diagnostics =
         capture.for_each_selected(&options.selection, untraced, |trace, (index, count)| {
             trace.library.check_disassembler()?;
-            let bytes = trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum();
-            progress.start(index, count, bytes);
+            progress.start(index, count, trace_bytes(&trace));
+            #[cfg(feature = "parquet")]
+            if let Some(tables) = &mut tables {
+                return tables.add(trace, &mut destination).map(drop);
+            }
             dispatches.push(write_dispatch(&trace, &mut destination, options, progress)?);
             Ok::<_, Error>(())
         })?;
+    #[cfg(feature = "parquet")]
+    if let Some(tables) = tables {
+        dispatches = tables.finish(&mut destination)?;
+    }
     diagnostics.extend(left_out(capture, options));
     let written = ExportedFormat { format: options.format, dispatches, diagnostics };
     let changes = destination.publish(written.clone())?;
     Ok((Manifest::new(written, Vec::new()), changes))
+}
+
+/// Fails if an option does not go with the format.
+fn check(options: &ExportOptions) -> Result<()> {
+    let reason = match options.format == Format::Parquet {
+        true if options.gzip => {
+            "Parquet files are compressed already, and no reader takes them gzipped"
+        }
+        false if options.label.is_some() => "only Parquet tables have a label",
+        _ => return Ok(()),
+    };
+    Err(Error::InvalidOption(reason.into()))
+}
+
+fn trace_bytes(trace: &RawTrace<'_>) -> u64 {
+    trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum()
 }
 
 /// Says so if the selected dispatches have measurements that the format has no place for.
@@ -131,7 +157,6 @@ struct Job<'a> {
     progress: &'a dyn Progress,
 }
 
-type Names = fn(RawDispatch<'_>) -> Vec<String>;
 type Writer = fn(Job<'_>) -> Result<Outcome>;
 
 fn write_dispatch(
@@ -140,7 +165,7 @@ fn write_dispatch(
     options: &ExportOptions,
     progress: &dyn Progress,
 ) -> Result<ExportedDispatch> {
-    let (names, write): (Names, Writer) = match options.format {
+    let (name, write): (String, Writer) = match options.format {
         Format::Viewer => {
             let staged = destination.stage(trace.dispatch)?;
             let (outcome, snapshots) = viewer::write(trace, &staged, options, progress)?;
@@ -154,18 +179,16 @@ fn write_dispatch(
                 files,
             ));
         }
-        Format::Perfetto => (|dispatch| vec![perfetto::name(dispatch)], perfetto::write),
-        Format::Rgp => (|dispatch| vec![rgp::name(dispatch)], rgp::write),
-        #[cfg(feature = "parquet")]
-        Format::Parquet => (parquet::names, parquet::write),
-        #[cfg(not(feature = "parquet"))]
+        Format::Perfetto => (perfetto::name(trace.dispatch), perfetto::write),
+        Format::Rgp => (rgp::name(trace.dispatch), rgp::write),
+        // With the feature, tables have a writer that spans dispatches.
         Format::Parquet => {
             return Err(Error::InvalidOption(
                 "sqtt was built without its `parquet` feature".into(),
             ));
         }
     };
-    let folder = destination.stage_loose(&names(trace.dispatch))?;
+    let folder = destination.stage_loose(&[name])?;
     let outcome = write(Job { trace, folder: &folder, progress })?;
     let entry = entry(trace, outcome, Snapshots::default(), ".".into(), folder.into_files());
     Ok(ExportedDispatch { samples: 0, ..entry })
@@ -185,6 +208,7 @@ fn entry(
         process: trace.dispatch.process().into(),
         agent: trace.dispatch.agent(),
         dispatch: trace.dispatch.id(),
+        label: None,
         gpu: trace.gpu_name(),
         kernels: trace.kernel_names().into_iter().map(String::from).collect(),
         disassemblers: disassemblers(trace),

@@ -155,7 +155,7 @@ impl DispatchInput {
 
     /// The name of the SQ counter at `index`, counting through both banks.
     pub fn counter_name(&self, index: usize) -> String {
-        self.counter_names.get(index).cloned().unwrap_or_else(|| format!("counter_{index}"))
+        crate::wave::CounterSample::name(&self.counter_names, index)
     }
 
     /// The name of its directory in an export.

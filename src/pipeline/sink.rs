@@ -15,6 +15,9 @@ pub trait Sink: Send {
     /// Whether the sink gains more from batches that stay in cache than from sharing among threads.
     const PREFERS_SMALL_BATCHES: bool = false;
 
+    /// Whether engines must come one after another, by rising number. Only then may a sink block.
+    const IN_ORDER: bool = false;
+
     fn accept(&mut self, batch: &Batch) -> Result<()>;
 
     fn finish(self) -> Result<Self::Output>;

@@ -8,7 +8,7 @@ use super::dispatch_names::Qualifier;
 use super::exported::Exported;
 use super::raw::trace::{Kernel, RawTrace, UNKNOWN_GPU};
 use super::report::Coverage;
-use super::selection::matches;
+use super::selection::{Identity, matches};
 use super::sink::{Outcome, Sink, WaveVisitor};
 use crate::code::Program;
 use crate::error::{Error, Result};
@@ -71,7 +71,8 @@ impl<'a> Trace<'a> {
         Ok(self.stream(|_| Ok(WaveVisitor(&visit)))?.1)
     }
 
-    fn stream<S: Sink>(
+    /// Streams each engine into a sink of its own, and returns their outputs by rising engine.
+    pub(crate) fn stream<S: Sink>(
         &self,
         sink_for: impl Fn(u32) -> Result<S> + Sync,
     ) -> Result<(Vec<S::Output>, Outcome)> {
@@ -144,11 +145,22 @@ impl<'a> Trace<'a> {
 
     /// The selected kernels.
     pub(crate) fn kernels(&self) -> impl Iterator<Item = &Kernel> {
-        let kernels = match &self.origin {
+        self.all_kernels().iter().filter(|kernel| self.selects(kernel.entry))
+    }
+
+    /// The kernels, selected or not.
+    pub(crate) fn all_kernels(&self) -> &[Kernel] {
+        match &self.origin {
             Origin::Raw(trace) => &trace.kernels,
             Origin::Exported(exported) => &exported.kernels,
-        };
-        kernels.iter().filter(|kernel| self.selects(kernel.entry))
+        }
+    }
+
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        match &self.origin {
+            Origin::Raw(trace) => trace.dispatch.identity(),
+            Origin::Exported(exported) => exported.folder.identity(),
+        }
     }
 
     /// Streams each engine into the consumer that `begin` makes for its number.
@@ -177,10 +189,7 @@ impl<'a> Trace<'a> {
 
     /// Which dispatch this is, and what streaming it came to.
     fn coverage(&self, outcome: Outcome) -> Coverage {
-        let (process, agent, dispatch) = match &self.origin {
-            Origin::Raw(trace) => trace.dispatch.identity(),
-            Origin::Exported(exported) => exported.folder.identity(),
-        };
+        let (process, agent, dispatch) = self.identity();
         let family = self.program().family();
         let running = self.kernels().filter(|kernel| kernel.launched + kernel.traced > 0);
         let mut names: BTreeSet<_> = running.filter_map(|kernel| kernel.symbol.clone()).collect();

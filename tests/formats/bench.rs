@@ -10,7 +10,7 @@ use sqtt::Family;
 use sqtt_decode::token::Encoder;
 use tempfile::TempDir;
 
-use crate::common::{Run, real_capture, repository};
+use crate::common::{Run, fixture, real_capture, repository};
 
 pub const FIXTURES: [&str; 5] = ["gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"];
 
@@ -61,6 +61,24 @@ impl Bench {
         tokens.lines().for_each(|line| encoder.push_line(line.trim()));
         self.write(&format!("made/7_1_shader_engine_{engine}_1.att"), encoder.finish());
         self.path("made")
+    }
+
+    /// Writes one engine's trace into the capture `made`: one wave, without code.
+    pub fn long_wave(&self, engine: u32, instructions: usize) -> PathBuf {
+        let issues = String::from_iter((0..instructions).map(|n| format!("{} VALU\n", 30 + n)));
+        let tokens = format!("20 WAVE_START\n{issues}{} WAVE_END", instructions + 10_000);
+        self.trace(Family::Gfx11, engine, &tokens)
+    }
+
+    /// A capture of the dispatches 1 and 2.
+    pub fn two_dispatches(&self) -> PathBuf {
+        for entry in fs::read_dir(fixture("gfx1100")).unwrap().map(Result::unwrap) {
+            let (name, bytes) =
+                (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap());
+            self.write(&format!("two/{name}"), &bytes);
+            self.write(&format!("two/{}", name.replace("_1.att", "_2.att")), &bytes);
+        }
+        self.path("two")
     }
 
     /// A real capture's traces, with the listings of rocprofv3's export for their code.

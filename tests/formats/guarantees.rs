@@ -8,17 +8,6 @@ use crate::common::{fixture, read_json, schema};
 
 const FORMATS: [&str; 3] = ["--format perfetto", "--format parquet", "--format rgp"];
 
-/// A capture of the dispatches 1 and 2.
-fn two_dispatches(bench: &Bench) -> std::path::PathBuf {
-    for entry in fs::read_dir(fixture("gfx1100")).unwrap().map(Result::unwrap) {
-        let (name, bytes) =
-            (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap());
-        bench.write(&format!("two/{name}"), &bytes);
-        bench.write(&format!("two/{}", name.replace("_1.att", "_2.att")), &bytes);
-    }
-    bench.path("two")
-}
-
 #[test]
 fn the_bytes_do_not_depend_on_the_threads() {
     let bench = Bench::new();
@@ -32,7 +21,7 @@ fn the_bytes_do_not_depend_on_the_threads() {
 #[test]
 fn the_manifest_lists_every_file_and_counts_as_the_viewer_does() {
     let bench = Bench::new();
-    let capture = two_dispatches(&bench);
+    let capture = bench.two_dispatches();
     let viewer = read_json(bench.export(&capture, "viewer", "").join("manifest.json"));
     assert_eq!(viewer["format"], "viewer");
     for format in FORMATS {
@@ -50,6 +39,7 @@ fn the_manifest_lists_every_file_and_counts_as_the_viewer_does() {
             }
         }
         listed.sort_unstable();
+        listed.dedup();
         assert_eq!(Vec::from_iter(bench.files(out).keys()), listed);
     }
 }
@@ -57,7 +47,7 @@ fn the_manifest_lists_every_file_and_counts_as_the_viewer_does() {
 #[test]
 fn formats_and_dispatches_of_one_capture_share_a_folder_and_its_manifest() {
     let bench = Bench::new();
-    let capture = two_dispatches(&bench);
+    let capture = bench.two_dispatches();
     let mut expected = std::collections::BTreeMap::new();
     for format in FORMATS.into_iter().chain(["--format viewer"]) {
         let name = format.trim_start_matches("--format ");
@@ -65,6 +55,11 @@ fn formats_and_dispatches_of_one_capture_share_a_folder_and_its_manifest() {
         expected.extend(bench.files(name));
         for dispatch in [2, 1] {
             bench.export(&capture, "out", &format!("{format} --dispatch {dispatch}"));
+        }
+        // Dispatches share their Parquet files only if they are written together.
+        if name == "parquet" {
+            assert_eq!(bench.files("out/waves").len(), 2);
+            bench.export(&capture, "out", format);
         }
     }
     let mut files = bench.files("out");
@@ -84,7 +79,7 @@ fn formats_and_dispatches_of_one_capture_share_a_folder_and_its_manifest() {
 #[test]
 fn another_capture_replaces_every_format_and_nothing_else() {
     let bench = Bench::new();
-    let capture = two_dispatches(&bench);
+    let capture = bench.two_dispatches();
     let others = ["notes.txt", "agent_9_dispatch_9.pftrace", "waves/mine.parquet"];
     for folder in ["out", "fresh"] {
         others.iter().for_each(|name| _ = bench.write(&format!("{folder}/{name}"), "mine"));
@@ -100,33 +95,29 @@ fn another_capture_replaces_every_format_and_nothing_else() {
             let files = bench.files("out");
             assert!(files == bench.files("fresh"), "{earlier}, then {later}");
             assert!(others.iter().all(|&name| files[name] == b"mine"));
-            assert!(!files.keys().any(|name| name.contains("dispatch_1")));
-            assert!(!bench.path("out/code/process=demo/agent=1/dispatch=1").exists());
+            assert!(!files.keys().any(|name| name.contains("dispatch_1") || name.contains("1-1")));
         }
     }
 }
 
 #[test]
 fn a_file_of_someone_elses_stops_the_export_before_it_writes_anything() {
-    let taken = [
-        "agent_1_dispatch_2.pftrace",
-        "waits/process=demo/agent=1/dispatch=2/data.parquet",
-        "agent_1_dispatch_2.rgp",
-    ];
+    let taken =
+        ["agent_1_dispatch_2.pftrace", "waits/part-demo-1-1.parquet", "agent_1_dispatch_2.rgp"];
     for (format, name) in FORMATS.into_iter().zip(taken) {
         let bench = Bench::new();
         bench.write(&format!("out/{name}"), "mine");
-        let run = bench.try_export(&two_dispatches(&bench), "out", format).exits(1);
+        let run = bench.try_export(&bench.two_dispatches(), "out", format).exits(1);
         assert!(run.stderr.contains("sqtt and is left as it is"), "{}", run.stderr);
         assert_eq!(Vec::from_iter(bench.files("out")), [(name.into(), b"mine".into())]);
     }
 }
 
 #[test]
-fn an_obstacle_to_the_last_dispatch_keeps_the_first_out_too() {
+fn an_obstacle_to_the_last_table_keeps_the_others_out_too() {
     let bench = Bench::new();
-    let capture = two_dispatches(&bench);
-    let obstacle = "out/waves/process=demo/agent=1/dispatch=2";
+    let capture = bench.two_dispatches();
+    let obstacle = "out/waves";
     bench.write(obstacle, "a file where a folder must go");
     bench.try_export(&capture, "out", "--format parquet").exits(1);
     assert_eq!(Vec::from_iter(bench.files("out").into_keys()), [&obstacle[4..]]);

@@ -6,8 +6,10 @@ extern crate sqtt_testing as common;
 
 mod bench;
 mod guarantees;
+mod in_memory;
 mod parquet;
 mod perfetto;
 mod rgp;
+mod tables;
 
 common::main!();

@@ -1,16 +1,36 @@
-//! DuckDB and pyarrow find the viewer's numbers in the tables, and the manual's queries run.
+//! Readers find in the files the viewer's numbers and the tables in memory, and the manual's code runs.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use sqtt::tables::Table;
 
 use crate::bench::{Bench, FIXTURES};
-use crate::common::{fixture, repository};
+use crate::common::{fixture, read_json, real_capture, repository};
+use crate::in_memory::{InMemory, open};
+
+/// Also has the files compared with the tables in memory.
+fn check(bench: &Bench, captures: &[PathBuf], flags: &[&str]) -> Option<String> {
+    let tables = |capture: &PathBuf| {
+        let read = |table| InMemory::read(&open(capture), table, &Default::default()).to_json();
+        Value::from_iter(Table::ALL.map(|table| (table.name(), read(table))))
+    };
+    let memory =
+        bench.write("memory.json", Value::from_iter(captures.iter().map(tables)).to_string());
+    bench.check("parquet", captures, &[flags, &["--memory", memory.to_str().unwrap()]].concat())
+}
+
+fn manual() -> String {
+    repository().join("docs/reference/formats.md").to_str().unwrap().into()
+}
 
 #[test]
 fn every_family_agrees_with_the_viewer_and_answers_the_manuals_queries() {
-    let manual = repository().join("docs/reference/formats.md");
-    let flags = ["--manual", manual.to_str().unwrap()];
-    let Some(report) = Bench::new().check("parquet", &FIXTURES.map(fixture), &flags) else {
-        return;
-    };
-    assert_eq!(report.matches("3 queries").count(), FIXTURES.len(), "{report}");
+    let captures = FIXTURES.map(fixture);
+    let Some(report) = check(&Bench::new(), &captures, &["--manual", &manual()]) else { return };
+    assert_eq!(report.matches("rows from queries 1 2 3 4 5\n").count(), FIXTURES.len(), "{report}");
+    assert!(report.contains("a fleet of 5 in DuckDB, pandas, polars"), "{report}");
 }
 
 #[test]
@@ -21,15 +41,91 @@ fn real_captures_agree_with_the_viewer() {
     else {
         return;
     };
-    bench.check("parquet", &captures, &[]);
+    check(&bench, &captures, &[]);
+}
+
+#[test]
+fn the_slowest_waves_of_a_real_capture_are_found_without_code() {
+    let Some(capture) = real_capture("gfx942-loads-a") else { return };
+    let flags = ["--manual", &manual()];
+    let Some(report) = check(&Bench::new(), &[capture.join("input")], &flags) else { return };
+    assert!(report.contains("rows from queries 3 4\n"), "{report}");
 }
 
 #[test]
 fn a_wave_can_span_row_groups_and_lack_code() {
     let bench = Bench::new();
-    let instructions = (0..140_000).map(|n| format!("{} VALU\n", 30 + n));
-    let tokens = format!("20 WAVE_START\n{}150000 WAVE_END", instructions.collect::<String>());
-    let capture = bench.trace(sqtt::Family::Gfx11, 3, &tokens);
-    let Some(report) = bench.check("parquet", &[capture], &[]) else { return };
-    assert!(report.contains("140001 instructions in 2 row groups"), "{report}");
+    let Some(report) = bench.check("parquet", &[bench.long_wave(3, 270_000)], &[]) else { return };
+    assert!(report.contains("270001 instructions in 2 row groups"), "{report}");
+}
+
+#[test]
+fn dispatches_share_their_files_and_their_row_groups() {
+    let bench = Bench::new();
+    let Some(report) = check(&bench, &[bench.two_dispatches()], &[]) else { return };
+    assert_eq!(report.matches("in 1 row groups").count(), 2, "{report}");
+    assert_eq!(bench.files("out0").len(), Table::ALL.len() + 1);
+}
+
+#[test]
+fn engines_that_end_out_of_turn_give_the_same_bytes() {
+    let bench = Bench::new();
+    let made = [60_000, 10, 40_000, 10].into_iter().zip(0..).map(|(n, e)| bench.long_wave(e, n));
+    let made = Vec::from_iter(made);
+    bench.export(&made[0], "one", "-f parquet --jobs 1");
+    bench.export(&made[0], "many", "-f parquet --jobs 4");
+    assert!(bench.files("one") == bench.files("many"));
+}
+
+/// Each dispatch's id and label.
+fn labels(bench: &Bench) -> Value {
+    let manifest = read_json(bench.path("out/manifest.json"));
+    let dispatches = manifest["dispatches"].as_array().unwrap().iter();
+    dispatches.map(|dispatch| json!([dispatch["dispatch"], dispatch["label"]])).collect()
+}
+
+#[test]
+fn a_folder_keeps_its_label_until_another_is_given() {
+    let bench = Bench::new();
+    let capture = bench.two_dispatches();
+    for (flags, expected) in [
+        ("--dispatch 1", json!([[1, "two"]])),
+        ("--dispatch 1 --label a", json!([[1, "a"]])),
+        ("--dispatch 2", json!([[1, "a"], [2, "a"]])),
+        ("--dispatch 1 --label b", json!([[1, "b"], [2, "b"]])),
+    ] {
+        bench.export(&capture, "out", &format!("-f parquet {flags}"));
+        assert_eq!(labels(&bench), expected, "{flags}");
+    }
+    bench.export(&capture, "fresh", "-f parquet --label b");
+    assert!(bench.files("out") == bench.files("fresh"));
+
+    for (flags, reason) in [
+        ("--label b".to_owned(), "only Parquet tables have a label"),
+        (format!("-f parquet --label {}", "x".repeat(1025)), "at most 1024"),
+    ] {
+        let said = bench.try_export(&capture, "out", &flags).exits(2).stderr;
+        assert!(said.contains(reason) && bench.files("out") == bench.files("fresh"), "{said}");
+    }
+}
+
+#[test]
+fn replacing_one_dispatch_keeps_the_others_in_its_files_or_changes_nothing() {
+    let bench = Bench::new();
+    let capture = bench.two_dispatches();
+    bench.export(&capture, "out", "-f parquet");
+    let before = bench.files("out");
+    bench.export(&capture, "out", "-f parquet --dispatch 2");
+    assert_eq!(labels(&bench), json!([[1, "two"], [2, "two"]]));
+    assert_eq!(Vec::from_iter(bench.files("out/waves").into_keys()), ["part-demo-1-2.parquet"]);
+    bench.export(&capture, "out", "-f parquet --dispatch 1");
+    assert!(bench.files("out") == before);
+
+    for (going, reason) in [(".out", "less of its code is known"), ("_2.att", "lacks it")] {
+        let names = bench.files("two").into_keys().filter(|name| name.ends_with(going));
+        names.for_each(|name| fs::remove_file(capture.join(name)).unwrap());
+        let said = bench.try_export(&capture, "out", "-f parquet --dispatch 1").exits(1).stderr;
+        assert!(said.contains("dispatch 2") && said.contains(reason), "{said}");
+        assert!(bench.files("out") == before);
+    }
 }

@@ -86,6 +86,25 @@ fn an_export_of_each_format_fits_the_schemas_and_can_be_renewed() {
 }
 
 #[test]
+fn stored_tables_are_written_again_beside_another_dispatch() {
+    let folder = unpacked();
+    let capture = folder.path().join("capture");
+    for name in files_under(&capture).iter().filter(|name| name.ends_with("_1.att")) {
+        fs::copy(capture.join(name), capture.join(name.replace("_1.att", "_2.att"))).unwrap();
+    }
+    let out = folder.path().join("parquet");
+    let stored = "waves/process=demo/agent=1/dispatch=1/data.parquet";
+    let bytes = fs::read(out.join(stored)).unwrap();
+    run(&folder, "export capture -f parquet -o parquet --dispatch 2 --strict").exits(0);
+    let manifest = read_json(out.join("manifest.json"));
+    let dispatches = manifest["dispatches"].as_array().unwrap().iter();
+    assert_eq!(Vec::from_iter(dispatches.map(|dispatch| &dispatch["instructions"])), [6660, 6660]);
+    // Readers refuse a table whose files have different columns.
+    assert_eq!(files_under(&out.join("waves")), ["part-demo-1-2.parquet"]);
+    assert!(fs::read(out.join(".sqtt-earlier-1").join(stored)).unwrap() == bytes);
+}
+
+#[test]
 fn without_checksums_nothing_that_may_have_been_edited_is_deleted() {
     let edited =
         ["stats_ui_output_agent_1_dispatch_1.csv", "ui_output_agent_1_dispatch_1/code.json"];

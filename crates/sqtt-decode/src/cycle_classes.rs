@@ -15,6 +15,11 @@ macro_rules! classes {
         impl CycleClass {
             /// Every class, in the order of [`Cycles`].
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            /// Its key in JSON, such as `wait_vmem`.
+            pub fn key(self) -> &'static str {
+                match self { $(Self::$variant => stringify!($key),)* }
+            }
         }
 
         /// Cycles by class. Each cycle is in exactly one.

@@ -29,6 +29,7 @@ pub mod model;
 
 pub mod activity;
 pub mod control_flow;
+pub mod critical_path;
 pub mod cycle_classes;
 pub mod iterations;
 pub mod matrix;

@@ -1,19 +1,15 @@
-//! The critical path of a workgroup.
-//!
-//! The walk goes back from the workgroup's end. It stays in a wave until that wave waited at a
-//! barrier, and then moves to the wave that arrived last. Time on this path delays the workgroup,
-//! and time off it does not.
+//! Sums over the critical paths of workgroups.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::by_instruction::ByInstruction;
-use super::by_workgroup::{Group, Measurement, waves};
-use super::releases::arrivals;
+use super::by_workgroup::{Group, Measurement};
 use super::timed_wave::{TimedWave, WaveTimer};
 use crate::analysis::distribution::Distribution;
 use crate::analysis::{CycleClass, Cycles};
 use crate::units::Cycle;
+use sqtt_decode::critical_path::critical_path;
 
 /// A stretch of the critical path within one wave.
 #[derive(Clone, Debug)]
@@ -39,24 +35,14 @@ impl Leg<'_> {
 
 /// The legs of the path, last first. They cover the workgroup's time without a gap.
 pub(crate) fn legs(group: &Group) -> Vec<Leg<'_>> {
-    let last_to_end = waves(group).enumerate().max_by_key(|(_, wave)| wave.end);
-    let Some((mut member, mut wave)) = last_to_end else { return Vec::new() };
-    let (mut legs, mut until) = (Vec::new(), wave.end);
-    let barriers = &group.members[member].barriers;
-    for number in (0..barriers.partition_point(|at| at.execution < wave.steps.len())).rev() {
-        let arrivals = arrivals(group, number);
-        let own = arrivals.iter().find(|arrival| arrival.member == member);
-        let Some((own, last)) = own.zip(arrivals.last()) else { continue };
-        // From gfx12 a wave signals early, and may find the barrier open when it comes to wait.
-        let (waits_from, opens) = (wave.steps[own.visit.execution].begin, last.visit.arrival);
-        if waits_from.max(own.visit.arrival) < opens && opens <= until {
-            legs.push(Leg { wave, time: opens..until });
-            (member, wave, until) = (last.member, last.wave, opens);
-        }
-    }
-    let begin = waves(group).map(|wave| wave.begin).min().unwrap_or(until);
-    legs.push(Leg { wave, time: begin..until });
-    legs
+    let wave = |member: usize| &group.members[member].data;
+    let lifetime = |member| wave(member).begin..wave(member).end;
+    let takeover = |member: usize, barrier: usize| {
+        let visit = &group.members[member].barriers[barrier];
+        wave(member).steps.get(visit.execution).map(|step| step.begin)
+    };
+    let path = critical_path(&group.members, lifetime, takeover);
+    path.into_iter().map(|(member, time)| Leg { wave: wave(member), time }).collect()
 }
 
 /// The critical paths of one kernel's workgroups.

@@ -17,7 +17,7 @@ use crate::export::folder::{is_index, staged_name};
 use crate::export::format::is_exported_name;
 use crate::export::temporary::{self, NEW_FILES};
 use crate::export::{ExportedFormat, Manifest, checksum};
-use crate::manifest::{MANIFEST, UNFINISHED};
+use crate::manifest::{MANIFEST, UNFINISHED, count_files};
 use crate::pipeline::RawCapture;
 
 /// How the folders begin that hold what was set aside.
@@ -165,7 +165,7 @@ impl<'a> Plan<'a> {
         let mut staying = Vec::from_iter([&latest].into_iter().chain(&others).cloned());
         for part in &mut staying {
             part.dispatches.retain(|d| !d.files.iter().any(|name| new.contains_key(name)));
-            changes.kept_files += part.dispatches.iter().map(|d| d.files.len()).sum::<usize>();
+            changes.kept_files += count_files(&part.dispatches);
             changes.kept_sources += part.dispatches.iter().map(|d| d.sources.len()).sum::<usize>();
         }
         staying.retain(|part| !part.dispatches.is_empty());

@@ -43,8 +43,11 @@ impl RawTrace<'_> {
             spare_pools().push(pool);
             Ok((number, result))
         };
-        // Unlike `par_iter`, this never starts a second engine on a thread that waits in its first.
-        let engines: Result<Vec<_>> = self.engines.iter().par_bridge().map(run).collect();
+        let engines: Result<Vec<_>> = match S::IN_ORDER {
+            true => self.engines.iter().map(run).collect(),
+            // Unlike `par_iter`, this never starts a second engine on a thread that waits in its first.
+            false => self.engines.iter().par_bridge().map(run).collect(),
+        };
         self.dispatch.check_unchanged()?;
         let mut engines = engines?;
         engines.sort_by_key(|engine| engine.0);
@@ -84,7 +87,8 @@ impl RawTrace<'_> {
         if S::PREFERS_SMALL_BATCHES && self.engines.len() > 1 {
             decoder = decoder.in_small_batches();
         }
-        let threads_to_spare = has_threads_to_spare(self.engines.len());
+        let threads_to_spare =
+            has_threads_to_spare(if S::IN_ORDER { 1 } else { self.engines.len() });
         let (mut outcome, mut tally) = (Outcome::default(), Tally::default());
         let mut current = decoder.next();
         while let Some(Decoded { tracks, records, horizon, bytes }) = current {

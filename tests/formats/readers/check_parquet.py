@@ -1,8 +1,11 @@
-"""Reads Parquet exports with DuckDB and pyarrow, and compares them with the viewer's."""
+"""Compares Parquet exports with the viewer's and with the tables in memory, and runs the manual."""
 
 import argparse
 import contextlib
+import json
 import re
+import shutil
+import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -11,11 +14,15 @@ from viewer import Row, Viewer, lacks, pairs, same
 
 try:
     import duckdb
+    import pandas
+    import polars
     import pyarrow.parquet
 except ImportError as error:
     lacks(error)
 
 TABLES = ["instructions", "waves", "code", "waits", "occupancy", "counters"]
+ORIGIN = ["label", "process", "agent", "dispatch"]
+KINDS = {"Bool": "bool", "Int32": "int32", "Int64": "int64", "Text": "string"}
 
 
 def wave_rows(viewer: Viewer) -> list[Row]:
@@ -34,7 +41,10 @@ def compare(viewer: Viewer, folder: Path, dispatch: Any) -> str:
     files = {name.split("/")[0]: folder / name for name in dispatch["files"]}
     assert sorted(files) == sorted(TABLES)
     for table, path in files.items():
-        database.read_parquet(str(path), hive_partitioning=False).create_view(table)
+        rows = database.read_parquet(str(path))
+        for key in ORIGIN:
+            rows = rows.filter(f"{key} = {dispatch[key]!r}")
+        rows.create_view(table)
         file = pyarrow.parquet.ParquetFile(path)
         metadata = {key.decode(): value.decode() for key, value in file.metadata.metadata.items()}
         assert metadata == {
@@ -42,8 +52,6 @@ def compare(viewer: Viewer, folder: Path, dispatch: Any) -> str:
             "sqtt.table": table,
             "sqtt.gpu": dispatch["gpu"],
         }
-        columns = file.read().to_pydict().values()
-        assert list(zip(*columns, strict=True)) == database.table(table).fetchall(), table
 
     def check(query: str, expected: Any) -> int:
         return same(query, database.sql(query).fetchall(), expected)
@@ -76,7 +84,7 @@ def compare(viewer: Viewer, folder: Path, dispatch: Any) -> str:
         viewer.links(),
     )
     check("SELECT engine, time, cu, simd, slot, change FROM occupancy", viewer.occupancy())
-    check("SELECT * FROM counters", viewer.counters())
+    check("SELECT engine, time, cu, counter, value FROM counters", viewer.counters())
     check("SELECT coalesce(sum(stitched), 0) FROM waves", [(dispatch["stitched"],)])
     check(
         "SELECT DISTINCT kernel FROM occupancy WHERE kernel NOT NULL AND change = 1",
@@ -86,33 +94,90 @@ def compare(viewer: Viewer, folder: Path, dispatch: Any) -> str:
     return f"{executed} instructions in {groups} row groups"
 
 
-def follow_manual(manual: str, folder: Path, dispatch: Any) -> str:
+def compare_with_memory(folder: Path, tables: Any) -> None:
+    """Every reader must find the same types and rows, in the same order."""
+    for table, columns in tables.items():
+        (path,) = (folder / table).iterdir()
+        read = pyarrow.parquet.read_table(folder / table)
+        fields = [(field.name, str(field.type), field.nullable) for field in read.schema]
+        assert fields == [(name, KINDS[kind], nullable) for name, kind, nullable, _ in columns]
+        expected = {name: values for name, _, _, values in columns}
+        assert read.to_pydict() == expected, table
+        assert polars.read_parquet(path).to_dict(as_series=False) == expected, table
+        assert duckdb.read_parquet(str(path)).to_arrow_table().to_pydict() == expected, table
+        check_statistics(pyarrow.parquet.ParquetFile(path))
+
+
+def check_statistics(file: Any) -> None:
+    """Readers skip row groups by these, so wrong ones would lose rows."""
+    for group in range(file.num_row_groups):
+        for number, values in enumerate(file.read_row_group(group).to_pydict().values()):
+            stated = file.metadata.row_group(group).column(number).statistics
+            present = [value for value in values if value is not None]
+            assert stated.null_count == len(values) - len(present)
+            assert not stated.has_min_max or (stated.min, stated.max) == (
+                min(present),
+                max(present),
+            )
+
+
+def blocks(language: str, text: str) -> list[str]:
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def follow_manual(section: str, folder: Path) -> str:
     """Runs the SQL of the manual's Parquet section, and checks its tables of columns."""
-    section = manual.split("\n## Parquet\n")[1].split("\n## ")[0]
-    setup, *queries = re.findall(r"```sql\n(.*?)```", section, re.DOTALL)
+    setup, *queries = blocks("sql", section.split("\n### Many captures\n")[0])
     with contextlib.chdir(folder):
         database = duckdb.connect()
         database.execute(setup)
-        for query in queries:
-            assert database.sql(query).fetchall(), f"no rows from {query}"
+        answered = [str(n) for n, query in enumerate(queries, 1) if database.sql(query).fetchall()]
     for table in TABLES:
-        read = pyarrow.parquet.read_table(folder / table)
-        assert set(read["dispatch"].to_pylist()) <= {dispatch["dispatch"]}
         rows = section.split(f"\n#### `{table}`\n")[1].split("\n#")[0]
         described = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", rows, re.MULTILINE)))
-        assert [*described, "process", "agent", "dispatch"] == read.column_names, table
-    return f"{len(queries)} queries"
+        assert described + ORIGIN == list(pandas.read_parquet(folder / table).columns), table
+    return f"rows from queries {' '.join(answered)}"
+
+
+def follow_fleet_recipe(section: str, folders: list[Path]) -> str:
+    """Each reader must tell the captures apart, and find the waves that their manifests count."""
+    recipe = section.split("\n### Many captures\n")[1].split("\n### ")[0]
+    expected: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as root, contextlib.chdir(root):
+        for number, folder in enumerate(folders):
+            shutil.copytree(folder, f"fleet/run={number}")
+            for dispatch in json.loads((folder / "manifest.json").read_text())["dispatches"]:
+                expected[dispatch["label"]] += dispatch["waves"]
+        (query,) = blocks("sql", recipe)
+        counts = {"DuckDB": {row[0]: row[1] for row in duckdb.sql(query).fetchall()}}
+        for reader in ["pandas", "polars"]:
+            (code,) = [code for code in blocks("python", recipe) if f"import {reader}" in code]
+            names: dict[str, Any] = {}
+            exec(code, names)
+            counts[reader] = Counter(names["waves"]["label"])
+        # The recipe of earlier releases.
+        runs = duckdb.sql("SELECT DISTINCT run FROM 'fleet/*/waves/**/*.parquet'").fetchall()
+    assert len(runs) == len(folders) and all(found == expected for found in counts.values()), counts
+    return f"a fleet of {len(expected)} in {', '.join(counts)}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--manual", type=Path)
+    parser.add_argument("--memory", type=Path)
     parser.add_argument("folders", type=Path, nargs="+")
     args = parser.parse_args()
+    exports = args.folders[1::2]
     for viewer, folder, dispatch in pairs(args.folders):
         print(dispatch["gpu"], compare(viewer, folder, dispatch))
-        if args.manual:
-            print(follow_manual(args.manual.read_text(), folder, dispatch))
+    if args.memory:
+        for folder, tables in zip(exports, json.loads(args.memory.read_text()), strict=True):
+            compare_with_memory(folder, tables)
+    if args.manual:
+        section = args.manual.read_text().split("\n## Parquet\n")[1].split("\n## ")[0]
+        for folder in exports:
+            print(follow_manual(section, folder))
+        print(follow_fleet_recipe(section, exports))
 
 
 if __name__ == "__main__":

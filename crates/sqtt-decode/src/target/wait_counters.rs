@@ -34,23 +34,25 @@ impl Counter {
     #[doc(hidden)]
     pub const COUNT: usize = Self::Async as usize + 1;
 
+    #[doc(hidden)]
+    pub const NAMES: [&str; Self::COUNT] = [
+        "vmcnt",
+        "vscnt",
+        "lgkmcnt",
+        "expcnt",
+        "loadcnt",
+        "storecnt",
+        "samplecnt",
+        "bvhcnt",
+        "kmcnt",
+        "dscnt",
+        "tensorcnt",
+        "asynccnt",
+    ];
+
     /// The name that assembly uses, such as `vmcnt`.
     pub fn name(self) -> &'static str {
-        const NAMES: [&str; Counter::COUNT] = [
-            "vmcnt",
-            "vscnt",
-            "lgkmcnt",
-            "expcnt",
-            "loadcnt",
-            "storecnt",
-            "samplecnt",
-            "bvhcnt",
-            "kmcnt",
-            "dscnt",
-            "tensorcnt",
-            "asynccnt",
-        ];
-        NAMES[self as usize]
+        Self::NAMES[self as usize]
     }
 }
 

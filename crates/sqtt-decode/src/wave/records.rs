@@ -48,6 +48,11 @@ impl CounterSample {
     /// How many counters all banks have.
     pub const COUNTERS: usize = 16;
 
+    /// The name of the counter at this position, given the names that the capture has.
+    pub fn name(names: &[String], index: usize) -> String {
+        names.get(index).cloned().unwrap_or_else(|| format!("counter_{index}"))
+    }
+
     /// The sample's counts, each after its position among the counters of all banks.
     pub fn indexed_counts(&self) -> impl Iterator<Item = (usize, u16)> {
         (usize::from(self.bank % 4) * 4..).zip(self.counts)
