@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import re
+import runpy
 import shutil
 import tempfile
 from collections import Counter
@@ -152,9 +153,8 @@ def follow_fleet_recipe(section: str, folders: list[Path]) -> str:
         counts = {"DuckDB": {row[0]: row[1] for row in duckdb.sql(query).fetchall()}}
         for reader in ["pandas", "polars"]:
             (code,) = [code for code in blocks("python", recipe) if f"import {reader}" in code]
-            names: dict[str, Any] = {}
-            exec(code, names)
-            counts[reader] = Counter(names["waves"]["label"])
+            Path("recipe.py").write_text(code)
+            counts[reader] = Counter(runpy.run_path("recipe.py")["waves"]["label"])
         # The recipe of earlier releases.
         runs = duckdb.sql("SELECT DISTINCT run FROM 'fleet/*/waves/**/*.parquet'").fetchall()
     assert len(runs) == len(folders) and all(found == expected for found in counts.values()), counts
