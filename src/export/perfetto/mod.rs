@@ -5,6 +5,7 @@
 //! clock into a spool, and is given its place on the common axis when all clock samples are known.
 
 mod engine;
+mod fields;
 mod markers;
 mod names;
 mod proto;

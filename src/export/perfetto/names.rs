@@ -2,7 +2,10 @@
 
 use std::io;
 
-use super::proto::{DebugAnnotation, InternedData, InternedName, SourceLocation, TrackEvent};
+use super::fields::Fields;
+use super::proto::{
+    DebugAnnotation, InternedData, InternedName, SourceLocation, TYPE_SLICE_BEGIN, TrackEvent,
+};
 use super::sequence::Sequence;
 use crate::code::{InstructionId, Program};
 use crate::model::Execution;
@@ -18,10 +21,15 @@ const ADDRESS: u64 = 1;
 
 pub(super) struct Names<'a> {
     program: &'a Program,
-    /// The names that are interned: a bit for each category, and a flag for each instruction.
-    categories: u32,
-    instructions: Vec<bool>,
+    /// For each category that is interned, its number and the name of a slice without code.
+    categories: [Option<(Fields, Name)>; Category::ALL.len()],
+    /// For each instruction that is interned, its position in `names`.
+    instructions: Vec<Option<u32>>,
+    names: Vec<Name>,
 }
+
+/// What the beginning of a slice has before its track, apart from its category, and after it.
+pub(super) type Name = [Fields; 2];
 
 fn named(iid: u64, name: &str) -> Option<InternedName> {
     Some(InternedName { iid, name: name.into() })
@@ -37,55 +45,71 @@ impl<'a> Names<'a> {
         let debug_annotation_names = named(ADDRESS, "address");
         let stall = name_and_category(STALL, "stall");
         sequence.intern(InternedData { debug_annotation_names, ..stall })?;
-        Ok(Self { program, categories: 0, instructions: vec![false; program.instructions().len()] })
+        let instructions = vec![None; program.instructions().len()];
+        Ok(Self { program, categories: Default::default(), instructions, names: Vec::new() })
     }
 
-    pub fn stall() -> TrackEvent {
-        TrackEvent { name_iid: STALL, category_iids: STALL, ..TrackEvent::default() }
+    /// What the beginning of a stall has before its track.
+    pub fn stall() -> Fields {
+        Fields::of(TrackEvent { category_iids: STALL, ..beginning(STALL) })
     }
 
-    /// An instruction that was not matched to code goes by its category.
-    pub fn slice(&mut self, execution: &Execution, out: &mut Sequence) -> io::Result<TrackEvent> {
-        let category = self.category(execution.category, out)?;
-        let mut slice =
-            TrackEvent { name_iid: category, category_iids: category, ..TrackEvent::default() };
-        if let Some(id) = execution.instruction {
-            let instruction = &self.program[id];
-            slice.name_iid = self.instruction(id, out)?;
-            slice.debug_annotations = vec![DebugAnnotation {
-                name_iid: ADDRESS,
-                pointer_value: Some(instruction.address()),
-                ..DebugAnnotation::default()
-            }];
-            if !instruction.source().is_empty() {
-                slice.source_location_iid = slice.name_iid;
+    /// Its category and its name. An instruction that was not matched to code goes by its category.
+    #[inline]
+    pub fn slice(
+        &mut self,
+        &Execution { category, instruction, .. }: &Execution,
+        out: &mut Sequence,
+    ) -> io::Result<(&Fields, &Name)> {
+        let (number, plain) = match &mut self.categories[category as usize] {
+            Some(known) => known,
+            unknown => unknown.insert(intern_category(category, out)?),
+        };
+        let Some(id) = instruction else { return Ok((&*number, &*plain)) };
+        let position = match &mut self.instructions[id.index()] {
+            Some(known) => *known,
+            unknown => {
+                self.names.push(intern_instruction(self.program, id, out)?);
+                *unknown.insert(self.names.len() as u32 - 1)
             }
-        }
-        Ok(slice)
+        };
+        Ok((&*number, &self.names[position as usize]))
     }
+}
 
-    fn category(&mut self, category: Category, out: &mut Sequence) -> io::Result<u64> {
-        let (iid, bit) = (FIRST_CATEGORY + category as u64, 1 << category as u32);
-        if self.categories & bit == 0 {
-            self.categories |= bit;
-            out.intern(name_and_category(iid, category.name()))?;
-        }
-        Ok(iid)
-    }
+fn beginning(name_iid: u64) -> TrackEvent {
+    TrackEvent { r#type: TYPE_SLICE_BEGIN, name_iid, ..TrackEvent::default() }
+}
 
-    fn instruction(&mut self, id: InstructionId, out: &mut Sequence) -> io::Result<u64> {
-        let iid = FIRST_INSTRUCTION + id.index() as u64;
-        if !std::mem::replace(&mut self.instructions[id.index()], true) {
-            let instruction = &self.program[id];
-            let source_locations = instruction.source().first().map(|frame| SourceLocation {
-                iid,
-                file_name: frame.path.to_string(),
-                function_name: frame.function.as_deref().unwrap_or_default().into(),
-                line_number: frame.line.unwrap_or(0),
-            });
-            let event_names = named(iid, instruction.text());
-            out.intern(InternedData { event_names, source_locations, ..InternedData::default() })?;
-        }
-        Ok(iid)
-    }
+#[cold]
+fn intern_category(category: Category, out: &mut Sequence) -> io::Result<(Fields, Name)> {
+    let iid = FIRST_CATEGORY + category as u64;
+    out.intern(name_and_category(iid, category.name()))?;
+    let number = Fields::of(TrackEvent { category_iids: iid, ..TrackEvent::default() });
+    Ok((number, [beginning(iid), TrackEvent::default()].map(Fields::of)))
+}
+
+#[cold]
+fn intern_instruction(
+    program: &Program,
+    id: InstructionId,
+    out: &mut Sequence,
+) -> io::Result<Name> {
+    let (iid, instruction) = (FIRST_INSTRUCTION + id.index() as u64, &program[id]);
+    let source_locations = instruction.source().first().map(|frame| SourceLocation {
+        iid,
+        file_name: frame.path.to_string(),
+        function_name: frame.function.as_deref().unwrap_or_default().into(),
+        line_number: frame.line.unwrap_or(0),
+    });
+    let source_location_iid = if source_locations.is_some() { iid } else { 0 };
+    let event_names = named(iid, instruction.text());
+    out.intern(InternedData { event_names, source_locations, ..InternedData::default() })?;
+    let address = DebugAnnotation {
+        name_iid: ADDRESS,
+        pointer_value: Some(instruction.address()),
+        ..DebugAnnotation::default()
+    };
+    let before = TrackEvent { debug_annotations: vec![address], ..beginning(iid) };
+    Ok([before, TrackEvent { source_location_iid, ..TrackEvent::default() }].map(Fields::of))
 }

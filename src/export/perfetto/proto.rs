@@ -6,6 +6,12 @@ use prost::Message;
 
 /// The field of `Trace` that holds its packets. A file is nothing but that field, repeated.
 pub const TRACE_PACKET: u32 = 1;
+/// The fields of [`TracePacket`] and [`TrackEvent`] that are also written without those types.
+pub const TIMESTAMP: u32 = 8;
+pub const SEQUENCE_ID: u32 = 10;
+pub const TRACK_EVENT: u32 = 11;
+/// `flow_ids` and `terminating_flow_ids`, which come last in an event.
+pub const FLOWS: [u32; 2] = [47, 48];
 
 pub const SEQ_INCREMENTAL_STATE_CLEARED: u32 = 1;
 pub const BUILTIN_CLOCK_BOOTTIME: u32 = 6;
@@ -103,10 +109,6 @@ pub struct TrackEvent {
     pub counter_value: Option<i64>,
     #[prost(uint64, tag = 34)]
     pub source_location_iid: u64,
-    #[prost(fixed64, repeated, packed = "false", tag = 47)]
-    pub flow_ids: Vec<u64>,
-    #[prost(fixed64, repeated, packed = "false", tag = 48)]
-    pub terminating_flow_ids: Vec<u64>,
 }
 
 #[derive(Message)]

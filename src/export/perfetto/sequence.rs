@@ -3,6 +3,9 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use prost::encoding::{WireType, encoded_len_varint, fixed64, key_len};
+
+use super::fields::Fields;
 use super::proto::*;
 use crate::input::{Bytes, Spool};
 use crate::units::Cycle;
@@ -13,6 +16,9 @@ pub(super) type Track = u64;
 /// The parent of the tracks that have none.
 pub(super) const TOP: Track = 0;
 
+/// Events move to their spool once they have this many bytes.
+const PENDING_BYTES: usize = 256 << 10;
+
 pub(super) struct Sequence {
     id: u32,
     /// The sequence's tracks and flows get the ids `id`, `id + stride` and so on, which keeps them
@@ -22,7 +28,8 @@ pub(super) struct Sequence {
     /// Goes in front of the events, so it can be added to until the end.
     declarations: Spool,
     events: Spool,
-    scratch: Vec<u8>,
+    /// The latest events.
+    pending: Vec<u8>,
 }
 
 /// A [`Sequence`] that lacks only its place in time.
@@ -31,10 +38,20 @@ pub(super) struct Packets {
     parts: [Bytes; 2],
 }
 
-fn put(packet: &TracePacket, scratch: &mut Vec<u8>, out: &mut impl Write) -> io::Result<()> {
-    scratch.clear();
-    prost::encoding::message::encode(TRACE_PACKET, packet, scratch);
-    out.write_all(scratch)
+fn put(packet: &TracePacket, out: &mut impl Write) -> io::Result<()> {
+    let mut bytes = Vec::with_capacity(64);
+    prost::encoding::message::encode(TRACE_PACKET, packet, &mut bytes);
+    out.write_all(&bytes)
+}
+
+/// Unlike prost's, this is inlined, so a constant takes one store.
+#[inline(always)]
+fn push_varint(mut number: u64, out: &mut Vec<u8>) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
 }
 
 /// A counter sample can be dated a little before the start of its trace.
@@ -57,7 +74,7 @@ impl Sequence {
             next_id: index as u64 + 1,
             declarations: Spool::in_folder(folder),
             events: Spool::in_folder(folder),
-            scratch: Vec::new(),
+            pending: Vec::new(),
         }
     }
 
@@ -69,7 +86,7 @@ impl Sequence {
 
     fn declare(&mut self, mut packet: TracePacket) -> io::Result<()> {
         packet.trusted_packet_sequence_id = self.id;
-        put(&packet, &mut self.scratch, &mut self.declarations)
+        put(&packet, &mut self.declarations)
     }
 
     pub fn intern(&mut self, data: InternedData) -> io::Result<()> {
@@ -104,7 +121,45 @@ impl Sequence {
     fn event(&mut self, time: Cycle, event: TrackEvent) -> io::Result<()> {
         let mut packet = timed(time, event);
         packet.trusted_packet_sequence_id = self.id;
-        put(&packet, &mut self.scratch, &mut self.events)
+        prost::encoding::message::encode(TRACE_PACKET, &packet, &mut self.pending);
+        self.spill(PENDING_BYTES)
+    }
+
+    /// The event that has these `parts`, and then the ids of the flows that begin and end in it.
+    #[inline(always)]
+    pub fn joined_event<const N: usize>(
+        &mut self,
+        time: Cycle,
+        parts: [&Fields; N],
+        flows: [&[u64]; 2],
+    ) -> io::Result<()> {
+        let (time, id, out) = (time.max(0) as u64, u64::from(self.id), &mut self.pending);
+        let of_flows = |end: usize| fixed64::encoded_len_repeated(FLOWS[end], flows[end]);
+        let event = parts.iter().map(|part| part.len()).sum::<usize>() + of_flows(0) + of_flows(1);
+        let packet = [
+            (TIMESTAMP, WireType::Varint, time),
+            (SEQUENCE_ID, WireType::Varint, id),
+            (TRACK_EVENT, WireType::LengthDelimited, event as u64),
+        ];
+        let head: usize = packet.iter().map(|f| key_len(f.0) + encoded_len_varint(f.2)).sum();
+        let mut field = |(tag, wire_type, value): (u32, WireType, u64)| {
+            push_varint(u64::from(tag << 3 | wire_type as u32), out);
+            push_varint(value, out);
+        };
+        field((TRACE_PACKET, WireType::LengthDelimited, (head + event) as u64));
+        packet.into_iter().for_each(field);
+        parts.iter().for_each(|part| part.append_to(out));
+        (0..2).for_each(|end| fixed64::encode_repeated(FLOWS[end], flows[end], out));
+        self.spill(PENDING_BYTES)
+    }
+
+    #[inline]
+    fn spill(&mut self, least_bytes: usize) -> io::Result<()> {
+        if self.pending.len() >= least_bytes {
+            self.events.write_all(&self.pending)?;
+            self.pending.clear();
+        }
+        Ok(())
     }
 
     /// Events of one time take effect in the order of these calls.
@@ -131,7 +186,8 @@ impl Sequence {
         self.declare(timed(0, counted(track, value)))
     }
 
-    pub fn finish(self) -> io::Result<Packets> {
+    pub fn finish(mut self) -> io::Result<Packets> {
+        self.spill(0)?;
         Ok(Packets { id: self.id, parts: [self.declarations.finish()?, self.events.finish()?] })
     }
 }
@@ -150,7 +206,7 @@ impl Packets {
             trace_packet_defaults: Some(TracePacketDefaults { timestamp_clock_id: SEQUENCE_CLOCK }),
             ..TracePacket::default()
         };
-        put(&opening, &mut Vec::new(), out)?;
+        put(&opening, out)?;
         self.parts.iter().try_for_each(|part| out.write_all(part))
     }
 }

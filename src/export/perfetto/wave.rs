@@ -6,8 +6,9 @@
 
 use std::io;
 
+use super::fields::Fields;
 use super::names::Names;
-use super::proto::TrackEvent;
+use super::proto::{TYPE_SLICE_END, TrackEvent};
 use super::sequence::{Sequence, Track};
 use crate::analysis::wait_links::WaitLinker;
 use crate::model::Wave;
@@ -25,11 +26,11 @@ pub(super) struct Place {
 
 struct Lanes<'a> {
     place: &'a Place,
-    own: Track,
+    own: Fields,
     /// What is left of the wave's life on its own track.
     free: (Cycle, Cycle),
     /// The further tracks, each with the end of its last slice.
-    further: Vec<(Track, Cycle)>,
+    further: Vec<(Fields, Cycle)>,
 }
 
 impl Place {
@@ -38,8 +39,13 @@ impl Place {
     }
 }
 
+fn on_track(track_uuid: Track) -> Fields {
+    Fields::of(TrackEvent { track_uuid, ..TrackEvent::default() })
+}
+
 impl Lanes<'_> {
-    fn take(&mut self, begin: Cycle, end: Cycle, out: &mut Sequence) -> io::Result<Track> {
+    #[inline]
+    fn take(&mut self, begin: Cycle, end: Cycle, out: &mut Sequence) -> io::Result<Fields> {
         if self.free.0 <= begin && end <= self.free.1 {
             self.free.0 = end;
             return Ok(self.own);
@@ -48,7 +54,7 @@ impl Lanes<'_> {
             lane.1 = end;
             return Ok(lane.0);
         }
-        let track = self.place.new_track(out)?;
+        let track = on_track(self.place.new_track(out)?);
         if self.further.len() < SEARCHED_LANES {
             self.further.push((track, end));
         }
@@ -56,9 +62,25 @@ impl Lanes<'_> {
     }
 }
 
-/// The two ends of every flow from an operation to its wait: a position in the wave, and the
-/// flow's id. Each list is sorted so that the next to be reached is last.
-fn flows(wave: &Wave, linker: &WaitLinker, out: &mut Sequence) -> [Vec<(usize, u64)>; 2] {
+/// One end of every flow, by rising position in the wave.
+struct FlowEnds {
+    positions: Vec<usize>,
+    ids: Vec<u64>,
+    passed: usize,
+}
+
+impl FlowEnds {
+    /// The ids at the wave's next position.
+    #[inline]
+    fn at(&mut self, position: usize) -> &[u64] {
+        let first = self.passed;
+        self.passed += self.positions[first..].iter().take_while(|&&at| at == position).count();
+        &self.ids[first..self.passed]
+    }
+}
+
+/// The two ends of every flow from an operation to its wait.
+fn flows(wave: &Wave, linker: &WaitLinker, out: &mut Sequence) -> [FlowEnds; 2] {
     let mut links = Vec::new();
     linker.for_each(wave, |link| links.extend(link.sources.iter().map(|&from| (from, link.wait))));
     links.sort_unstable();
@@ -70,13 +92,10 @@ fn flows(wave: &Wave, linker: &WaitLinker, out: &mut Sequence) -> [Vec<(usize, u
     };
     let (starts, ends): (Vec<_>, Vec<_>) = links.into_iter().map(ends).unzip();
     [starts, ends].map(|mut list| {
-        list.sort_unstable_by(|a, b| b.cmp(a));
-        list
+        list.sort_unstable();
+        let (positions, ids) = list.into_iter().unzip();
+        FlowEnds { positions, ids, passed: 0 }
     })
-}
-
-fn flows_at(position: usize, list: &mut Vec<(usize, u64)>) -> Vec<u64> {
-    std::iter::from_fn(|| Some(list.pop_if(|flow| flow.0 == position)?.1)).collect()
 }
 
 pub(super) fn write(
@@ -87,21 +106,22 @@ pub(super) fn write(
     out: &mut Sequence,
 ) -> io::Result<()> {
     let (own, span) = (place.new_track(out)?, (wave.begin(), wave.end().max(wave.begin())));
-    let mut lanes = Lanes { place, own, free: span, further: Vec::new() };
+    let mut lanes = Lanes { place, own: on_track(own), free: span, further: Vec::new() };
     let [mut starts, mut ends] = flows(wave, linker, out);
+    let ending = Fields::of(TrackEvent { r#type: TYPE_SLICE_END, ..TrackEvent::default() });
+    let (stall, no_flows) = (Names::stall(), [&[][..]; 2]);
     out.begin(own, span.0, life)?;
     for (position, execution) in wave.executions().enumerate() {
         let (begin, end) = (execution.time, execution.time + execution.duration.max(0));
-        let track = lanes.take(begin, end, out)?;
-        let mut slice = names.slice(&execution, out)?;
-        slice.flow_ids = flows_at(position, &mut starts);
-        slice.terminating_flow_ids = flows_at(position, &mut ends);
-        out.begin(track, begin, slice)?;
+        let track = &lanes.take(begin, end, out)?;
+        let (category, [name, source]) = names.slice(&execution, out)?;
+        let flows = [starts.at(position), ends.at(position)];
+        out.joined_event(begin, [category, name, track, source], flows)?;
         if execution.stall > 0 {
-            out.begin(track, begin, Names::stall())?;
-            out.end(track, end.min(begin + execution.stall))?;
+            out.joined_event(begin, [&stall, track], no_flows)?;
+            out.joined_event(end.min(begin + execution.stall), [&ending, track], no_flows)?;
         }
-        out.end(track, end)?;
+        out.joined_event(end, [&ending, track], no_flows)?;
     }
     out.end(own, span.1)
 }
