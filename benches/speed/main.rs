@@ -6,12 +6,14 @@ mod generate;
 mod library;
 mod program;
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Parser;
 use library::{Library, Workload};
+use sqtt::tables::Table;
 
 #[derive(Parser)]
 #[command(name = "cargo bench --bench speed --")]
@@ -73,12 +75,18 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
         let run = Box::new(move || library.decode(workload));
         measurements.push(Measurement { name: name.into(), heap_bytes: None, run });
     }
-    for command in ["summary", "explain", "whatif", "export"] {
+    for command in
+        ["summary", "explain", "whatif", "export", "export -f parquet", "export -f perfetto"]
+    {
         for jobs in [1, 2] {
             let job = program::Job { command, capture, out, jobs };
             let (name, heap_bytes) = (format!("{command} --jobs {jobs}"), job.peak_heap()?);
             measurements.push(Measurement { name, heap_bytes, run: Box::new(move || job.time()) });
         }
+    }
+    for jobs in [1, 2] {
+        let (name, run) = (format!("table --jobs {jobs}"), move || time_table(capture, jobs));
+        measurements.push(Measurement { name, heap_bytes: None, run: Box::new(run) });
     }
 
     // In turns, so that a change in the machine's speed touches all alike.
@@ -92,9 +100,20 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
     Ok(())
 }
 
+/// From opening the capture to the last row of `instructions` in Arrow's layout.
+fn time_table(capture: &Path, jobs: usize) -> Result<Duration> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build()?;
+    let start = Instant::now();
+    pool.install(|| {
+        let capture = sqtt::Capture::open(&[capture], &Default::default())?;
+        capture.table(Table::Instructions, &Default::default(), "", |_| ControlFlow::Continue(()))
+    })?;
+    Ok(start.elapsed())
+}
+
 fn print_table(measurements: &[Measurement], times: &[Duration], has_peer: bool, count: u64) {
     println!(
-        "{:18}{:>9}{:>16}{:>9}{:>11}{:>10}{:>10}",
+        "{:28}{:>9}{:>16}{:>9}{:>11}{:>10}{:>10}",
         "", "seconds", "ns/instruction", "x peer", "x summary", "speed-up", "heap MiB"
     );
     let cell =
@@ -112,7 +131,7 @@ fn print_table(measurements: &[Measurement], times: &[Duration], has_peer: bool,
         let heap = cell(heap_bytes.map(|bytes| bytes as f64 / f64::from(1 << 20)), 0);
         let each = cell((count > 0).then(|| seconds * 1e9 / count as f64), 1);
         println!(
-            "{name:18}{seconds:>9.3}{each:>16}{of_peer:>9}{of_summary:>11}{speed_up:>10}{heap:>10}"
+            "{name:28}{seconds:>9.3}{each:>16}{of_peer:>9}{of_summary:>11}{speed_up:>10}{heap:>10}"
         );
     }
 }

@@ -37,8 +37,8 @@ impl Job<'_> {
 
     fn invocation(&self) -> Command {
         let mut sqtt = Command::new(env!("CARGO_BIN_EXE_sqtt"));
-        sqtt.arg(self.command).arg(self.capture).arg(format!("--jobs={}", self.jobs));
-        if self.command == "export" {
+        sqtt.args(self.command.split(' ')).arg(self.capture).arg(format!("--jobs={}", self.jobs));
+        if self.command.starts_with("export") {
             sqtt.arg("-o").arg(self.out);
         }
         sqtt.stdout(Stdio::null()).stderr(Stdio::null());
@@ -47,7 +47,7 @@ impl Job<'_> {
 
     fn clean_up(&self, status: ExitStatus) -> Result<()> {
         ensure!(status.success(), "{:?} ended with {status}", self.invocation());
-        if self.command == "export" {
+        if self.command.starts_with("export") {
             fs::remove_dir_all(self.out)?;
         }
         Ok(())
