@@ -60,6 +60,7 @@ pub use analysis::wait_links::{WaitLink, WaitLinker};
 pub use code::{Instruction, InstructionId, Program, SourceFrame};
 pub use diagnostic::{Diagnostic, Severity};
 pub use error::{Error, Result};
+pub use export::html::{DetailChoice, HtmlOptions, WrittenPage, html_diff, html_report};
 pub use export::{ExportOptions, ExportedDispatch, ExportedFormat, Format, Manifest, export};
 pub use input::{Disassembler, RawBuffer};
 pub use isa::Counter;

@@ -106,7 +106,8 @@ impl<'p> Steps<'p> {
 
             let retired = self.by_slot[InstructionId::slot(id)].execute(&mut outstanding);
             let stall = busy.min(record.stall() as u64);
-            visit(Owned { id, record, cycles, busy, stall, retired });
+            let is_last = index + 1 == wave.ids.len();
+            visit(Owned { id, record, cycles, busy, stall, retired, is_last });
         }
         (first - wave.begin()) as u64
     }
@@ -155,6 +156,19 @@ pub(crate) struct Owned<'a> {
     pub stall: u64,
     /// What it retired, if it is a wait for vector memory or scalar loads.
     pub retired: Option<Memory>,
+    is_last: bool,
+}
+
+impl Owned<'_> {
+    /// What it is taken for without its code. Only a wave's last message is `s_endpgm`: the others
+    /// are barriers or `s_sendmsg`.
+    #[inline]
+    pub fn category(&self) -> Category {
+        match self.record.category() {
+            Category::Message if !self.is_last => Category::Immed,
+            category => category,
+        }
+    }
 }
 
 /// The classes of an execution's stall, of its issue and of the gap after it.
@@ -260,11 +274,12 @@ pub(crate) struct Breakdown {
 
 impl Breakdown {
     pub fn add_wave(&mut self, wave: &Wave, steps: &Steps<'_>) {
-        self.launch += steps.walk(wave, |Owned { id, record, cycles, busy, stall, retired }| {
+        self.launch += steps.walk(wave, |owned| {
+            let Owned { id, cycles, busy, stall, retired, .. } = owned;
             let row = match self.rows.get_mut(InstructionId::slot(id).wrapping_sub(self.first_slot))
             {
                 Some(row) => row,
-                None => self.row_outside_window(id, record, steps.program),
+                None => self.row_outside_window(id, owned.category(), steps.program),
             };
             row.count(1, [cycles, busy, stall], retired);
         });
@@ -284,10 +299,10 @@ impl Breakdown {
     fn row_outside_window(
         &mut self,
         id: Option<InstructionId>,
-        record: &Record,
+        category: Category,
         program: &Program,
     ) -> &mut Row {
-        let Some(id) = id else { return &mut self.unmatched[usize::from(record.category_code())] };
+        let Some(id) = id else { return &mut self.unmatched[category as usize] };
         self.row_of(id, program)
     }
 

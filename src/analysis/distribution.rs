@@ -112,6 +112,17 @@ impl Distribution {
         position.map_or(0, |position| least_in(self.first_bucket + position).max(self.min))
     }
 
+    /// The counts in `bins` steps of `step` cycles from `from`. The last also takes all beyond it.
+    pub fn histogram(&self, from: u64, step: u64, bins: usize) -> Vec<u64> {
+        let mut counts = vec![0; bins];
+        let buckets = self.buckets.iter().zip(self.first_bucket..);
+        let buckets = buckets.map(|(&count, bucket)| (least_in(bucket), count));
+        for (value, count) in self.values.iter().map(|&value| (value, 1)).chain(buckets) {
+            counts[(value.saturating_sub(from) / step).min(bins as u64 - 1) as usize] += count;
+        }
+        counts
+    }
+
     pub fn percentiles(&self) -> Option<Percentiles> {
         (self.count > 0).then(|| Percentiles {
             count: self.count,
@@ -162,6 +173,7 @@ mod tests {
         merged.merge(&values().skip(1000).collect());
         assert_eq!(whole.percentiles(), merged.percentiles());
         assert!((348_600..=350_000).contains(&whole.percentile(50)));
+        assert_eq!(whole.histogram(0, 1 << 18, 2), [37_449, 62_551]);
         assert_eq!(least_in(bucket_of(u64::MAX)), 0x1ff << 55);
     }
 }

@@ -136,8 +136,11 @@ impl Options {
 
 impl Explanation {
     pub(crate) fn new(kernel: &Kernel<'_>, samples: &Samples) -> Self {
+        Self::of(kernel, &Diagnosis::of(kernel), samples)
+    }
+
+    pub(crate) fn of(kernel: &Kernel<'_>, diagnosis: &Diagnosis, samples: &Samples) -> Self {
         let KernelSummary { profile, limited_by, occupancy, context, .. } = kernel.whole;
-        let diagnosis = Diagnosis::of(kernel);
         let fit = || Model::fit(kernel.program, kernel.timer.gpu, samples, context.entry);
         let model = diagnosis.has_edits().then(fit);
         let [findings, dismissed] =
@@ -182,8 +185,8 @@ impl Explanation {
             busiest_pipe,
             busy,
             is_at_floor: diagnosis.is_at_floor,
-            verdict: verdict(kernel, &diagnosis, &findings),
-            bound_evidence: diagnosis.bound_evidence,
+            verdict: verdict(kernel, diagnosis, &findings),
+            bound_evidence: diagnosis.bound_evidence.clone(),
             waves: profile.waves,
             sampled_waves: kernel.totals.waves,
             critical_path: kernel.path.cycles,
@@ -195,7 +198,25 @@ impl Explanation {
         }
     }
 
+    /// `view`, with commands that name this kernel if its dispatch has several `kernels`.
+    pub(crate) fn narrowed(&self, view: &View, kernels: usize) -> View {
+        let mut view = view.clone();
+        if let Some(name) = self.name.as_deref().filter(|_| kernels > 1) {
+            view.selection.kernel = Some(format!("^{}$", regex::escape(name)));
+        }
+        view
+    }
+
     fn describe(&self, document: &mut Document, view: &View) {
+        self.describe_bound(document);
+        let shown = view.most(SHOWN_FINDINGS).min(self.findings.len());
+        for (rank, finding) in (1..).zip(&self.findings[..shown]) {
+            finding.describe(document, rank, &view.repeated(None));
+        }
+        self.describe_notes(document, shown);
+    }
+
+    pub(crate) fn describe_bound(&self, document: &mut Document) {
         document.fact(
             "Bound",
             Tone::Strong,
@@ -234,11 +255,10 @@ impl Explanation {
         }
         let tone = if self.is_at_floor { Tone::Good } else { Tone::Plain };
         self.verdict.iter().for_each(|verdict| document.fact("Verdict", tone, verdict));
+    }
 
-        let shown = view.most(SHOWN_FINDINGS).min(self.findings.len());
-        for (rank, finding) in (1..).zip(&self.findings[..shown]) {
-            finding.describe(document, rank, &view.repeated(None));
-        }
+    /// What follows the first `shown` findings.
+    pub(crate) fn describe_notes(&self, document: &mut Document, shown: usize) {
         let list = |findings: &[Finding]| {
             let named =
                 findings.iter().map(|finding| format!("{} ({})", finding.cause, finding.worth()));
@@ -290,11 +310,7 @@ impl Describe for Explanations {
     fn describe(Answer { coverage, found }: &Answer<Self>, document: &mut Document, view: &View) {
         kernel_sections(document, (coverage, view), &found.kernels, |document, kernel| {
             kernel_heading(document, kernel.name.as_deref(), found.kernels.len());
-            let mut view = view.clone();
-            if let Some(name) = kernel.name.as_deref().filter(|_| found.kernels.len() > 1) {
-                view.selection.kernel = Some(format!("^{}$", regex::escape(name)));
-            }
-            kernel.describe(document, &view);
+            kernel.describe(document, &kernel.narrowed(view, found.kernels.len()));
         });
     }
 }

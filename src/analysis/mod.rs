@@ -9,10 +9,12 @@ pub(crate) mod clock_alignment;
 pub(crate) mod describe;
 pub(crate) mod distribution;
 pub(crate) mod findings;
+pub(crate) mod in_flight;
 pub(crate) mod loop_profile;
 pub(crate) mod marker_table;
 pub(crate) mod markers;
 pub(crate) mod measure;
+pub(crate) mod packed_profile;
 pub(crate) mod pass;
 pub(crate) mod phases;
 pub(crate) mod profile;
@@ -21,8 +23,8 @@ pub(crate) mod scopes;
 pub(crate) mod site;
 pub(crate) mod spread;
 pub(crate) mod state_counts;
+pub(crate) mod survey;
 pub(crate) mod thread_sums;
-#[cfg(feature = "cli")]
 pub(crate) mod time_series;
 pub(crate) mod wait_links;
 pub(crate) mod wording;
@@ -42,17 +44,14 @@ pub use site::Site;
 pub use spread::Spread;
 pub(crate) use sqtt_decode::{activity, cycle_classes};
 
-#[cfg(feature = "cli")]
 use crate::document::Document;
 use crate::error::Result;
 pub use crate::instruction_sums::SampleCounts;
-#[cfg(feature = "cli")]
-use crate::pipeline::Trace;
 pub use crate::pipeline::{Answer, Coverage, Report};
-use crate::pipeline::{Capture, Selection};
+use crate::pipeline::{Capture, Selection, Trace};
 
 // The module, and the type behind its `--json`. With `, card` before the semicolon, the HTML page
-// shows its text too. The page has views of its own for `summary` and from `hotspots` to `regions`.
+// shows its text too. The page has views of its own for those from `summary` to `regions`.
 registry::analyses! {
     /// Say whether a capture can be trusted, and where each kernel's cycles go
     summary => Report<summary::Summary>;

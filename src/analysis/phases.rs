@@ -57,7 +57,7 @@ impl<'p> Phaser<'p> {
             let record = owned.record;
             let ((activity, otherwise), nominal) = match owned.id {
                 Some(id) => self.kinds[id.index()],
-                None => ((Activity::of_category(record.category()), Memory::Other), None),
+                None => ((Activity::of_category(owned.category()), Memory::Other), None),
             };
             let [stalled, issuing, after] =
                 phase_classes(activity, owned.retired.unwrap_or(otherwise));

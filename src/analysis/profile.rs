@@ -27,7 +27,7 @@ use crate::target::Gpu;
 use crate::units::Pc;
 
 /// How many of the costliest loops, instructions and further waits a summary keeps.
-const LOOPS: usize = 8;
+pub(crate) const KEPT_LOOPS: usize = 8;
 const INSTRUCTIONS: usize = 16;
 const WAITS: usize = 24;
 
@@ -268,12 +268,11 @@ impl Profile {
         last_of_costliest.filter(|_| self.instructions_omitted > 0).map_or(0, |cycles| cycles.0)
     }
 
-    /// Keeps what a baseline needs, so that it stays at some kilobytes: the costliest loops and
-    /// instructions, and the costliest of the other waits and barriers, since changes move cycles
-    /// between those.
+    /// Keeps a summary short: the costliest loops and instructions, and the costliest of the other
+    /// waits and barriers, since changes move cycles between those.
     pub fn abridge(&mut self) {
-        self.loops_omitted += self.loops.len().saturating_sub(LOOPS) as u64;
-        self.loops.truncate(LOOPS);
+        self.loops_omitted += self.loops.len().saturating_sub(KEPT_LOOPS) as u64;
+        self.loops.truncate(KEPT_LOOPS);
 
         let mut rows: Vec<_> = self.instructions.drain(..).enumerate().collect();
         let count = rows.len();

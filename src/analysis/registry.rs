@@ -45,7 +45,6 @@ macro_rules! analyses {
         }
 
         /// Runs `others` and the analyses that the HTML page shows as cards, all in one pass.
-        #[cfg(feature = "cli")]
         pub(crate) fn with_cards<A: Analysis>(trace: &Trace<'_>, others: A) -> Result<(Answer<A::Answer>, Vec<Document>)> {
             $($(let mut $card = $name::Options::default();
             $card.fit_to(&View::default());
@@ -59,7 +58,6 @@ macro_rules! analyses {
 }
 
 /// Takes the nested pairs apart, from the last card to the first.
-#[cfg(feature = "cli")]
 macro_rules! take_cards {
     ($found:ident, $coverage:ident,) => {};
     ($found:ident, $coverage:ident, $card:ident $name:ident $($later:ident)*) => {
@@ -73,7 +71,6 @@ macro_rules! take_cards {
     };
 }
 pub(super) use analyses;
-#[cfg(feature = "cli")]
 pub(super) use take_cards;
 
 /// The arguments that all analyses' commands share.

@@ -162,21 +162,7 @@ impl Describe for Tails {
         let unit = coverage.family.target().unit_name;
         for KernelTail { name, tail, engines } in &found.kernels {
             kernel_heading(document, name.as_deref(), found.kernels.len());
-            let [busy, empty, full] = [tail.busy, tail.empty_at_end, tail.fullness].map(percent);
-            let text = format!(
-                "a {unit} holds a wave for {busy} of the elapsed time, and stands empty for the \
-                last {empty}; it is {full} full on average"
-            );
-            document.fact("Busy", Tone::Plain, &text);
-            let text = match tail.rounds > 1.0 {
-                true => format!(
-                    "{:.2}; the last is {} full",
-                    tail.rounds,
-                    percent(tail.last_round_fill)
-                ),
-                false => format!("one: all waves fit at once. A {unit} that ran none is not seen."),
-            };
-            document.fact("Rounds", Tone::Plain, &text);
+            describe_tail(document, tail, unit);
             let mut table = Table::new(&format!(
                 ">engine|>elapsed|>{unit}s|>waves|>rounds|>busy|>empty at the end"
             ));
@@ -201,4 +187,19 @@ impl Describe for Tails {
             );
         }
     }
+}
+
+/// `unit` is what a CU is called.
+pub(crate) fn describe_tail(document: &mut Document, tail: &Tail, unit: &str) {
+    let [busy, empty, full] = [tail.busy, tail.empty_at_end, tail.fullness].map(percent);
+    let text = format!(
+        "a {unit} holds a wave for {busy} of the elapsed time, and stands empty for the \
+                last {empty}; it is {full} full on average"
+    );
+    document.fact("Busy", Tone::Plain, &text);
+    let text = match tail.rounds > 1.0 {
+        true => format!("{:.2}; the last is {} full", tail.rounds, percent(tail.last_round_fill)),
+        false => format!("one: all waves fit at once. A {unit} that ran none is not seen."),
+    };
+    document.fact("Rounds", Tone::Plain, &text);
 }

@@ -9,6 +9,7 @@ use crate::wave::{CounterSample, Location};
 
 const OCCUPANCY_BINS: usize = 1 << 12;
 const COUNTER_BINS: usize = 1 << 10;
+const UNIT_BINS: usize = 1 << 8;
 
 /// The integral of a level over equal steps of time. Steps double when they run out.
 #[derive(Clone, Debug)]
@@ -55,21 +56,40 @@ impl TimeBins {
     }
 }
 
+/// The waves on one CU, or from gfx10 on one WGP.
+#[derive(Clone, Debug)]
+pub struct UnitSeries {
+    /// From its first launch to its last end.
+    pub extent: Range<Cycle>,
+    pub waves: u64,
+    pub resident: TimeBins,
+}
+
+/// What an engine's series came to.
+#[derive(Clone, Debug, Default)]
+pub struct AllSeries {
+    /// The resident waves, if there were any.
+    pub occupancy: Option<TimeBins>,
+    /// By CU.
+    pub units: BTreeMap<u8, UnitSeries>,
+    /// By position among the configured counters, the counts per cycle of those that moved. Each is
+    /// the sum over the CUs.
+    pub counters: BTreeMap<usize, TimeBins>,
+}
+
 /// Follows one shader engine.
 #[derive(Clone, Debug, Default)]
 pub struct EngineSeries {
     extent: Option<Range<Cycle>>,
     /// Since when each slot holds a wave, or `None` for one that is not asked about.
     resident: BTreeMap<Location, Option<Cycle>>,
-    occupancy: Option<TimeBins>,
     /// By CU and bank.
     last_samples: BTreeMap<(u8, u8), Cycle>,
     /// The shortest time between two samples of a CU and bank.
     period: Option<Cycle>,
     /// Samples that follow none, and whose period is not known yet.
     unplaced: Vec<CounterSample>,
-    /// By position among the configured counters. Each is the sum over the CUs.
-    counters: BTreeMap<usize, TimeBins>,
+    all: AllSeries,
 }
 
 impl EngineSeries {
@@ -79,7 +99,7 @@ impl EngineSeries {
             // A wave whose start is not in the trace has been there all along.
             let missed = (!row.start && selects(None)).then_some(0);
             if let Some(since) = self.resident.remove(&row.location).unwrap_or(missed) {
-                self.add_residence(since..row.time);
+                self.add_residence(row.location.cu, since..row.time);
             }
             if row.start {
                 let since = selects(row.entry).then_some(row.time);
@@ -101,10 +121,19 @@ impl EngineSeries {
         (*start, *end) = (time.min(*start), time.max(*end));
     }
 
-    fn add_residence(&mut self, time: Range<Cycle>) {
+    fn add_residence(&mut self, cu: u8, time: Range<Cycle>) {
         self.include(time.end);
         let origin = self.extent().start;
-        self.occupancy.get_or_insert_with(|| TimeBins::new(origin, OCCUPANCY_BINS)).add(time, 1.0);
+        let unit = self.all.units.entry(cu).or_insert_with(|| UnitSeries {
+            extent: time.clone(),
+            waves: 0,
+            resident: TimeBins::new(origin, UNIT_BINS),
+        });
+        unit.extent = unit.extent.start.min(time.start)..unit.extent.end.max(time.end);
+        unit.waves += 1;
+        unit.resident.add(time.clone(), 1.0);
+        let new = || TimeBins::new(origin, OCCUPANCY_BINS);
+        self.all.occupancy.get_or_insert_with(new).add(time, 1.0);
     }
 
     /// A sample counts the period since the one before it. The first has none before it, and nor
@@ -140,7 +169,7 @@ impl EngineSeries {
         for (number, count) in counted.filter(|&(_, count)| count > 0 && from < to) {
             let new = || TimeBins::new(extent.start, COUNTER_BINS);
             let rate = f64::from(count) / (to - from) as f64;
-            self.counters.entry(number).or_insert_with(new).add(from..to, rate);
+            self.all.counters.entry(number).or_insert_with(new).add(from..to, rate);
         }
     }
 
@@ -149,14 +178,14 @@ impl EngineSeries {
         self.extent.clone().unwrap_or_default()
     }
 
-    /// The resident waves, if there were any, and the counts per cycle of the counters that moved.
-    pub fn finish(mut self) -> (Option<TimeBins>, BTreeMap<usize, TimeBins>) {
+    /// Follows the last batch.
+    pub fn finish(mut self) -> AllSeries {
         let end = self.extent().end;
-        for since in std::mem::take(&mut self.resident).into_values().flatten() {
-            self.add_residence(since..end);
+        for (location, since) in std::mem::take(&mut self.resident) {
+            since.into_iter().for_each(|since| self.add_residence(location.cu, since..end));
         }
         self.place_first_samples();
-        (self.occupancy, self.counters)
+        self.all
     }
 }
 

@@ -5,10 +5,11 @@ use std::process::ExitCode;
 
 use super::args::{ReadingArgs, SelectionArgs};
 use super::output::OutputArgs;
-use super::report::{PageArgs, title};
+use super::report::PageArgs;
 use super::{CHECK_FAILED, terminal};
 use crate::analysis::diff::{Options, Side, diff};
 use crate::error::Error;
+use crate::export::html::html_diff;
 
 /// Compare two runs by kernel, loop and instruction
 #[derive(Debug, clap::Args)]
@@ -78,21 +79,20 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         options.code.splice(..0, code.iter().cloned());
         Side::open(path, &options)
     };
-    let mut page = args.html.as_ref().map(|path| args.page.start(path)).transpose()?;
     let (before, after) =
         (open(&args.before, &args.code_before)?, open(&args.after, &args.code_after)?);
-    let (selection, titles) =
-        (args.selection.selection(), [title(&args.before), title(&args.after)]);
+    let selection = args.selection.selection();
     let options = Options { selection, max_regression: args.max_regression, renames: args.renamed };
-    let diff = match &mut page {
-        Some(page) => page.add_comparison([&before, &after], &titles, &options)?,
-        None => diff(&before, &after, &options)?,
+    let (diff, page) = match &args.html {
+        Some(path) => html_diff(&before, &after, &options, path, &args.page.start(path)?)
+            .map(|(diff, written)| (diff, Some((written, path))))?,
+        None => (diff(&before, &after, &options)?, None),
     };
     terminal::print_diagnostics(&diff.diagnostics);
     let printed =
         args.output.format.print(&diff, |diff| diff.document(&args.output.view()), |diff| diff);
-    if let Some((page, path)) = page.zip(args.html.as_ref()) {
-        args.page.announce(page.write(&titles.join(" → "))?, path);
+    if let Some((written, path)) = page {
+        args.page.announce(written, path);
     }
     // A reader that has seen enough must not turn a failed check into a success.
     Ok(match (&diff.regressions[..], diff.is_decided()) {

@@ -9,12 +9,12 @@ use super::{interruption, terminal};
 use crate::analysis::wording::number;
 use crate::diagnostic::counted;
 use crate::error::{Error, Result};
-use crate::export::html::{DetailChoice, HtmlOptions, HtmlPage, Written};
+use crate::export::html::{DetailChoice, HtmlOptions, WrittenPage, html_report};
 use crate::pipeline::Capture;
 
 const MEGABYTE: f64 = 1e6;
 
-/// Write one HTML file with the summary, a timeline and the listing, to open anywhere
+/// Write one HTML file with the explanation, a timeline and the listing, to open anywhere
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     /// A capture's folder or files, or the ui_output_* directories of an export
@@ -58,21 +58,21 @@ fn megabytes(text: &str) -> Result<u64, &'static str> {
 }
 
 impl PageArgs {
-    pub fn start(&self, path: &Path) -> Result<HtmlPage> {
-        let options = HtmlOptions {
-            most_bytes: self.max_size,
+    /// From now on, an interruption leaves nothing of the page at `path` behind.
+    pub fn start(&self, path: &Path) -> Result<HtmlOptions> {
+        interruption::discard_unfinished_output().map_err(Error::writing(path))?;
+        Ok(HtmlOptions {
+            max_size: self.max_size,
             detail: self.detail.clone(),
             no_sources: self.sources.no_sources,
             sources: self.sources.sources.clone(),
             source_map: self.sources.source_map.clone(),
-        };
-        interruption::discard_unfinished_output().map_err(Error::writing(path))?;
-        HtmlPage::new(path, options)
+        })
     }
 
     /// Says on stderr what the page holds and lacks, since stdout may be the page or an answer.
-    pub fn announce(&self, written: Written, path: &Path) {
-        let Written { bytes, waves, waves_in_detail, sources, sources_missing, .. } = written;
+    pub fn announce(&self, written: WrittenPage, path: &Path) {
+        let WrittenPage { bytes, waves, waves_in_detail, sources, sources_missing, .. } = written;
         if waves_in_detail < waves {
             let (kept, all) = (number(waves_in_detail), counted(waves, "wave"));
             let text = format!(
@@ -113,16 +113,11 @@ impl PageArgs {
     }
 }
 
-/// What a page calls a capture. The folders above it are nobody else's business.
-pub(super) fn title(path: &Path) -> String {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let capture = Capture::open(&args.paths, &args.reading.options())?;
-    let mut page = args.page.start(&args.output)?;
-    terminal::print_diagnostics(page.add(&capture, &args.selection.selection())?.all_diagnostics());
-    args.page.announce(page.write(&title(&args.paths[0]))?, &args.output);
+    let options = args.page.start(&args.output)?;
+    let written = html_report(&capture, &args.selection.selection(), &args.output, &options)?;
+    terminal::print_diagnostics(&written.diagnostics);
+    args.page.announce(written, &args.output);
     Ok(ExitCode::SUCCESS)
 }

@@ -23,13 +23,13 @@ pub enum CardPart {
 #[derive(Debug, Serialize)]
 pub struct Remark {
     pub label: String,
-    /// A class of the style sheet.
     pub tone: &'static str,
     pub text: String,
 }
 
-fn remark(label: &str, tone: Tone, text: &str) -> Remark {
-    let tone = match tone {
+/// A class of the style sheet.
+pub(crate) fn class_of(tone: Tone) -> &'static str {
+    match tone {
         Tone::Plain => "",
         Tone::Strong => "strong",
         Tone::Muted => "muted",
@@ -37,8 +37,11 @@ fn remark(label: &str, tone: Tone, text: &str) -> Remark {
         Tone::Good => "good",
         Tone::Bad => "bad",
         Tone::Caution => "caution",
-    };
-    Remark { label: label.into(), tone, text: text.into() }
+    }
+}
+
+fn remark(label: &str, tone: Tone, text: &str) -> Remark {
+    Remark { label: label.into(), tone: class_of(tone), text: text.into() }
 }
 
 impl Document {

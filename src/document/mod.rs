@@ -3,7 +3,6 @@
 //! An analysis writes its answer into a [`Document`] once. The terminal, Markdown and the cards of
 //! the HTML page are each a renderer of that.
 
-#[cfg(feature = "cli")]
 pub(crate) mod html;
 mod markdown;
 mod terminal;

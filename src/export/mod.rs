@@ -4,7 +4,6 @@ mod checksum;
 mod destination;
 mod folder;
 mod format;
-#[cfg(feature = "cli")]
 pub(crate) mod html;
 mod json_text;
 #[cfg(feature = "parquet")]

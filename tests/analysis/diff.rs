@@ -78,6 +78,22 @@ fn a_baseline_of_version_1_still_opens() {
 }
 
 #[test]
+fn a_baseline_that_lacks_instructions_says_so_and_a_damaged_one_is_refused() {
+    let (capture, folder) = (fixture("gfx942"), tempdir().unwrap());
+    let (mut stored, path) = (run("summary --json", &[&capture]).json(), folder.path().join("a"));
+    let mut compare = |packed: &dyn Fn(&str) -> Value| {
+        let field = &mut stored["dispatches"][0]["kernels"][0]["packed_profile"];
+        *field = packed(field.as_str().unwrap());
+        fs::write(&path, stored.to_string()).unwrap();
+        run("diff", &[&path, &capture])
+    };
+    assert!(!compare(&|whole| json!(whole)).exits(0).stdout.contains("lacks"));
+    let refusal = compare(&|whole| json!(whole[..100])).exits(1).stderr;
+    assert!(refusal.contains("`packed_profile` of dispatch 1 is damaged"), "{refusal}");
+    assert!(compare(&|_| Value::Null).exits(0).stdout.contains("the first side lacks"));
+}
+
+#[test]
 fn what_is_no_baseline_is_refused_by_its_cause() {
     let folder = tempdir().unwrap();
     let cases = [

@@ -97,8 +97,14 @@ fn a_baseline_of_a_real_kernel_is_small_and_finds_the_same() {
     let folder = tempfile::tempdir().unwrap();
     let baseline = folder.path().join("baseline.json");
     let text = run("summary --json", &[&before]).exits(0).stdout;
-    assert!(text.len() < 32 << 10, "{} bytes", text.len());
+    assert!(text.len() < 40 << 10, "{} bytes", text.len());
     fs::write(&baseline, text).unwrap();
+    let [stored, whole] = [&baseline, &before].map(|side| {
+        let kernel = run("diff --json", &[side, &after]).exits(0).json()["kernels"][0].take();
+        let loops = kernel["loops"].as_array().unwrap().iter();
+        Vec::from_iter(loops.chain([&kernel]).map(|part| part["instructions"].clone()))
+    });
+    assert!(stored == whole && whole.iter().all(|changes| changes[100].is_object()));
     let text = run("diff --max-regression 5", &[&baseline, &after]).exits(0).stdout;
     for part in ["1,856 → 1,518", "s_waitcnt vmcnt(0)", "s_barrier"] {
         assert!(text.contains(part), "{text}");

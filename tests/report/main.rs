@@ -3,7 +3,7 @@
 #[macro_use]
 extern crate sqtt_testing as common;
 
-mod chromium;
+mod browsers;
 mod files;
 
 common::main!();

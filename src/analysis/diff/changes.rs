@@ -104,7 +104,7 @@ impl Changes {
         changes
     }
 
-    pub(super) fn describe(&self, document: &mut Document) {
+    pub(crate) fn describe_figures(&self, document: &mut Document) {
         let each = if self.is_per_iteration { ", per iteration" } else { ", per wave" };
         let kinds = [
             ("Resources", &self.resources, ""),
@@ -118,9 +118,15 @@ impl Changes {
                 .map(|f| format!("{} {} → {}", f.name, mean(f.before), mean(f.after)));
             document.fact(label, Tone::Plain, &(named.collect::<Vec<_>>().join(", ") + unit));
         }
+    }
+
+    pub(crate) fn describe_bound(&self, document: &mut Document) {
         if let Some([before, after]) = self.bound.filter(|bound| bound[0] != bound[1]) {
             document.fact("Bound", Tone::Plain, &format!("{} → {}", before.name(), after.name()));
         }
+    }
+
+    pub(super) fn describe_findings(&self, document: &mut Document) {
         for (label, tone, findings) in
             [("Gone", Tone::Good, &self.findings_gone), ("New", Tone::Caution, &self.findings_new)]
         {

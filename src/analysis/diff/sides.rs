@@ -9,6 +9,7 @@ use super::noise::Noise;
 use crate::analysis::cycle_classes::Cycles;
 use crate::analysis::describe::is_routine;
 use crate::analysis::findings::{Bound, Finding};
+use crate::analysis::packed_profile::unpack;
 use crate::analysis::profile::Profile;
 use crate::analysis::summary::occupancy_limit::Resources;
 use crate::analysis::summary::residency::Achieved;
@@ -61,6 +62,9 @@ pub struct Run {
     pub(crate) findings: Vec<Finding>,
     #[serde(skip)]
     pub(crate) work: Option<Work>,
+    /// The instructions that ran and that its side lacks, as a baseline of an earlier release does.
+    #[serde(skip)]
+    pub(crate) instructions_omitted: u64,
     /// The codes of the dispatch's diagnostics that report lost or unmatched data.
     pub losses: Vec<String>,
     /// Its waves' cycles by class.
@@ -121,6 +125,7 @@ struct StoredKernel {
     #[serde(default)]
     findings: Vec<Finding>,
     work: Option<Work>,
+    packed_profile: Option<String>,
 }
 
 /// Whether a loss costs waves or their time, unlike one that costs only code or samples.
@@ -192,6 +197,10 @@ impl Side {
             Some(blob) => Ok(Self { path: path.into(), content: Content::Baseline(blob) }),
             None => Capture::open(&[path], options).map(Self::from),
         }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// `summarise` gives a capture's unabridged summary, and may do more in the same pass.
@@ -273,10 +282,18 @@ impl Runs {
             for KernelSummary { profile, resources, occupancy, bound, findings, work, .. } in
                 kernels
             {
-                let bound = Some(bound);
+                let (bound, packed_profile) = (Some(bound), None);
                 side.add(
                     &run,
-                    StoredKernel { profile, resources, occupancy, bound, findings, work },
+                    StoredKernel {
+                        profile,
+                        resources,
+                        occupancy,
+                        bound,
+                        findings,
+                        work,
+                        packed_profile,
+                    },
                 );
             }
         }
@@ -330,7 +347,18 @@ impl Runs {
                 losses,
                 ..Run::default()
             };
-            kernels.into_iter().filter(is_named).for_each(|kernel| side.add(&run, kernel));
+            for mut kernel in kernels.into_iter().filter(is_named) {
+                if let Some(packed) = kernel.packed_profile.take() {
+                    unpack(&packed, &mut kernel.profile).ok_or_else(|| {
+                        let reason = format!(
+                            "the `packed_profile` of dispatch {dispatch} is damaged; save the \
+                             baseline again, or delete that key"
+                        );
+                        Error::invalid(&blob.name, reason)
+                    })?;
+                }
+                side.add(&run, kernel);
+            }
         }
         Ok(side)
     }
@@ -347,7 +375,7 @@ impl Runs {
     fn add(
         &mut self,
         dispatch: &Run,
-        StoredKernel { profile, resources, occupancy, bound, findings, work }: StoredKernel,
+        StoredKernel { profile, resources, occupancy, bound, findings, work, .. }: StoredKernel,
     ) {
         if profile.waves > 0 || profile.name.is_some() && occupancy.is_some() {
             let (name, waves, cycles) = (profile.name.clone(), profile.waves, profile.cycles);
@@ -360,6 +388,7 @@ impl Runs {
                 bound,
                 findings,
                 work,
+                instructions_omitted: profile.instructions_omitted,
                 ..dispatch.clone()
             };
             self.kernels.push((run, profile));

@@ -183,24 +183,45 @@ fn describe(change: &Change, words: [&str; 2]) -> String {
 }
 
 /// The least change that is worth showing of a wave's cycles.
-fn least_per_wave(KernelDiff { before, .. }: &KernelDiff, all: bool) -> f64 {
+pub(crate) fn least_per_wave(KernelDiff { before, .. }: &KernelDiff, all: bool) -> f64 {
     if all { 0.0 } else { SMALL * ratio(before.cycles.total(), before.waves) }
 }
 
 /// The same of an iteration's cycles.
-fn least(whole: Option<Change>, all: bool) -> f64 {
+pub(crate) fn least(whole: Option<Change>, all: bool) -> f64 {
     whole.filter(|_| !all).map_or(0.0, |whole| SMALL * whole.before)
 }
 
-pub(crate) fn kernel_facts(document: &mut Document, kernel: &KernelDiff, all: bool) {
-    let (runs, comparison) = ([&kernel.before, &kernel.after], &kernel.comparison);
-    let title = format!(
+pub(crate) fn kernel_title(kernel: &KernelDiff) -> String {
+    let runs = [&kernel.before, &kernel.after];
+    format!(
         "{} on {}, {}",
         both(runs, |run| kernel_name(run.name.as_deref())),
         both(runs, |run| run.gpu.clone()),
         amount(both(runs, |run| wording::number(run.waves)), "traced wave"),
-    );
-    document.heading(&title);
+    )
+}
+
+/// What became of a kernel's elapsed time, in a few words.
+pub(crate) fn verdict(KernelDiff { before, after, elapsed, .. }: &KernelDiff) -> (Tone, String) {
+    let Some(change) = elapsed else { return (Tone::Caution, "Elapsed time unknown".into()) };
+    let (percent, tone) = (change.percent, tone_of(change));
+    let doubted = |doubt| format!("Elapsed time {percent:+.1}%, {doubt}");
+    match tone {
+        _ if before.is_incomplete() || after.is_incomplete() => {
+            (Tone::Caution, "No verdict: a side lost data".into())
+        }
+        _ if change.before == change.after => (tone, "Elapsed time unchanged".into()),
+        Tone::Good => (tone, format!("Faster: {:.1}% less elapsed time", -percent)),
+        Tone::Bad => (tone, format!("Slower: {percent:.1}% more elapsed time")),
+        _ if change.noise_source.is_some() => (tone, doubted("within the noise")),
+        _ => (Tone::Caution, doubted("with unknown noise")),
+    }
+}
+
+/// The elapsed time, with every reason to doubt it.
+pub(crate) fn elapsed_facts(document: &mut Document, kernel: &KernelDiff) {
+    let runs = [&kernel.before, &kernel.after];
     for (label, run @ Run { losses, .. }) in ["Before", "After"].into_iter().zip(runs) {
         if losses.len() == 1 && run.has_only_totals() {
             document.fact(label, Tone::Caution, "only each instruction's totals, without waves");
@@ -240,6 +261,10 @@ pub(crate) fn kernel_facts(document: &mut Document, kernel: &KernelDiff, all: bo
         };
         document.fact(label, Tone::Caution, &format!("{before} → {after}: {effect}"));
     }
+}
+
+pub(crate) fn wave_facts(document: &mut Document, kernel: &KernelDiff, all: bool) {
+    let (runs, comparison) = ([&kernel.before, &kernel.after], &kernel.comparison);
     match &comparison.wave_time {
         Some(change) => {
             document.fact("Wave time", explaining(change, kernel), &describe(change, LENGTH))
@@ -252,11 +277,32 @@ pub(crate) fn kernel_facts(document: &mut Document, kernel: &KernelDiff, all: bo
         ),
     }
     classes(document, "Per wave", &comparison.classes, least_per_wave(kernel, all));
-    kernel.changes.describe(document);
+    kernel.changes.describe_figures(document);
+}
+
+/// Why the pairs of instructions may be wrong, if a side lacks some.
+pub(crate) fn omissions(KernelDiff { before, after, .. }: &KernelDiff) -> Option<String> {
+    let sides = [("first", before), ("second", after)].into_iter();
+    let lacks = sides.filter(|side| side.1.instructions_omitted > 0).map(|(side, run)| {
+        format!(
+            "the {side} side lacks {}",
+            counted(run.instructions_omitted, "cheaper instruction")
+        )
+    });
+    let lacks = lacks.reduce(|first, second| format!("{first}, and {second}"))?;
+    Some(format!(
+        "As a baseline of an earlier release, {lacks}. So an instruction may have a wrong \
+         counterpart, or only seem to have none. Save the baseline again to compare them all."
+    ))
 }
 
 fn write_kernel(document: &mut Document, kernel: &KernelDiff, view: &View) {
-    kernel_facts(document, kernel, view.all);
+    document.heading(&kernel_title(kernel));
+    elapsed_facts(document, kernel);
+    wave_facts(document, kernel, view.all);
+    kernel.changes.describe_bound(document);
+    kernel.changes.describe_findings(document);
+    omissions(kernel).iter().for_each(|text| document.remark(Tone::Caution, text));
     let comparison = &kernel.comparison;
     let shown = if view.all { usize::MAX } else { SHOWN_LOOPS };
     for diff in comparison.loops.iter().take(shown) {

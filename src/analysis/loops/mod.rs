@@ -20,13 +20,14 @@ use super::describe::{Describe, View, dispatch_heading};
 use super::loop_profile::LoopProfile;
 use super::measure::percentiles;
 use super::pass::Analysis;
-use super::profile::{KernelProfiles, Profiled, Profiles};
+use super::profile::{KernelProfiles, Profile};
 use super::wording::{self, efficiency, mean, number, per, percent};
 use crate::diagnostic::counted;
 use crate::document::{Document, Tone};
 use crate::error::Result;
 use crate::model::Batch;
 use crate::pipeline::{Answer, Coverage, Report, Takes, Trace};
+use crate::units::Pc;
 
 /// Which loops to find.
 #[derive(Clone, Debug, Default)]
@@ -74,8 +75,7 @@ impl Analysis for Options {
         _: &Coverage,
     ) -> Loops {
         let profiles = profiles.profiles();
-        let mut rows = rows(&profiles, &engines);
-        rows.sort_by_key(|row| Reverse(row.profile.wave_cycles));
+        let rows = rows(profiles.iter().map(|kernel| (kernel.0, &kernel.1.profile)), &engines);
         let wave_cycles = profiles.iter().map(|kernel| kernel.1.profile.wave_cycles).sum();
         Loops { loop_count: rows.len() as u64, wave_cycles, rows, top: self.top }
     }
@@ -148,11 +148,15 @@ pub struct LoopRow {
     pub simd_matrix_efficiency: Option<f64>,
 }
 
-fn rows(profiles: &Profiles, engines: &[LoopCycles]) -> Vec<LoopRow> {
+/// The loops of some kernels, each given with its entry, costliest first.
+pub(crate) fn rows<'a>(
+    kernels: impl Iterator<Item = (Option<Pc>, &'a Profile)>,
+    engines: &[LoopCycles],
+) -> Vec<LoopRow> {
     let mut rows = Vec::new();
-    for (entry, Profiled { profile: kernel, .. }) in profiles {
+    for (entry, kernel) in kernels {
         for profile in &kernel.loops {
-            let covered = |engine: &LoopCycles| engine.get(&(*entry, profile.pc())).copied();
+            let covered = |engine: &LoopCycles| engine.get(&(entry, profile.pc())).copied();
             let simd_cycles = engines.iter().filter_map(covered).sum();
             let simd_cycles = profile.entries.and(Some(simd_cycles));
             rows.push(LoopRow {
@@ -167,6 +171,7 @@ fn rows(profiles: &Profiles, engines: &[LoopCycles]) -> Vec<LoopRow> {
             });
         }
     }
+    rows.sort_by_key(|row| Reverse(row.profile.wave_cycles));
     rows
 }
 

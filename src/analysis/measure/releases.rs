@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use super::by_workgroup::Group;
 use super::timed_wave::TimedWave;
-use sqtt_decode::workgroups::{BarrierVisit, Member};
+use crate::units::Cycle;
+use crate::wave::Location;
+use sqtt_decode::workgroups::{BarrierVisit, Member, Workgroup};
 
 /// One wave at one release.
 #[derive(Clone, Debug)]
@@ -32,9 +34,24 @@ pub(crate) fn arrivals(group: &Group, number: usize) -> Vec<Arrival<'_>> {
             });
         }
     }
-    // Of waves that arrive in the same cycle, the one in the lowest SIMD and slot counts as last.
-    arrivals.sort_by_key(|one| (one.visit.arrival, Reverse(group.members[one.member].location)));
+    arrivals.sort_by_key(|one| lateness(one.visit, group.members[one.member].location));
     arrivals
+}
+
+/// Of waves that arrive in the same cycle, the one in the lowest SIMD and slot counts as last.
+fn lateness(visit: BarrierVisit, location: Location) -> (Cycle, Reverse<Location>) {
+    (visit.arrival, Reverse(location))
+}
+
+/// For each of a workgroup's releases, the position of the member that arrived last.
+pub(crate) fn last_arrivals<T>(
+    group: &Workgroup<T>,
+) -> impl Iterator<Item = (usize, BarrierVisit)> {
+    (0..).map_while(|number: usize| {
+        let members = group.members.iter().enumerate();
+        let visits = members.filter_map(|(at, member)| Some((at, *member.barriers.get(number)?)));
+        visits.max_by_key(|&(at, visit)| lateness(visit, group.members[at].location))
+    })
 }
 
 /// The arrivals at each of a workgroup's releases. None is empty.

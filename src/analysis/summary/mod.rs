@@ -32,6 +32,7 @@ use self::valu_time::{MatrixInstructions, ValuTime};
 use super::findings::{Bound, Diagnosis, Finding, Kernel};
 use super::loops::cover::LoopCycles;
 use super::measure::{EngineSample, Sharing, WaveFilter};
+use super::packed_profile::abridge_and_pack;
 use super::profile::{Profile, Profiled, Profiles, SlowestWave};
 use crate::analysis::cycle_classes::{Cycles, ratio};
 use crate::input::Profiler;
@@ -134,6 +135,10 @@ pub struct KernelSummary {
     pub critical_path: Cycles,
     /// Its main loop's instructions, bytes and floors. Null without code.
     pub work: Option<Work>,
+    /// The loops and instructions that were left out, compressed, for `diff` to read. Absent if
+    /// none was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub packed_profile: Option<String>,
     #[serde(skip)]
     pub(crate) context: KernelContext,
 }
@@ -224,7 +229,8 @@ impl Options {
     }
 
     /// Predictions would take longer than all the rest, so they are left to `explain`.
-    fn answer(&self, Found { timer, mut summary, collected }: Found<'_, EngineSample>) -> Summary {
+    fn answer(&self, found: Found<'_, EngineSample>) -> Summary {
+        let Found { timer, mut summary, collected, .. } = found;
         for whole in &mut summary.kernels {
             let kernel = Kernel::new(&timer, whole, &collected);
             let diagnosis = Diagnosis::of(&kernel);
@@ -233,7 +239,7 @@ impl Options {
             (whole.bound, whole.is_at_floor) = (diagnosis.bound, diagnosis.is_at_floor);
             (whole.findings, whole.work) = (findings, work);
             if !self.unabridged {
-                whole.profile.abridge();
+                whole.packed_profile = abridge_and_pack(&mut whole.profile);
                 whole.findings.iter_mut().for_each(|f| f.addresses.truncate(f.instructions.len()));
             }
         }
@@ -360,6 +366,7 @@ impl Summary {
                 sampled_waves: 0,
                 critical_path: Cycles::default(),
                 work: None,
+                packed_profile: None,
                 context,
             });
         }

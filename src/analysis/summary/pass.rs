@@ -40,6 +40,8 @@ pub(crate) struct Found<'t, C: Collector> {
     pub timer: WaveTimer<'t>,
     /// Unabridged, and without findings.
     pub summary: Summary,
+    /// By engine.
+    pub loop_cycles: Vec<LoopCycles>,
     pub collected: C::Output,
 }
 
@@ -75,7 +77,7 @@ impl<'t> Pass<'t> {
             .map(|Ended(figures, cover, partial)| (figures, (cover, partial)))
             .unzip();
         let summary = Summary::new(profiles.trace, profiles.profiles(), figures, &covers, coverage);
-        Found { timer, summary, collected: C::merge(&plan, partials) }
+        Found { timer, summary, loop_cycles: covers, collected: C::merge(&plan, partials) }
     }
 }
 

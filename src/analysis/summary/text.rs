@@ -348,7 +348,7 @@ fn classes(document: &mut Document, profile: &Profile) {
     document.gap().table(table);
 }
 
-pub(crate) fn findings(document: &mut Document, kernel: &KernelSummary, capture: &str) {
+fn findings(document: &mut Document, kernel: &KernelSummary, capture: &str) {
     document.heading("Largest costs");
     if kernel.is_at_floor {
         document.remark(Tone::Good, &kernel.bound.at_floor(&kernel.findings));
@@ -373,7 +373,7 @@ pub(crate) fn findings(document: &mut Document, kernel: &KernelSummary, capture:
 }
 
 /// With no known cause, the classes of cycles show where to look.
-fn costliest_classes(document: &mut Document, kernel: &KernelSummary, capture: &str) {
+pub(crate) fn costliest_classes(document: &mut Document, kernel: &KernelSummary, capture: &str) {
     // Time at a barrier is the late wave's cost, unless the critical path has it too.
     let is_own = |cost: &&LargestCost| {
         let on_path = ratio(kernel.critical_path[cost.class], kernel.critical_path.total());

@@ -6,7 +6,7 @@ use super::blobs::Stored;
 use crate::units::Cycle;
 
 /// Waves whose single instructions are wanted: an engine's waves that run within some cycles,
-/// counted as on the timeline.
+/// counted as on the timeline. It is parsed from the text of `--detail`, such as `2:50000-80000`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DetailChoice {
     engine: u32,

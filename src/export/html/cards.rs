@@ -3,9 +3,12 @@
 use std::collections::HashMap;
 
 use super::content::{Breakdown, Card};
+use super::explanation::explanation_card;
+use crate::analysis::explain::Explanation;
 use crate::analysis::loops::{self, LoopRow};
 use crate::analysis::regions::{self, Regions};
-use crate::analysis::summary::{Summary, measured, text as summary};
+use crate::analysis::summary::{KernelSummary, Summary, measured, text as summary};
+use crate::analysis::tail::describe_tail;
 use crate::analysis::wording::{self, kernel_names, mean, per, percent};
 use crate::analysis::{LoopProfile, Profile, View};
 use crate::diagnostic::{Code, Diagnostic, Severity, counted};
@@ -21,6 +24,8 @@ const SHOWN_PER_CODE: usize = 2;
 
 /// What the page says of a dispatch beside its summary.
 pub(super) struct Details {
+    /// In the order of the summary's kernels.
+    pub explanations: Vec<Explanation>,
     pub loops: Vec<LoopRow>,
     pub regions: Regions,
     /// The documents of the analyses that have no view of their own.
@@ -47,34 +52,30 @@ pub(super) fn caption(profile: &LoopProfile) -> String {
 
 pub(super) fn cards(
     answer: &Answer<Summary>,
-    Details { loops, regions, documents }: &Details,
+    Details { explanations, loops, regions, documents }: &Details,
     all: &Report<Summary>,
 ) -> Vec<Card> {
-    let capture = View::default().repeated((all.dispatches.len() > 1).then_some(&answer.coverage));
-    let mut cards = vec![card(|document| summary::trust(document, answer))];
+    let Answer { coverage, found: Summary { kernels, .. } } = answer;
+    let mut view = View::default();
+    if all.dispatches.len() > 1 {
+        view.selection = coverage.narrowing(view.selection.clone());
+    }
     // Losses come before the figures that they spoil, and notes after everything.
-    let diagnostics = all.diagnostics.iter().chain(&answer.coverage.diagnostics).collect();
+    let diagnostics = all.diagnostics.iter().chain(&coverage.diagnostics).collect();
     let (notes, losses): (Vec<_>, _) =
         diagnostics_card(diagnostics).into_iter().partition(|card| card.folded);
+    let mut trust = Some(card(|document| summary::trust(document, answer)));
+    let mut cards = Vec::from_iter(trust.take_if(|_| !losses.is_empty() || coverage.waves == 0));
     cards.extend(losses);
-    for (rank, kernel) in answer.found.kernels.iter().enumerate() {
-        let (folded, has_cycles) = (rank >= OPEN_KERNELS, kernel.profile.wave_cycles > 0);
-        let code_object = || code_object(&kernel.profile);
-        cards.push(Card {
-            code_object: code_object(),
-            slowest_wave: kernel.slowest_wave,
-            folded,
-            ..card(|document| summary::facts(document, kernel, answer))
-        });
-        let largest = card(|document| summary::findings(document, kernel, &capture));
-        let breakdown = Some(Breakdown::new(kernel.profile.waves, &kernel.profile.cycles));
-        cards.extend(has_cycles.then(|| Card {
-            code_object: code_object(),
-            breakdown,
-            folded,
-            ..largest
-        }));
+    for (rank, (kernel, explanation)) in kernels.iter().zip(explanations).enumerate() {
+        let folded = rank >= OPEN_KERNELS;
+        cards.push(Card { folded, ..explanation_card(explanation, &view, kernels.len()) });
+        cards.extend(trust.take());
+        let own = kernel_cards(kernel, explanation, answer, &view.repeated(None));
+        let code_object = code_object(&kernel.profile);
+        cards.extend(own.map(|card| Card { folded, code_object: code_object.clone(), ..card }));
     }
+    cards.extend(trust);
     let measured = card(|document| measured::write(document, &answer.found));
     let title = "Samples and counters".into();
     cards.extend((!measured.parts.is_empty()).then_some(Card { title, ..measured }));
@@ -93,6 +94,37 @@ pub(super) fn cards(
     cards.extend(documents.iter().map(|own| Card { folded: true, ..Card::from(own) }));
     cards.extend(notes);
     cards
+}
+
+fn kernel_cards(
+    kernel: &KernelSummary,
+    explanation: &Explanation,
+    answer: &Answer<Summary>,
+    capture: &str,
+) -> impl Iterator<Item = Card> + use<> {
+    let Profile { waves, wave_cycles, cycles, .. } = &kernel.profile;
+    let facts = Card {
+        slowest_wave: kernel.slowest_wave,
+        ..card(|document| summary::facts(document, kernel, answer))
+    };
+    let classes = (*wave_cycles > 0).then(|| Card {
+        breakdown: Some(Breakdown::new(*waves, cycles)),
+        ..card(|document| {
+            document.heading("Where the cycles go");
+            if explanation.findings.is_empty() {
+                summary::costliest_classes(document, kernel, capture);
+            }
+        })
+    });
+    let unit = answer.coverage.family.target().unit_name;
+    let units = explanation.tail.map(|tail| Card {
+        is_of_units: true,
+        ..card(|document| {
+            document.heading(&format!("Use of the {unit}s"));
+            describe_tail(document, &tail, unit);
+        })
+    });
+    [Some(facts), classes, units].into_iter().flatten()
 }
 
 fn code_object(profile: &Profile) -> Option<String> {

@@ -44,6 +44,14 @@ pub(super) struct Dispatch {
     pub clock_hz: Option<u64>,
     pub listing: Listing,
     pub kernels: Vec<String>,
+    /// The lanes of a wave of each kernel, and then of a wave of none.
+    pub lanes: Vec<u32>,
+    /// What a CU is called.
+    pub unit: &'static str,
+    /// The blob of each engine's [`Unit`]s.
+    pub units: String,
+    /// The blob of the sampled critical paths, and how many there are.
+    pub paths: (String, usize),
     pub engines: Vec<Engine>,
 }
 
@@ -58,6 +66,35 @@ pub struct Card {
     pub slowest_wave: Option<SlowestWave>,
     /// Whether only its title shows at first.
     pub folded: bool,
+    /// Its title's class of the style sheet, if that is a verdict.
+    pub verdict: Option<&'static str>,
+    /// Whether it is about the use of all CUs.
+    pub is_of_units: bool,
+    pub floors: Option<Floors>,
+    pub findings: Vec<FindingCard>,
+    /// What follows the findings.
+    pub notes: Vec<CardPart>,
+}
+
+/// The main loop's cycles per iteration, and its highest floors.
+#[derive(Debug, Serialize)]
+pub struct Floors {
+    pub header: String,
+    pub measured: f64,
+    pub floors: Vec<(&'static str, f64)>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FindingCard {
+    pub cause: String,
+    pub title: String,
+    /// The first is always in sight, and the others once the finding is chosen.
+    pub parts: Vec<CardPart>,
+    pub code_object: Option<String>,
+    /// The most telling first.
+    pub addresses: Vec<String>,
+    /// In a comparison, the side that has it.
+    pub side: usize,
 }
 
 /// The cycles of some waves, in the order of [`CycleClass::ALL`].
@@ -79,6 +116,8 @@ pub struct Comparison<'a> {
     pub cards: Vec<Card>,
     pub sides: [Side; 2],
     pub sections: Vec<Section<'a>>,
+    /// Why the pairs may be wrong, if a side lacks instructions.
+    pub omissions: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -87,6 +126,8 @@ pub struct Side {
     pub breakdown: Breakdown,
     /// Its dispatch's position in the page. A baseline has none.
     pub dispatch: Option<usize>,
+    /// Whether it has every instruction that ran.
+    pub is_whole: bool,
 }
 
 /// The instructions of a loop, or the instructions outside all loops.
@@ -99,6 +140,8 @@ pub struct Section<'a> {
     pub pairs: Vec<[Option<Compared<'a>>; 2]>,
     /// How many of them are known to have changed.
     pub changed: usize,
+    /// The least change that `sqtt diff` prints.
+    pub least: f64,
 }
 
 #[derive(Debug, Serialize)]
@@ -119,6 +162,7 @@ pub(super) struct Listing {
     pub loops: Vec<Loop>,
     pub arrows: Vec<WaitArrow>,
     pub lines: Vec<LineCost>,
+    pub latencies: Vec<Latency>,
 }
 
 #[derive(Debug, Serialize)]
@@ -138,6 +182,23 @@ pub(super) struct Row {
     pub source: Vec<Line>,
     pub figures: Figures,
     pub classes: [u8; 2],
+    /// What each lane loads from vector memory.
+    pub lane_bytes: u32,
+}
+
+/// How long one load took. Each pair has the executions on which a wait blocked, and then the upper
+/// bounds of the others.
+#[derive(Debug, Serialize)]
+pub(super) struct Latency {
+    pub row: usize,
+    pub is_of_sample: bool,
+    /// The counts are of equal steps of cycles. The last also takes all beyond it.
+    pub from: u64,
+    pub step: u64,
+    pub counts: [Vec<u64>; 2],
+    pub medians: [u64; 2],
+    /// Of the executions on which a wait blocked.
+    pub p90: u64,
 }
 
 #[derive(Debug, Serialize)]
@@ -146,6 +207,8 @@ pub(super) struct Loop {
     pub first: usize,
     pub last: usize,
     pub caption: String,
+    /// The median cycles of an iteration.
+    pub median: u64,
 }
 
 #[derive(Debug, Serialize)]
@@ -174,6 +237,9 @@ pub(super) struct Engine {
     pub waves: usize,
     pub table: String,
     pub simds: Vec<Simd>,
+    pub traced_unit: Option<u8>,
+    /// The blob of its workgroups, and how many there are.
+    pub workgroups: (String, usize),
     pub scopes: String,
     #[serde(flatten)]
     pub scope_facts: ScopeFacts,
@@ -194,6 +260,16 @@ pub(super) struct Chunk {
     pub blob: String,
     pub first: usize,
     pub waves: usize,
+}
+
+/// One CU of an engine, traced or not.
+#[derive(Debug, Serialize)]
+pub(super) struct Unit {
+    pub number: u8,
+    pub waves: u64,
+    /// Its first launch, and its last end.
+    pub extent: [Cycle; 2],
+    pub series: Series,
 }
 
 #[derive(Debug, Serialize)]

@@ -4,9 +4,8 @@
 
 use super::blobs::{Numbers, Packer};
 use crate::analysis::phases::Phased;
-use crate::analysis::wait_links::WaitLinker;
+use crate::analysis::wait_links::WaitLink;
 use crate::code::InstructionId;
-use crate::model::Wave;
 
 #[derive(Debug, Default)]
 pub(super) struct Detail {
@@ -18,6 +17,10 @@ pub(super) struct Detail {
     pipe_cycles: Numbers,
     /// For each wave, the cycles before its first instruction, and its wait links.
     waves: Numbers,
+    /// The links of the current wave, how many they are, and the latest one's wait.
+    links: Numbers,
+    link_count: u64,
+    previous_wait: usize,
 }
 
 impl Detail {
@@ -33,18 +36,19 @@ impl Detail {
         self.pipe_cycles.push(execution.pipe_cycles);
     }
 
-    /// Follows the wave's executions.
-    pub fn end_wave(&mut self, wave: &Wave, launch_cycles: u64, linker: &WaitLinker) {
-        let (mut links, mut count, mut previous) = (Numbers::default(), 0, 0);
-        linker.for_each(wave, |link| {
-            links.push((link.wait - previous) as u64);
-            links.push(link.sources.len() as u64);
-            link.sources.iter().for_each(|source| links.push((link.wait - source) as u64));
-            (count, previous) = (count + 1, link.wait);
-        });
+    pub fn add_link(&mut self, link: &WaitLink<'_>) {
+        self.links.push((link.wait - self.previous_wait) as u64);
+        self.links.push(link.sources.len() as u64);
+        link.sources.iter().for_each(|source| self.links.push((link.wait - source) as u64));
+        (self.link_count, self.previous_wait) = (self.link_count + 1, link.wait);
+    }
+
+    /// Follows the wave's executions and links.
+    pub fn end_wave(&mut self, launch_cycles: u64) {
         self.waves.push(launch_cycles);
-        self.waves.push(count);
-        self.waves.0.append(&mut links.0);
+        self.waves.push(self.link_count);
+        self.waves.0.append(&mut self.links.0);
+        (self.link_count, self.previous_wait) = (0, 0);
     }
 
     pub fn pack(&self) -> Packer {

@@ -8,6 +8,7 @@ use super::blobs::BlobStore;
 use super::engine::{Recorded, Recorder, Shared};
 use crate::analysis::hotspots::ranking::{Hotspot, Hotspots};
 use crate::analysis::hotspots::{self, CostSums, Grouping};
+use crate::analysis::in_flight::InFlight;
 use crate::analysis::loops::LoopRow;
 use crate::analysis::pass::Analysis;
 use crate::analysis::phases::Phaser;
@@ -15,6 +16,7 @@ use crate::analysis::regions;
 use crate::analysis::regions::Regions;
 use crate::analysis::regions::sums::RegionSums;
 use crate::analysis::scopes::ScopeTracker;
+use crate::analysis::survey::SurveyedKernel;
 use crate::analysis::wait_links::WaitLinker;
 use crate::analysis::waits::WaitRow;
 use crate::error::Result;
@@ -25,7 +27,7 @@ use crate::pipeline::{Coverage, Trace};
 const MOST_REGIONS: usize = 200;
 
 /// What the listing shows beside the instructions.
-pub(super) struct Findings {
+pub(super) struct Measured {
     /// The cycles of all instructions.
     pub total: u64,
     /// The hotspots by instruction, and by source line.
@@ -33,6 +35,10 @@ pub(super) struct Findings {
     pub lines: Vec<Hotspot>,
     pub waits: Vec<WaitRow>,
     pub loops: Vec<LoopRow>,
+    pub kernels: Vec<SurveyedKernel>,
+    /// By instruction, the classes that colour its bar, and what each lane loads from vector memory.
+    pub colours: Vec<[u8; 2]>,
+    pub lane_bytes: Vec<u32>,
 }
 
 /// The timeline, with the analyses that it shares work with: regions need the same markers, and
@@ -49,8 +55,8 @@ pub(super) struct Timeline {
 /// What [`Timeline`] finds.
 pub(super) struct Drawn {
     pub engines: Vec<Recorded>,
-    /// By instruction, the classes that colour its bar.
     pub colours: Vec<[u8; 2]>,
+    pub lane_bytes: Vec<u32>,
     pub regions: Regions,
     pub by_instruction: Hotspots,
     pub by_line: Hotspots,
@@ -77,6 +83,7 @@ impl Analysis for Timeline {
             dispatch: self.position,
             phaser: Phaser::new(program, trace.gpu()),
             linker: WaitLinker::new(program),
+            in_flight: InFlight::new(program),
             markers: self.regions.prepare(trace)?,
             entries: trace.kernels().map(|kernel| kernel.entry).collect(),
             colours: program.ids().map(|_| u16::MAX.into()).collect(),
@@ -126,6 +133,7 @@ impl Analysis for Timeline {
                 .map(AtomicU16::into_inner)
                 .map(u16::to_be_bytes)
                 .collect(),
+            lane_bytes: shared.in_flight.lane_bytes,
             regions: self.regions.finish(shared.markers, scopes, coverage),
             by_instruction: rank(&self.hotspots),
             by_line: rank(&hotspots::Options { by: Grouping::Source, ..self.hotspots }),

@@ -8,15 +8,17 @@ use rayon::prelude::*;
 
 use super::blobs::{BlobStore, Numbers, Packer, Stored};
 use super::budget::Optional;
-use super::content::{Chunk, Engine, Series, Simd};
+use super::content::{Chunk, Engine, Series, Simd, Unit};
 use super::detail::Detail;
 use super::scopes::ScopeList;
+use super::workgroups::WorkgroupList;
 use super::{HtmlOptions, engine_blob};
 use crate::analysis::cycle_classes::CycleClass;
+use crate::analysis::in_flight::InFlight;
 use crate::analysis::markers::Markers;
 use crate::analysis::phases::{PIPES, Phaser, WaveTotals};
 use crate::analysis::scopes::ScopeTracker;
-use crate::analysis::time_series::{EngineSeries, TimeBins};
+use crate::analysis::time_series::{AllSeries, EngineSeries, TimeBins};
 use crate::analysis::wait_links::WaitLinker;
 use crate::model::{Batch, Wave};
 use crate::pipeline::Trace;
@@ -32,6 +34,7 @@ pub(super) struct Shared<'a> {
     pub dispatch: usize,
     pub phaser: Phaser<'a>,
     pub linker: WaitLinker,
+    pub in_flight: InFlight,
     pub markers: Markers<'a>,
     /// The entries of the kernels, in the order in which the page lists them.
     pub entries: Vec<Option<Pc>>,
@@ -45,6 +48,7 @@ pub(super) struct Shared<'a> {
 /// What is left of an engine.
 pub(super) struct Recorded {
     pub engine: Engine,
+    pub units: Vec<Unit>,
     pub table: Stored,
     pub optional: Vec<Optional>,
 }
@@ -55,6 +59,8 @@ pub(super) struct Recorder<'a> {
     series: EngineSeries,
     tracker: ScopeTracker<'a>,
     scopes: ScopeList,
+    workgroups: WorkgroupList,
+    traced_unit: Option<u8>,
     /// A row for each wave, as the page's `waves.js` reads them.
     table: Packer,
     waves: usize,
@@ -75,6 +81,8 @@ impl<'a> Recorder<'a> {
             series: EngineSeries::default(),
             tracker: shared.markers.tracker(engine),
             scopes: ScopeList::default(),
+            workgroups: WorkgroupList::new(shared.trace),
+            traced_unit: None,
             table: Packer::new(),
             waves: 0,
             previous_begin: 0,
@@ -88,7 +96,11 @@ impl<'a> Recorder<'a> {
     pub fn add(&mut self, batch: &Batch) {
         let Shared { trace, store, .. } = self.shared;
         self.series.add(batch, |entry| trace.selects(entry));
-        batch.waves.iter().take(1).for_each(|wave| self.scopes.set_traced_cu(wave.location().cu));
+        if let Some(wave) = batch.waves.first() {
+            self.traced_unit = Some(wave.location().cu);
+            self.scopes.set_traced_cu(wave.location().cu);
+        }
+        self.workgroups.add(trace, batch, self.waves);
         self.tracker.add(&batch.records, |sender, marked| {
             if trace.selects(Some(sender.entry)) {
                 self.scopes.add(sender, marked);
@@ -135,15 +147,15 @@ impl<'a> Recorder<'a> {
     }
 
     fn wants_detail(&self, begin: Cycle, end: Cycle) -> bool {
-        let (HtmlOptions { detail, most_bytes, .. }, origin) =
+        let (HtmlOptions { detail, max_size, .. }, origin) =
             (self.shared.options, self.series.extent().start);
         let is_chosen = |choice: &super::DetailChoice| {
             choice.includes(self.engine, begin - origin, end - origin)
         };
-        self.detail_bytes < *most_bytes && (detail.is_empty() || detail.iter().any(is_chosen))
+        self.detail_bytes < *max_size && (detail.is_empty() || detail.iter().any(is_chosen))
     }
 
-    fn add_to_table(&mut self, wave: &Wave, totals: &WaveTotals) {
+    fn add_to_table(&mut self, wave: &Wave, (totals, byte_cycles): &(WaveTotals, u64)) {
         let (location, entries) = (wave.location(), &self.shared.entries);
         let kernel = entries.iter().position(|&entry| entry == wave.entry());
         let mut row = Numbers::default();
@@ -155,6 +167,7 @@ impl<'a> Recorder<'a> {
         row.push_signed(wave.begin() - self.previous_begin);
         CycleClass::ALL.iter().for_each(|&class| row.push(totals.cycles[class]));
         totals.pipes.iter().for_each(|&cycles| row.push(cycles));
+        row.push(*byte_cycles);
         self.table.add(&row.0);
 
         (self.waves, self.previous_begin) = (self.waves + 1, wave.begin());
@@ -174,6 +187,10 @@ impl<'a> Recorder<'a> {
         let (scope_facts, packed) = scopes.pack(&shared.markers.table, |at| {
             simds.get(&at.simd).is_some_and(|(slots, _)| slots.contains(&at.slot))
         });
+        let (workgroups, packed_workgroups) = self.workgroups.finish();
+        if let Some(packed) = packed_workgroups {
+            optional.insert(0, Optional { blob: shared.store.put(name("g"), packed), waves: 0 });
+        }
         let choices = &shared.options.detail;
         let is_chosen = choices.is_empty() || choices.iter().any(|c| c.engine() == engine);
         if let Some(packed) = packed.filter(|_| is_chosen) {
@@ -181,20 +198,28 @@ impl<'a> Recorder<'a> {
         }
 
         let extent = self.series.extent();
-        let (occupancy, counters) = self.series.finish();
-        let series = |name: String, unit, bins: TimeBins| Series {
+        let AllSeries { occupancy, units, counters } = self.series.finish();
+        // Levels are rounded to one of `parts`, since noise does not compress.
+        let series = |name: String, unit, bins: TimeBins, parts: f64| Series {
             name,
             unit,
             from: bins.origin() - extent.start,
             step: bins.step(),
-            values: bins.means(extent.end).map(|mean| (mean * 1e3).round() / 1e3).collect(),
+            values: bins.means(extent.end).map(|mean| (mean * parts).round() / parts).collect(),
         };
         let counters = counters.into_iter().map(|(number, bins)| {
             let name = shared.counter_names.get(number).cloned();
-            series(name.unwrap_or_else(|| format!("counter {number}")), "per cycle", bins)
+            series(name.unwrap_or_else(|| format!("counter {number}")), "per cycle", bins, 1e3)
         });
         let occupancy =
-            occupancy.map(|bins| series("occupancy".into(), "waves on the engine", bins));
+            occupancy.map(|bins| series("occupancy".into(), "waves on the engine", bins, 1e3));
+        let units = units.into_iter().map(|(number, unit)| Unit {
+            number,
+            waves: unit.waves,
+            extent: [unit.extent.start, unit.extent.end].map(|time| (time - extent.start).max(0)),
+            series: series(String::new(), "waves", unit.resident, 1.0),
+        });
+        let units = units.collect();
         let simds = simds.into_iter().map(|(simd, (slots, pipes))| Simd { simd, slots, pipes });
         let engine = Engine {
             engine,
@@ -203,17 +228,20 @@ impl<'a> Recorder<'a> {
             waves: self.waves,
             table: name("t"),
             simds: simds.collect(),
+            traced_unit: self.traced_unit,
+            workgroups: (name("g"), workgroups),
             scopes: name("m"),
             scope_facts,
             chunks: self.chunks,
             series: occupancy.into_iter().chain(counters).collect(),
         };
-        Recorded { table: shared.store.put(name("t"), self.table), engine, optional }
+        Recorded { table: shared.store.put(name("t"), self.table), engine, units, optional }
     }
 }
 
 impl Shared<'_> {
-    fn phase(&self, wave: &Wave, detail: &mut Option<Detail>) -> WaveTotals {
+    /// Also returns one lane's bytes in flight, summed over the wave's cycles.
+    fn phase(&self, wave: &Wave, detail: &mut Option<Detail>) -> (WaveTotals, u64) {
         let totals = self.phaser.for_each(wave, |execution| {
             let [stalled, issuing, _] = execution.phases.map(|phase| phase.0 as u8);
             let classes = u16::from_be_bytes([stalled, issuing]);
@@ -225,9 +253,12 @@ impl Shared<'_> {
                 detail.add_execution(execution);
             }
         });
-        if let Some(detail) = detail {
-            detail.end_wave(wave, totals.cycles[CycleClass::Launch], &self.linker);
-        }
-        totals
+        let mut byte_cycles = 0_u64;
+        self.linker.for_each(wave, |link| {
+            byte_cycles = byte_cycles.saturating_add(self.in_flight.byte_cycles(wave, &link));
+            detail.iter_mut().for_each(|detail| detail.add_link(&link));
+        });
+        detail.iter_mut().for_each(|detail| detail.end_wave(totals.cycles[CycleClass::Launch]));
+        (totals, byte_cycles)
     }
 }

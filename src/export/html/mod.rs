@@ -1,4 +1,4 @@
-//! One self-contained HTML page: the summary, a timeline and the listing of each dispatch.
+//! One self-contained HTML page: the explanation, a timeline and the listing of each dispatch.
 //!
 //! Its figures and words come from the analyses that the commands print, in the same pass as the
 //! timeline. `docs/reference/report.md` describes the page, whose own code is in `page/`.
@@ -12,10 +12,13 @@ mod content;
 mod detail;
 mod dispatch;
 mod engine;
+mod explanation;
 mod file;
 mod files;
 mod listing;
 mod scopes;
+mod titles;
+mod workgroups;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,52 +26,96 @@ use std::sync::Arc;
 use blobs::{BlobStore, Stored};
 use budget::Optional;
 use cards::Details;
-use dispatch::{Drawn, Findings, Timeline};
+use dispatch::{Drawn, Measured, Timeline};
 use file::PageFile;
 use files::SourceFiles;
 
 use super::sources::Evidence;
+use crate::analysis::measure::PipeRates;
 use crate::analysis::summary::{self, Summary};
+use crate::analysis::survey::{self, Survey};
 use crate::analysis::wording::class_name;
-use crate::analysis::{CycleClass, loops, waits};
+use crate::analysis::{CycleClass, waits};
 use crate::code::short_name;
+use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::pipeline::{Answer, Capture, Report, Selection, Takes, Trace};
+use crate::target::Target;
 
 pub use budget::DetailChoice;
+pub use comparison::html_diff;
 
-/// What goes into a page.
-#[derive(Clone, Debug, Default)]
+/// What goes into an HTML page. Start from [`Default`] and set what differs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct HtmlOptions {
-    /// Single instructions are left out to keep the page within this size.
-    pub most_bytes: u64,
+    /// Single instructions are left out to keep the page within this many bytes: 20 MB by default.
+    pub max_size: u64,
     /// The waves whose single instructions are wanted. None stands for all.
     pub detail: Vec<DetailChoice>,
     /// Leave out the text of source files.
     pub no_sources: bool,
+    /// As [`ExportOptions::sources`](crate::ExportOptions::sources).
     pub sources: Vec<PathBuf>,
+    /// As [`ExportOptions::source_map`](crate::ExportOptions::source_map).
     pub source_map: Vec<(String, PathBuf)>,
 }
 
-/// What a page came to.
+impl Default for HtmlOptions {
+    fn default() -> Self {
+        let (detail, no_sources, sources, source_map) = Default::default();
+        Self { max_size: 20_000_000, detail, no_sources, sources, source_map }
+    }
+}
+
+/// What an HTML page came to.
 #[derive(Clone, Debug)]
-pub struct Written {
+#[non_exhaustive]
+pub struct WrittenPage {
+    /// Its size.
     pub bytes: u64,
-    /// The traced waves, and the waves whose single instructions the page holds.
+    /// The traced waves.
     pub waves: u64,
+    /// The waves whose single instructions it holds.
     pub waves_in_detail: u64,
-    /// The source files whose text the page holds, and the files that it names without their text.
+    /// The source files whose text it holds.
     pub sources: u64,
+    /// The source files that it names without their text.
     pub sources_missing: u64,
     /// The source files whose text may not be what was compiled.
     pub sources_changed: u64,
     /// Where the earlier page went, if no checksum tells whether it was edited.
     pub set_aside: Option<PathBuf>,
+    /// What was lost, repaired or assumed on reading.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Writes the page of `sqtt report` for the selected dispatches: one file that opens anywhere.
+///
+/// `out` appears whole or not at all, and only an unedited page of sqtt is replaced. `-` is stdout.
+///
+/// ```
+/// let capture = sqtt::Capture::open(&["fixtures/gfx942"], &Default::default())?;
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let out = folder.path().join("report.html");
+/// let page = sqtt::html_report(&capture, &Default::default(), &out, &Default::default())?;
+/// assert_eq!(page.waves_in_detail, page.waves);
+/// # Ok::<(), sqtt::Error>(())
+/// ```
+pub fn html_report(
+    capture: &Capture,
+    selection: &Selection,
+    out: impl AsRef<Path>,
+    options: &HtmlOptions,
+) -> Result<WrittenPage> {
+    let mut page = HtmlPage::new(out.as_ref(), options)?;
+    let (report, _) = page.add_dispatches(capture, selection, Takes::WAVES, "")?;
+    page.write(&titles::of_one(capture.path()), report.all_diagnostics().cloned().collect())
 }
 
 /// A page that is being put together.
 #[derive(Debug)]
-pub struct HtmlPage {
+struct HtmlPage {
     file: PageFile,
     options: HtmlOptions,
     store: Arc<BlobStore>,
@@ -90,14 +137,24 @@ fn engine_blob(dispatch: usize, engine: u32, part: &str) -> String {
     format!("d{dispatch}e{engine}{part}")
 }
 
+fn lanes(trace: &Trace<'_>, summary: &Summary) -> Vec<u32> {
+    let target = Target::of(trace.program().family(), trace.gpu());
+    let entries = trace.kernels().map(|kernel| kernel.entry).chain([None]);
+    let of_entry = |entry| {
+        let kernel = summary.kernels.iter().find(|kernel| kernel.context.entry == entry);
+        PipeRates::new(target, kernel.and_then(|kernel| kernel.resources.wave_size)).lanes
+    };
+    entries.map(of_entry).collect()
+}
+
 impl HtmlPage {
     /// Fails if `path` cannot be written, or holds something other than an unedited page.
-    pub fn new(path: &Path, options: HtmlOptions) -> Result<Self> {
+    fn new(path: &Path, options: &HtmlOptions) -> Result<Self> {
         let file = PageFile::new(path)?;
         Ok(Self {
             store: BlobStore::in_folder(&file.folder()).into(),
             file,
-            options,
+            options: options.clone(),
             files: SourceFiles::default(),
             labels: Vec::new(),
             comparisons: Vec::new(),
@@ -109,12 +166,8 @@ impl HtmlPage {
         })
     }
 
-    /// Adds the selected dispatches of `capture`, and returns their summary.
-    pub fn add(&mut self, capture: &Capture, selection: &Selection) -> Result<Report<Summary>> {
-        Ok(self.add_dispatches(capture, selection, Takes::WAVES, "")?.0)
-    }
-
-    /// Also returns each dispatch's position in the page, which shows none that has only totals.
+    /// Adds the selected dispatches of `capture`. Returns their summary, and each one's position in
+    /// the page, which shows none that has only totals.
     fn add_dispatches(
         &mut self,
         capture: &Capture,
@@ -123,14 +176,14 @@ impl HtmlPage {
         prefix: &str,
     ) -> Result<(Report<Summary>, Vec<Option<usize>>)> {
         // A comparison needs every instruction.
-        let summary = summary::Options { unabridged: !prefix.is_empty() };
+        let unabridged = !prefix.is_empty();
         let (mut views, mut positions) = (Vec::new(), Vec::new());
         let report = Report::of(capture, selection, takes, |trace| {
             positions.push(trace.totals().is_none().then_some(self.optional.len()));
             if trace.totals().is_some() {
-                return trace.analyse(&summary);
+                return trace.analyse(&summary::Options { unabridged });
             }
-            self.add_dispatch(trace, summary.clone()).map(|(answer, view)| {
+            self.add_dispatch(trace, unabridged).map(|(answer, view)| {
                 views.push(view);
                 answer
             })
@@ -153,39 +206,48 @@ impl HtmlPage {
     fn add_dispatch(
         &mut self,
         trace: &Trace<'_>,
-        summary: summary::Options,
+        unabridged: bool,
     ) -> Result<(Answer<Summary>, (content::Dispatch, Details))> {
-        let timeline = Timeline::new(self.optional.len(), self.store.clone(), self.options.clone());
-        let all = (timeline, summary, waits::Options::default(), loops::Options::default());
+        let position = self.optional.len();
+        let timeline = Timeline::new(position, self.store.clone(), self.options.clone());
+        let all = (timeline, survey::Options { unabridged }, waits::Options::default());
         let (Answer { coverage, found }, documents) = crate::analysis::with_cards(trace, all)?;
-        let (
-            Drawn { engines: recorded, colours, regions, by_instruction, by_line },
-            summary,
-            waits,
-            loops,
-        ) = found;
+        let (drawn, Survey { summary, loops, kernels }, waits) = found;
+        let Drawn { engines: recorded, colours, lane_bytes, regions, by_instruction, by_line } =
+            drawn;
 
-        let (mut engines, mut optional) = (Vec::new(), Vec::new());
+        let [units_blob, paths_blob] = ["u", "p"].map(|part| format!("d{position}{part}"));
+        let units = Vec::from_iter(recorded.iter().map(|recorded| &recorded.units));
+        let paths = Vec::from_iter(kernels.iter().flat_map(|kernel| &kernel.paths));
+        let blobs = [
+            self.store.put_json(units_blob.clone(), &units),
+            self.store.put(paths_blob.clone(), workgroups::pack_paths(&paths)),
+        ];
+        let paths = (paths_blob, paths.len());
+        self.optional.push(blobs.map(|blob| Optional { blob, waves: 0 }).into());
+        let mut engines = Vec::new();
         for recorded in recorded {
             self.waves += recorded.engine.waves as u64;
             self.engines.extend((recorded.engine.waves > 0).then_some(recorded.engine.engine));
             self.essential.push(recorded.table);
-            optional.extend(recorded.optional);
+            self.optional[position].extend(recorded.optional);
             engines.push(recorded.engine);
         }
-        self.optional.push(optional);
 
-        let findings = Findings {
+        let measured = Measured {
             total: by_instruction.overall.total,
             instructions: by_instruction.hotspots,
             lines: by_line.hotspots,
             waits: waits.waits,
-            loops: loops.rows,
+            loops,
+            kernels,
+            colours,
+            lane_bytes,
         };
         let program = trace.program();
         let evidence = Evidence::new(trace.raw().map(|raw| raw.dispatch), trace.library(), program);
         let files = self.files.add(
-            listing::source_paths(program, &findings),
+            listing::source_paths(program, &measured),
             evidence,
             &self.options,
             &self.store,
@@ -194,15 +256,20 @@ impl HtmlPage {
         let content = content::Dispatch {
             cards: Vec::new(),
             clock_hz: summary.clock_hz,
-            listing: listing::listing(program, &findings, &files, colours.into_iter()),
+            listing: listing::listing(program, &measured, &files),
             kernels: trace.kernels().map(|kernel| name(kernel.symbol.as_deref())).collect(),
+            lanes: lanes(trace, &summary),
+            unit: coverage.family.target().unit_name,
+            units: units_blob,
+            paths,
             engines,
         };
-        let details = Details { loops: findings.loops, regions, documents };
+        let explanations = measured.kernels.into_iter().map(|kernel| kernel.explanation).collect();
+        let details = Details { explanations, loops: measured.loops, regions, documents };
         Ok((Answer { coverage, found: summary }, (content, details)))
     }
 
-    pub fn write(self, title: &str) -> Result<Written> {
+    fn write(self, title: &str, diagnostics: Vec<Diagnostic>) -> Result<WrittenPage> {
         self.check_choices()?;
         let Self { file, store, files, mut essential, .. } = self;
         let name = |&key| content::ClassName { key, name: class_name(key) };
@@ -216,16 +283,16 @@ impl HtmlPage {
             comparisons: &self.comparisons,
         };
         essential.push(store.put_json("index".into(), &index));
-        essential.push(store.put_json("modules".into(), &assets::modules()));
+        essential.push(store.put_json("assets".into(), &assets::packed()));
         essential.extend_from_slice(&files.stored);
 
         let least = file.own_bytes() + essential.iter().map(Stored::page_bytes).sum::<u64>();
-        let kept = budget::fitting(&self.optional, self.options.most_bytes.saturating_sub(least));
+        let kept = budget::fitting(&self.optional, self.options.max_size.saturating_sub(least));
         let blobs = essential.iter().chain(kept.iter().map(|part| &part.blob));
         let path = file.path().to_owned();
         let failure = Error::writing(&path);
         let set_aside = file.write(&store.finish().map_err(failure)?, blobs)?;
-        Ok(Written {
+        Ok(WrittenPage {
             bytes: least + kept.iter().map(|part| part.blob.page_bytes()).sum::<u64>(),
             waves: self.waves,
             waves_in_detail: kept.iter().map(|part| part.waves).sum(),
@@ -233,6 +300,7 @@ impl HtmlPage {
             sources_missing: (files.listed.len() - files.stored.len()) as u64,
             sources_changed: files.listed.iter().filter(|file| file.changed).count() as u64,
             set_aside,
+            diagnostics,
         })
     }
 

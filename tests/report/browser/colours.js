@@ -1,9 +1,10 @@
 // The classes' colours stay apart in both themes, under the browser's own colour-blind filters.
 
 import assert from "node:assert/strict";
-import { browse, captures, sqtt, sqttJson } from "./harness.js";
+import { pageOf, sqttJson } from "./harness.js";
 
-/** @import { Page } from "playwright-core" */
+/** @import { Page } from "puppeteer-core" */
+/** @import { Tab } from "./tab.js" */
 
 /** In OKLab, where about 0.02 can just be noticed. */
 const LEAST_DISTANCE = 0.05;
@@ -15,7 +16,10 @@ const SIZE = 10;
  * @type {(page: Page, count: number) => Promise<number[][]>}
  */
 async function seen(page, count) {
-  const png = await page.screenshot({ clip: { x: 0, y: 0, width: count * SIZE, height: SIZE } });
+  const png = await page.screenshot({
+    clip: { x: 0, y: 0, width: count * SIZE, height: SIZE },
+    captureBeyondViewport: false,
+  });
   return page.evaluate(
     async ({ bytes, count, size }) => {
       const context = new OffscreenCanvas(count * size, size).getContext("2d");
@@ -31,13 +35,12 @@ async function seen(page, count) {
   );
 }
 
-sqtt("report", captures[0]);
-// The time after a wave's last instruction has the colour of that before its first.
-const { exit: _, ...cycles } = sqttJson("summary", captures[0]).dispatches[0].cycles;
-const names = [...Object.keys(cycles), "surface"];
-
-await browse(async (open) => {
-  const tab = await open("report.html");
+/** @type {(tab: Tab, capture: string) => Promise<void>} */
+export async function checkColours(tab, capture) {
+  // The time after a wave's last instruction has the colour of that before its first.
+  const { exit: _, ...cycles } = sqttJson("summary", capture).dispatches[0].cycles;
+  const names = [...Object.keys(cycles), "surface"];
+  await tab.open(pageOf("report", capture));
   const { page } = tab;
   await page.evaluate(
     ({ names, size }) => {
@@ -49,11 +52,10 @@ await browse(async (open) => {
     },
     { names, size: SIZE },
   );
-  const devtools = await page.context().newCDPSession(page);
   const views = new Set();
   for (const theme of ["light", "dark"]) {
     for (const type of VISIONS) {
-      await devtools.send("Emulation.setEmulatedVisionDeficiency", { type });
+      await page.emulateVisionDeficiency(type);
       const colours = await seen(page, names.length);
       views.add(`${colours}`);
       for (const [at, colour] of colours.entries()) {
@@ -70,4 +72,5 @@ await browse(async (open) => {
     await tab.press("t");
   }
   assert.equal(views.size, 2 * VISIONS.length, "each theme and filter changes the colours");
-});
+  await page.emulateVisionDeficiency("none");
+}

@@ -1,28 +1,38 @@
-// Names and source text stay text. The test has put markup into each.
+// Names and source text stay text, whatever markup they hold.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { assertHas, browse, captures, sqtt } from "./harness.js";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { assertHas, pageOf } from "./harness.js";
 
-const [capture, sources] = captures;
-sqtt("diff", capture, capture, "--html", "diff.html", "--source-map", sources);
-assert.doesNotMatch(readFileSync("diff.html", "utf8"), /<hr>|<img|<marquee/);
+/** @import { Tab } from "./tab.js" */
 
-await browse(async (open) => {
-  const tab = await open("diff.html");
-  const assertNoMarkup = async () =>
-    assert.equal(await tab.page.locator("hr, img, marquee").count(), 0);
-  await tab.press("h");
-  assertHas(await tab.page.title(), "<marquee>");
-  assertHas(await tab.page.locator("h1").innerText(), "<marquee>");
-  assertHas(await tab.page.getByLabel("Dispatch").innerText(), "<hr>");
+const FOLDER = "<marquee>";
+
+/** @type {(tab: Tab, capture: string) => Promise<void>} */
+export async function checkHostile(tab, capture) {
+  mkdirSync(FOLDER);
+  for (const name of readdirSync(capture)) {
+    // The kernel, its source file and a marker, each with a name of the same length.
+    const bytes = readFileSync(`${capture}/${name}`, "latin1");
+    const hostile = bytes.replaceAll("gemm", "<hr>").replaceAll("stage tiles", "<img src=x>");
+    writeFileSync(`${FOLDER}/${name}`, hostile, "latin1");
+  }
+  writeFileSync("<hr>.c", '</script><img src=x onerror="throw 1"><!--\n'.repeat(100));
+  const file = pageOf("diff", FOLDER, FOLDER, "--source-map", `./fixtures=${process.cwd()}`);
+  assert.doesNotMatch(readFileSync(file, "utf8"), /<hr>|<img|<marquee/);
+
+  await tab.open(file, `#filter=${encodeURIComponent("<img src=x>")}`);
+  const assertNoMarkup = async () => assert.deepEqual(await tab.texts("hr, img, marquee"), []);
+  assertHas(await tab.page.title(), FOLDER);
+  assertHas(await tab.shown("h1"), FOLDER);
+  assertHas(`${await tab.texts("header option")}`, "<hr>");
   assertHas(await tab.summary(), "<hr> on gfx942");
   await assertNoMarkup();
 
   await tab.press("]", "h", "n");
   assertHas(await tab.summary(), "<img src=x>");
-  assertHas(await tab.status("Timeline"), "in <img src=x>");
-  assertHas(`${await tab.selected("Instructions")}`, "<hr>.c:47");
+  assertHas(await tab.status(), "in <img src=x>");
+  assertHas(await tab.instruction(), "<hr>.c:47");
   assertHas(`${await tab.selected("Source")}`, '</script><img src=x onerror="throw 1"><!--');
   await assertNoMarkup();
-});
+}

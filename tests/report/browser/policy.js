@@ -1,31 +1,28 @@
 // The security policy of a page stops scripts and styles that lack its nonce.
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
-import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
-import { captures, sqtt } from "./harness.js";
+import { readFileSync, writeFileSync } from "node:fs";
+import { pageOf } from "./harness.js";
 
-const [page, otherPage] = captures.map((capture) => sqtt("report", capture, "-o", "-"));
-const nonce = (/** @type {string} */ text) => text.match(/nonce="(\w+)"/)?.[1];
-assert.notEqual(nonce(page), nonce(otherPage));
+/** @import { Tab } from "./tab.js" */
 
-const added = `
+const ADDED = `
   <script>document.documentElement.lang = "inline"</script>
   <script src="data:text/javascript,document.documentElement.lang = 'url'"></script>
   <img src="data:," onerror="document.documentElement.lang = 'handler'">
   <style>html { opacity: 0.5 }</style>`;
-writeFileSync("edited.html", page.replace("<body>", `<body>${added}`));
 
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
-try {
-  const tab = await browser.newPage({ offline: true });
-  await tab.goto(pathToFileURL("edited.html").href);
-  await tab.locator(".pane").first().waitFor({ timeout: 600_000 });
-  const state = await tab
-    .locator("html")
-    .evaluate((root) => [root.getAttribute("lang"), getComputedStyle(root).opacity]);
+/** @type {(tab: Tab, captures: string[]) => Promise<void>} */
+export async function checkPolicy(tab, captures) {
+  const [page, otherPage] = captures.map((capture) =>
+    readFileSync(pageOf("report", capture), "utf8"),
+  );
+  const nonce = (/** @type {string} */ text) => text.match(/nonce="(\w+)"/)?.[1];
+  assert.notEqual(nonce(page), nonce(otherPage));
+
+  writeFileSync("edited.html", page.replace("<body>", `<body>${ADDED}`));
+  await tab.open("edited.html");
+  const state = await tab.page.$eval("html", (root) => [root.lang, getComputedStyle(root).opacity]);
   assert.deepEqual(state, ["en", "1"]);
-} finally {
-  await browser.close();
+  tab.complaints = tab.complaints.filter((text) => !/Content.Security.Policy/.test(text));
 }

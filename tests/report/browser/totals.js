@@ -1,32 +1,34 @@
 // A page that lacks single instructions says so, and its figures still cover every wave.
 
 import assert from "node:assert/strict";
-import { assertHas, browse, captures, sqtt } from "./harness.js";
+import { assertHas, pageOf } from "./harness.js";
+import { inPane } from "./tab.js";
 
-sqtt("report", captures[0], "-o", "all.html");
-sqtt("report", captures[0], "-o", "one.html", "--detail", "1");
-sqtt("report", captures[0], "-o", "none.html", "--max-size", "0");
+/** @import { Tab } from "./tab.js" */
 
-await browse(async (open) => {
-  const [all, one, none] = [
-    await open("all.html"),
-    await open("one.html"),
-    await open("none.html"),
+/** @type {(tab: Tab, capture: string) => Promise<void>} */
+export async function checkTotals(tab, capture) {
+  const cases = [
+    { flags: [], notice: /^$/, status: "Wave on SE 0" },
+    { flags: ["--detail", "1"], notice: /for 12 of 24 waves, on SE 1\./, status: "Wave on SE 1" },
+    { flags: ["--max-size", "0"], notice: /for 0 of 24 waves\./, status: "holds no execution" },
   ];
-  assert.equal(await all.in("Timeline", ".notice").count(), 0);
-  assertHas(await one.in("Timeline", ".notice").innerText(), "for 12 of 24 waves, on SE 1.");
-  assertHas(await none.in("Timeline", ".notice").innerText(), "for 0 of 24 waves.");
-  for (const tab of [all, one, none]) await tab.press("h", "n");
-  assertHas(await all.status("Timeline"), "Wave on SE 0");
-  assertHas(await one.status("Timeline"), "Wave on SE 1");
-
-  for (const tab of [all, one, none]) {
-    await tab.click(tab.page.getByRole("button", { name: "Show the slowest wave" }));
+  const figures = [];
+  for (const { flags, notice, status } of cases) {
+    await tab.open(pageOf("report", capture, ...flags));
+    assert.match(await tab.shown(inPane("Timeline", ".notice")), notice);
+    await tab.press("h", "n");
+    assertHas(await tab.status(), status);
+    await tab.click("aside button", { text: "Show the slowest wave" });
+    const wave = (await tab.status()).replace(/, workgroup \d+|in .*/g, "").trim();
+    figures.push([await tab.summary(), await tab.instruction(), wave]);
+    assert.deepEqual(figures.at(-1), figures[0]);
   }
-  for (const tab of [one, none]) {
-    assert.equal(await tab.summary(), await all.summary());
-    assert.equal(await tab.status("Instructions"), await all.status("Instructions"));
-    const [wave, whole] = [tab, all].map((t) => t.in("Timeline", ".status .wave").innerText());
-    assertHas(await whole, await wave);
-  }
-});
+  await tab.press("p", "r");
+  assert.match(
+    await tab.shown(inPane("Timeline", ".notice")),
+    /paths did not fit.*workgroups of 2 engines did not fit/,
+  );
+  await tab.press("r");
+  assertHas(await tab.shown(inPane("Timeline", ".notice")), "The CUs did not fit");
+}

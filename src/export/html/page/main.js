@@ -9,13 +9,13 @@ import { reportView } from "page/views/report.js";
 /** @type {Index} */
 const index = JSON.parse(await inflateText("index"));
 
-/** @type {(part: PickerEntry["part"], labels: string[], view: typeof reportView) => PickerEntry[]} */
+/** @type {(part: PickerEntry["part"], labels: string[], view: typeof comparisonView) => PickerEntry[]} */
 const entriesOf = (part, labels, view) =>
   labels.map((label, position) => ({
     label,
     part,
     position,
-    view: (selection) => view(index, position, selection),
+    view: (selection, goTo) => view(index, position, selection, goTo),
   }));
 const comparisons = entriesOf("kernel", index.comparisons, comparisonView);
 const dispatches = entriesOf("dispatch", index.dispatches, reportView);

@@ -5,6 +5,7 @@ import { ROW_HEIGHT } from "page/common/long_list.js";
 import { largest, sum } from "page/common/numbers.js";
 
 /** @import { Listing } from "page/common/data.js" */
+/** @typedef {(middleOf: (row: number) => number) => string} Shape A line, given where rows stand. */
 
 const COLUMN_WIDTH = 6;
 /** Further lines share the outermost column. */
@@ -39,15 +40,11 @@ function waitSpans({ arrows }) {
 }
 
 export class Gutter {
-  /** @type {{path: SVGPathElement, rows: number[]}[]} */
-  #arrows = [];
+  /** @type {{path: SVGPathElement, rows: number[], shape: Shape}[]} */
+  #lines = [];
 
-  /**
-   * @param {Listing} listing
-   * @param {(row: number) => number} positionOf Where a row stands in the list.
-   */
-  constructor(listing, positionOf) {
-    const middle = (/** @type {number} */ row) => (positionOf(row) + 0.5) * ROW_HEIGHT;
+  /** @param {Listing} listing */
+  constructor(listing) {
     const loops = listing.loops.toSorted((a, b) => b.last - b.first - (a.last - a.first));
     const waits = waitSpans(listing);
     const [loopColumns, waitColumns] = [assignColumns(loops), assignColumns(waits)];
@@ -58,19 +55,36 @@ export class Gutter {
     this.node = svg("svg", { class: "gutter", width: this.width, "aria-hidden": "true" });
 
     for (const [at, { first, last }] of loops.entries()) {
-      const [x, top, bottom] = [2 + loopColumns[at] * COLUMN_WIDTH, middle(first), middle(last)];
-      const d = `M${x + 4} ${top - 8}H${x}V${bottom + 8}h4`;
-      this.node.append(svg("path", { class: "loop", d }));
+      const x = 2 + loopColumns[at] * COLUMN_WIDTH;
+      this.#add(
+        "loop",
+        [],
+        (middle) => `M${x + 4} ${middle(first) - 8}H${x}V${middle(last) + 8}h4`,
+      );
     }
     for (const [at, { rows, first, last, cycles }] of waits.entries()) {
       const tip = this.width - 9;
       const x = tip - TIP_WIDTH - waitColumns[at] * COLUMN_WIDTH - 0.5;
-      const [wait, ...loads] = rows.map((row) => middle(row) + 0.5);
-      const heads = loads.map((y) => `M${x} ${y}H${tip}m-3 -3l3 3l-3 3`).join("");
-      const d = `M${tip} ${wait}H${x}M${x} ${middle(first)}V${middle(last) + 1}${heads}`;
-      const path = svg("path", { class: cycles > listing.total / 100 ? "wait costly" : "wait", d });
-      this.#arrows.push({ path, rows });
-      this.node.append(path);
+      this.#add(cycles > listing.total / 100 ? "wait costly" : "wait", rows, (middle) => {
+        const [wait, ...loads] = rows.map((row) => middle(row) + 0.5);
+        const heads = loads.map((y) => `M${x} ${y}H${tip}m-3 -3l3 3l-3 3`).join("");
+        return `M${tip} ${wait}H${x}M${x} ${middle(first)}V${middle(last) + 1}${heads}`;
+      });
+    }
+  }
+
+  /** @type {(kind: string, rows: number[], shape: Shape) => void} */
+  #add(kind, rows, shape) {
+    this.#lines.push({ path: this.node.appendChild(svg("path", { class: kind })), rows, shape });
+  }
+
+  /** @param {(row: number) => number} topOf Where a row begins in the list. */
+  place(topOf) {
+    for (const { path, shape } of this.#lines) {
+      path.setAttribute(
+        "d",
+        shape((row) => topOf(row) + ROW_HEIGHT / 2),
+      );
     }
   }
 
@@ -79,7 +93,7 @@ export class Gutter {
    * @param {number} row
    */
   emphasize(row) {
-    for (const { path, rows } of this.#arrows) {
+    for (const { path, rows } of this.#lines) {
       if (path.classList.toggle("chosen", rows.includes(row))) this.node.append(path);
     }
   }

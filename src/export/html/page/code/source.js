@@ -6,6 +6,7 @@ import { el, pane, picker } from "page/common/dom.js";
 import { LongList } from "page/common/long_list.js";
 import { largest, percent, sum } from "page/common/numbers.js";
 import { fileName } from "page/common/run.js";
+import { term } from "page/common/terms.js";
 
 /** @import { LineCost } from "page/common/data.js" */
 /** @import { Run } from "page/common/run.js" */
@@ -45,16 +46,19 @@ export class SourceView {
     });
     this.#picker = picker("Source file", labels, (at) => this.#show(this.#files[at].file));
 
-    const titles = ["cost", "self", "total", "line", ""].map((title) => el("span", {}, title));
+    const titles = ["", "self", "total", "line", ""].map((title) => el("span", {}, term(title)));
     const choose = (/** @type {number} */ position) => {
       const line = [this.#file, this.#numbers[position]];
       const [row] = run.rowsOfLine(line);
       const instruction = row === undefined ? undefined : [row];
       selection.set({ line, instruction, execution: undefined });
     };
-    this.#list = new LongList("Lines", el("div", {}, ...titles), (at) => this.#rowAt(at), choose);
-    this.#list.node.classList.add("source");
-    const tools = [el("span", "extent"), this.#picker];
+    this.#list = new LongList("Lines", "source", titles, {
+      rowAt: (at) => this.#rowAt(at),
+      choose,
+    });
+    this.#picker.classList.add("extent");
+    const tools = [this.#picker];
     this.node = pane("Source", tools, this.#notice, this.#list.node);
     selection.watch(["instruction", "line"], () => this.#show(this.#selectedLines()[0]?.[0]));
     void this.#show(this.#selectedLines()[0]?.[0] ?? this.#files[0].file);

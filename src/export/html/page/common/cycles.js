@@ -37,11 +37,11 @@ export function swatch({ key }) {
  * A change of cycles, coloured only if it matters.
  * @param {"td" | "span"} tag
  * @param {number} change
- * @param {number} all The cycles of which it is a part.
+ * @param {number} least The least that matters.
  */
-export function changeCell(tag, change, all) {
-  const tone = Math.abs(change) < all / 200 ? "muted" : change < 0 ? "good" : "bad";
-  return el(tag, tone, change === 0 ? "" : signed(change));
+export function changeCell(tag, change, least) {
+  const tone = Math.abs(change) < least ? "muted" : change < 0 ? "good" : "bad";
+  return el(tag, tone, Math.abs(change) < 0.05 ? "" : signed(change));
 }
 
 /**

@@ -31,6 +31,10 @@
  * @property {number | null} clock_hz
  * @property {Listing} listing
  * @property {string[]} kernels
+ * @property {number[]} lanes Of a wave of each kernel, and then of a wave of none.
+ * @property {string} unit What a CU is called.
+ * @property {string} units The blob of each engine's `Unit`s.
+ * @property {[blob: string, count: number]} paths
  * @property {Engine[]} engines
  */
 
@@ -38,13 +42,30 @@
  * A part of what the command line prints.
  * @typedef {object} Card
  * @property {string} title
- * @property {(Remark | Table | {lines: Remark[][]})[]} parts
+ * @property {Part[]} parts
  * @property {string | null} code_object Where the addresses in its text lie.
  * @property {Breakdown | null} breakdown
  * @property {{engine: number, simd: number, slot: number, begin: number} | null} slowest_wave
  * @property {boolean} folded
+ * @property {string | null} verdict Its title's tone, if that is a verdict.
+ * @property {boolean} is_of_units
+ * @property {Floors | null} floors
+ * @property {Finding[]} findings
+ * @property {Part[]} notes What follows the findings.
  */
 
+/**
+ * @typedef {object} Finding
+ * @property {string} cause
+ * @property {string} title
+ * @property {[Remark, ...Part[]]} parts The first is always in sight.
+ * @property {string | null} code_object
+ * @property {string[]} addresses The most telling first.
+ * @property {number} side In a comparison, the side that has it.
+ */
+
+/** @typedef {Remark | Table | {lines: Remark[][]}} Part */
+/** @typedef {{header: string, measured: number, floors: [name: string, cycles: number][]}} Floors */
 /** @typedef {{label: string, tone: string, text: string}} Remark */
 /** @typedef {{headings: string[], rows: Remark[][]}} Table `<` or `>` begins each heading. */
 /** @typedef {{waves: number, cycles: number[]}} Breakdown */
@@ -57,6 +78,19 @@
  * @property {Loop[]} loops
  * @property {WaitArrow[]} arrows
  * @property {LineCost[]} lines
+ * @property {Latency[]} latencies
+ */
+
+/**
+ * Each pair has the executions on which a wait blocked, and then the upper bounds of the others.
+ * @typedef {object} Latency
+ * @property {number} row
+ * @property {boolean} is_of_sample
+ * @property {number} from
+ * @property {number} step
+ * @property {number[][]} counts
+ * @property {number[]} medians
+ * @property {number} p90 Of the executions on which a wait blocked.
  */
 
 /**
@@ -66,16 +100,17 @@
  * @property {Line[]} source Innermost first.
  * @property {Figures} figures
  * @property {[stall: number, issue: number]} classes
+ * @property {number} lane_bytes What each lane loads from vector memory.
  */
 
 /**
  * As in the JSON of `sqtt hotspots`. None is null, since the page shows only dispatches with waves.
- * @typedef {Record<"hits" | "total" | "latency" | "stall" | "idle" | "exposed", number>} Figures
+ * @typedef {Record<"hits" | "total" | "latency" | "stall" | "idle" | "exposed" | "hidden", number>} Figures
  */
 
 /** @typedef {[file: number, line: number]} Line */
 /** @typedef {{line: Line, cycles: number, inclusive: number}} LineCost */
-/** @typedef {{header: number, first: number, last: number, caption: string}} Loop */
+/** @typedef {{header: number, first: number, last: number, caption: string, median: number}} Loop */
 /** @typedef {{wait: number, load: number, cycles: number, lead: number}} WaitArrow */
 
 /**
@@ -87,6 +122,8 @@
  * @property {number} waves
  * @property {string} table The blob that describes each wave.
  * @property {Simd[]} simds
+ * @property {number | null} traced_unit
+ * @property {[blob: string, count: number]} workgroups
  * @property {string} scopes The blob of its marker scopes.
  * @property {string[]} scope_names
  * @property {number} scope_depth
@@ -99,17 +136,19 @@
 /** @typedef {{simd: number, slots: number[], pipes: number[]}} Simd */
 /** @typedef {{blob: string, first: number, waves: number}} Chunk */
 /** @typedef {{name: string, unit: string, from: number, step: number, values: number[]}} Series */
+/** @typedef {{number: number, waves: number, extent: [number, number], series: Series}} Unit One CU. */
 
 /**
  * One kernel before and after.
  * @typedef {object} Comparison
- * @property {Card[]} cards The first is about the whole kernel.
+ * @property {Card[]} cards The first has the verdict, and the second is about the waves.
  * @property {[Side, Side]} sides
  * @property {Section[]} sections
+ * @property {string | null} omissions Why the pairs may be wrong, if a side lacks instructions.
  */
 
-/** @typedef {{title: string, breakdown: Breakdown, dispatch: number | null}} Side */
-/** @typedef {{title: string, unit: string, pairs: Pair[], changed: number}} Section */
+/** @typedef {{title: string, breakdown: Breakdown, dispatch: number | null, is_whole: boolean}} Side */
+/** @typedef {{title: string, unit: string, pairs: Pair[], changed: number, least: number}} Section */
 /** @typedef {[Compared | null, Compared | null]} Pair */
 /** @typedef {Record<"code_object" | "address" | "text" | "source", string> & {cycles: number}} Compared */
 

@@ -75,12 +75,11 @@ export function onKeys(node, keys) {
 }
 
 /**
- * An instruction, with its mnemonic in bold.
- * @param {string} text
+ * Says what is selected. It grows with its text, and beyond a limit scrolls.
+ * @param {string} label
  */
-export function assembly(text) {
-  const [mnemonic] = text.split(" ", 1);
-  return el("code", { title: text }, el("b", {}, mnemonic), text.slice(mnemonic.length));
+export function statusBox(label) {
+  return el("div", { class: "status", role: "status", tabindex: 0, "aria-label": label });
 }
 
 /**

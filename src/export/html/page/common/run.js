@@ -1,7 +1,7 @@
 import { inflateText } from "page/common/blobs.js";
 import { bisect } from "page/common/numbers.js";
 
-/** @import { Dispatch, Index, Line } from "page/common/data.js" */
+/** @import { Dispatch, Finding, Index, Line } from "page/common/data.js" */
 /** @import { Selected } from "page/common/selection.js" */
 
 /**
@@ -21,6 +21,7 @@ export function fileName(path) {
 export class Run {
   /** @type {Map<string, number> | undefined} */
   #byAddress;
+  #loopsBySize;
 
   /**
    * @param {Index} index
@@ -31,6 +32,9 @@ export class Run {
     this.dispatch = dispatch;
     this.classes = index.classes;
     this.rows = dispatch.listing.rows;
+    this.#loopsBySize = dispatch.listing.loops.toSorted(
+      (a, b) => a.last - a.first - (b.last - b.first),
+    );
     this.total = dispatch.listing.total;
     this.costs = this.rows.map((row) => row.figures.total);
     /** The rows that ran, costliest first. */
@@ -87,8 +91,52 @@ export class Run {
    * @param {Selected} selected
    */
   markedRows(selected) {
-    const rows = selected.line ? this.rowsOfLine(selected.line) : [this.selectedRow(selected)];
-    return new Set(rows.filter((row) => row >= 0));
+    if (selected.line) return new Set(this.rowsOfLine(selected.line));
+    const [[card, number] = [-1, -1], row] = [selected.finding, this.selectedRow(selected)];
+    const ofFinding = this.rowsOfFinding(this.dispatch.cards[card]?.findings[number]);
+    return new Set(row < 0 || ofFinding.includes(row) ? ofFinding : [row]);
+  }
+
+  /**
+   * The most telling first.
+   * @param {Finding | undefined} finding
+   */
+  rowsOfFinding(finding) {
+    const rows = finding?.addresses.map((address) => this.rowAt(finding.code_object, address));
+    return rows?.filter((row) => row >= 0) ?? [];
+  }
+
+  /**
+   * The innermost loop around a row.
+   * @param {number} row
+   */
+  loopAround(row) {
+    return this.#loopsBySize.find(({ first, last }) => first <= row && row <= last);
+  }
+
+  /**
+   * An instruction's cycles in the order in which they pass, each with the key of its colour.
+   * @param {number} row
+   */
+  partsOf(row) {
+    const { idle, stall, latency } = this.rows[row].figures;
+    const [stalled, issuing] = this.rows[row].classes.map((at) => this.classes[at]?.key);
+    const parts = [
+      { name: "idle before", key: "idle", cycles: idle },
+      { name: "stall", key: stalled, cycles: stall },
+      { name: "issue", key: issuing, cycles: latency - stall },
+    ];
+    return parts.filter(({ cycles }) => cycles > 0);
+  }
+
+  /**
+   * What to call a class's cycles in an execution whose instruction is unknown. The trace alone
+   * tells no wait from another, nor a matrix instruction from others of the VALU.
+   * @param {number} position
+   */
+  nameWithoutCode(position) {
+    const { key, name } = this.classes[position];
+    return key === "wait_other" ? "wait, barrier or nop" : name.replace("VALU", "VALU or matrix");
   }
 
   /** @param {Line} line */

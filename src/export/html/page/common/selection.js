@@ -1,41 +1,60 @@
-// What is selected. Every view shows it, any may change it, and the address bar keeps it.
+// What is selected, and how it is shown. Every view follows it, and any may change it.
 
 /**
- * Each part is a few numbers, and absent if nothing of its kind is selected.
+ * Each part is absent if nothing of its kind is selected.
  * @typedef {object} Selected
  * @property {number[]} [dispatch]
  * @property {number[]} [kernel] On the page of a diff.
- * @property {number[]} [pair] Likewise: a section, and a pair of instructions in it.
+ * @property {number[]} [finding] A card, and a finding on it.
+ * @property {number[]} [pair] On the page of a diff: a section, and a pair of instructions in it.
  * @property {number[]} [instruction]
  * @property {number[]} [line] A file and a line. All its instructions count as selected.
  * @property {number[]} [wave] An engine's position, and a wave's within it.
  * @property {number[]} [execution] Within that wave.
- * @property {number[]} [class] The one that the timeline shows alone.
- * @property {number[]} [view] The first and the last cycle on the timeline.
  * @property {number[]} [after_wave] As `wave`, on the second timeline of a diff.
  * @property {number[]} [after_execution]
- * @property {number[]} [after_view]
+ * @property {number[]} [class] The one that the timeline shows alone.
+ * @property {number[]} [rows] What the timeline has rows for: one of `ROWS`.
+ * @property {number[]} [path] Present if the timeline draws the critical path.
+ * @property {number[]} [no_pipes] Present if the timeline leaves out the pipes.
+ * @property {number[]} [view] The first and the last cycle on the timeline, or on a diff's first.
+ * @property {number[]} [aligned] The cycles of a diff's timelines that are drawn at the same place.
+ * @property {number[]} [order] Of the instructions: a position in their picker.
+ * @property {string} [filter]
  */
 
-/** @type {Record<keyof Selected, number>} */
-const PART_LENGTHS = {
+/** @type {Record<keyof Selected, number>} How many numbers each part has. */
+export const PART_LENGTHS = {
   dispatch: 1,
   kernel: 1,
+  finding: 2,
   pair: 2,
   instruction: 1,
   line: 2,
   wave: 2,
   execution: 1,
-  class: 1,
-  view: 2,
   after_wave: 2,
   after_execution: 1,
-  after_view: 2,
+  class: 1,
+  rows: 1,
+  path: 1,
+  no_pipes: 1,
+  view: 2,
+  aligned: 2,
+  order: 1,
+  filter: 0,
 };
-const PARTS = /** @type {(keyof Selected)[]} */ (Object.keys(PART_LENGTHS));
+export const PARTS = /** @type {(keyof Selected)[]} */ (Object.keys(PART_LENGTHS));
 
-/** Browsers limit how often the address may change. */
-const ADDRESS_DELAY_MS = 150;
+/** The parts that name something in the dispatch. The others say how it is shown. */
+export const CHOSEN_PARTS = PARTS.slice(PARTS.indexOf("finding"), PARTS.indexOf("class"));
+
+export const ROWS = { slots: 0, workgroups: 1, units: 2 };
+/** @type {Selected} Shows every CU from start to end. */
+export const ALL_UNITS = { rows: [ROWS.units], view: undefined, aligned: undefined };
+
+/** @type {(parts: (keyof Selected)[]) => Selected} */
+const without = (parts) => Object.fromEntries(parts.map((part) => [part, undefined]));
 
 export class SharedSelection {
   /** @type {Selected} */
@@ -62,48 +81,38 @@ export class SharedSelection {
     }
   }
 
+  /** @param {Selected} selected */
+  replace(selected) {
+    this.set({ ...without(PARTS), ...selected });
+  }
+
+  /** @param {Selected} chosen What is selected in place of all else. How things are shown stays. */
+  choose(chosen) {
+    this.set({ ...without(CHOSEN_PARTS), ...chosen });
+  }
+
   /** @param {number} row */
   setInstruction(row) {
     this.set({ instruction: [row], line: undefined, execution: undefined });
   }
 
   clear() {
-    const stay = ["dispatch", "kernel", "view", "after_view"];
-    const cleared = PARTS.filter((part) => !stay.includes(part));
-    this.set(Object.fromEntries(cleared.map((part) => [part, undefined])));
+    this.choose({ class: undefined });
   }
 
-  /** From now on, every change goes into the address bar. */
-  keepInAddress() {
-    let timer = 0;
-    const write = () => {
-      const named = PARTS.filter((part) => this.now[part]);
-      const address = named.map((part) => `${part}=${this.now[part]}`).join("&");
-      if (current === this) history.replaceState(null, "", `#${address}`);
-    };
-    current = this;
-    this.watch(PARTS, () => {
-      clearTimeout(timer);
-      timer = window.setTimeout(write, ADDRESS_DELAY_MS);
-    });
+  /** @param {"path" | "no_pipes"} part */
+  toggle(part) {
+    this.set({ [part]: this.now[part] ? undefined : [1] });
   }
-}
 
-/**
- * The selection that owns the address bar.
- * @type {SharedSelection | null}
- */
-let current = null;
-
-/** Anyone can edit an address, so views check that what it names exists. */
-export function selectedInAddress() {
-  const address = new URLSearchParams(location.hash.slice(1));
-  /** @type {Selected} */
-  const selected = {};
-  for (const part of PARTS) {
-    const numbers = address.get(part)?.split(",").map(Number) ?? [];
-    const fits = numbers.every((number) => Number.isSafeInteger(number) && number >= 0);
-    if (fits && numbers.length === PART_LENGTHS[part]) selected[part] = numbers;
+  /** One of `ROWS`. */
+  get rows() {
+    const [rows] = this.now.rows ?? [];
+    return Object.values(ROWS).includes(rows) ? rows : ROWS.slots;
   }
-  return selected;
+
+  /** The rows to show a wave in: the present ones, unless they have no waves. */
+  get rowsOfWaves() {
+    return this.rows === ROWS.workgroups ? this.now.rows : undefined;
+  }
 }

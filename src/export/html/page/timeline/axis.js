@@ -41,10 +41,12 @@ export class Axis {
   /**
    * @param {number} from
    * @param {number} to
+   * @param {boolean} mayOverhang Shows time before the start or after the end, to stay aligned.
    */
-  show(from, to) {
+  show(from, to, mayOverhang = false) {
     const span = clamp(to - from, FEWEST_CYCLES, this.total);
-    this.from = clamp((from + to - span) / 2, 0, this.total - span);
+    const wanted = (from + to - span) / 2;
+    this.from = mayOverhang ? wanted : clamp(wanted, 0, this.total - span);
     this.to = this.from + span;
   }
 
@@ -68,8 +70,8 @@ export class Axis {
     const least = Math.max(1, TICK_PIXELS / this.scale);
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-    const first = Math.ceil(this.from / step);
-    const length = Math.floor(this.to / step) - first + 1;
+    const first = Math.max(0, Math.ceil(this.from / step));
+    const length = Math.max(0, Math.floor(this.to / step) - first + 1);
     return Array.from({ length }, (_, at) => (first + at) * step);
   }
 

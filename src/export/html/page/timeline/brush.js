@@ -103,6 +103,12 @@ export class Brush {
     this.context.fillRect(x, y, width, height);
   }
 
+  /** @type {(colour: string, path: Path2D) => void} */
+  fillPath(colour, path) {
+    this.context.fillStyle = this.colour(colour);
+    this.context.fill(path);
+  }
+
   /**
    * @param {string} colour
    * @param {Path2D} path

@@ -13,6 +13,8 @@ export const BLOCK_SIZES = [16, 256, 4096];
 export class Detail {
   /** @type {{rows: Set<number>, executions: number[]} | null} */
   #marked = null;
+  /** @type {Map<number, number[]>} */
+  #runs = new Map();
   /** Where each wave's executions start, and where the last wave's end. */
   #starts = [0];
 
@@ -112,6 +114,18 @@ export class Detail {
   }
 
   /** @param {number} execution */
+  waveOf(execution) {
+    return (
+      this.chunk.first + bisect(0, this.chunk.waves, (at) => this.#starts[at + 1] <= execution)
+    );
+  }
+
+  /** @param {number} execution */
+  issued(execution) {
+    return this.begin[execution] + this.stall[execution];
+  }
+
+  /** @param {number} execution */
   end(execution) {
     const at = execution;
     return this.begin[at] + this.stall[at] + this.issue[at] + this.after[at];
@@ -125,6 +139,29 @@ export class Detail {
   firstAfter(wave, time) {
     const [first, end] = this.range(wave);
     return bisect(first, end, (at) => this.end(at) <= time);
+  }
+
+  /**
+   * The executions of one row, rising.
+   * @param {number} row
+   */
+  runsOf(row) {
+    let runs = this.#runs.get(row);
+    if (!runs) {
+      runs = [];
+      for (let at = this.row.indexOf(row); at >= 0; at = this.row.indexOf(row, at + 1))
+        runs.push(at);
+      this.#runs.set(row, runs);
+    }
+    return runs;
+  }
+
+  /** @type {(wave: number, row: number) => number[]} */
+  runsIn(wave, row) {
+    const runs = this.runsOf(row);
+    return runs.slice(
+      ...this.range(wave).map((edge) => bisect(0, runs.length, (at) => runs[at] < edge)),
+    );
   }
 
   /**

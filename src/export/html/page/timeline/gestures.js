@@ -1,8 +1,10 @@
 // What the pointer and the keyboard do on the timeline.
 
 import { onKeys } from "page/common/dom.js";
+import { ROWS } from "page/common/selection.js";
 import { NAMES_WIDTH, RULER_HEIGHT } from "page/timeline/paint.js";
-import { placeBeside, placeNear, slotTracks, timesOf } from "page/timeline/places.js";
+import { placeBeside, placeNear, trackOf } from "page/timeline/places.js";
+import { hasWaves } from "page/timeline/tracks.js";
 
 /** @import { Timeline } from "page/timeline/timeline.js" */
 
@@ -75,7 +77,7 @@ export function followPointer(timeline) {
     [press, band.hidden] = [null, true];
   });
   brush.canvas.addEventListener("pointerleave", (event) => timeline.hover(undefined, 0, event));
-  brush.canvas.addEventListener("dblclick", () => timeline.fitSelection());
+  brush.canvas.addEventListener("dblclick", () => timeline.fitPlace());
 }
 
 /**
@@ -84,26 +86,34 @@ export function followPointer(timeline) {
  */
 export function followKeys(timeline) {
   const { scene } = timeline;
-  const { axis } = scene;
+  const { axis, selection } = scene;
   /** @param {number} share */
   const pan = (share) => () => {
     axis.pan(share * axis.span);
     timeline.moved();
   };
-  /** @type {(across: number, down: number) => () => Promise<void>} */
-  const step = (across, down) => async () => {
-    const [place, tracks] = [scene.selected, slotTracks(scene)];
-    if (place && across !== 0) return timeline.choose(await placeBeside(scene, place, across));
-    const track = tracks[place ? tracks.indexOf(place.track) + down : 0];
-    const time = place ? timesOf(place)[0] : (axis.from + axis.to) / 2;
-    if (track) timeline.choose(await placeNear(scene, track, time));
+  /** @param {number} by */
+  const along = (by) => async () => {
+    if (scene.cursor || !scene.selected) return pan(0.2 * by)();
+    timeline.choose(await placeBeside(scene, scene.selected, by));
   };
+  /** @param {number} by */
+  const across = (by) => async () => {
+    const { tracks, cursor, selected } = scene;
+    const current = cursor ?? (selected && trackOf(scene, selected));
+    const track = tracks[current ? tracks.indexOf(current) + by : 0];
+    if (!track) return;
+    if (hasWaves(track)) timeline.choose(await placeNear(scene, track, timeline.timeOfInterest));
+    else timeline.pointAt(track);
+  };
+  const fold = () => scene.cursor?.kind === "engine" && timeline.fold(scene.cursor.engine);
   const [zoomIn, zoomOut] = [() => timeline.zoom(0.5), () => timeline.zoom(2)];
   onKeys(timeline.scroller, {
-    ArrowLeft: step(-1, 0),
-    ArrowRight: step(1, 0),
-    ArrowUp: step(0, -1),
-    ArrowDown: step(0, 1),
+    ArrowLeft: along(-1),
+    ArrowRight: along(1),
+    ArrowUp: across(-1),
+    ArrowDown: across(1),
+    Enter: fold,
   });
   return {
     w: zoomIn,
@@ -115,8 +125,8 @@ export function followKeys(timeline) {
     d: pan(0.2),
     0: () => timeline.zoom(Infinity),
     f: () => timeline.fitSelection(),
-    c: () => timeline.legend.step(1),
-    C: () => timeline.legend.step(-1),
+    p: () => selection.toggle("path"),
+    r: () => selection.set({ rows: [(selection.rows + 1) % Object.keys(ROWS).length] }),
     e: () => timeline.foldAll(),
     n: () => timeline.showNextMarked(1),
     N: () => timeline.showNextMarked(-1),

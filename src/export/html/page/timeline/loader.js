@@ -1,10 +1,14 @@
 // Unpacks waves and their executions when they come into sight, and forgets those long out of it.
 
-import { hasBlob } from "page/common/blobs.js";
+import { hasBlob, inflateText } from "page/common/blobs.js";
 import { Detail } from "page/timeline/detail.js";
+import { loadPaths } from "page/timeline/paths.js";
 import { Scopes } from "page/timeline/scopes.js";
 import { Waves } from "page/timeline/waves.js";
+import { Workgroups } from "page/timeline/workgroups.js";
 
+/** @import { Unit } from "page/common/data.js" */
+/** @import { Path } from "page/timeline/paths.js" */
 /** @import { Run } from "page/common/run.js" */
 
 /** About 50 bytes each. */
@@ -25,6 +29,12 @@ export class Loader {
   #details = new Map();
   /** @type {Map<string, Loaded<Scopes>>} */
   #scopes = new Map();
+  /** @type {Map<string, Loaded<Workgroups>>} */
+  #workgroups = new Map();
+  /** @type {Map<string, Loaded<Path[]>>} */
+  #paths = new Map();
+  /** @type {Map<string, Loaded<Unit[][]>>} */
+  #units = new Map();
   #run;
   #onLoad;
 
@@ -44,14 +54,29 @@ export class Loader {
     return this.#want(this.#waves, described.table, load);
   }
 
-  /**
-   * Nothing if the page holds none.
-   * @param {number} engine Its position.
-   */
+  /** @param {number} engine Its position. */
   scopes(engine) {
     const described = this.#run.dispatch.engines[engine];
-    if (!hasBlob(described.scopes)) return undefined;
-    return this.#want(this.#scopes, described.scopes, () => Scopes.load(described));
+    return this.#ifHeld(this.#scopes, described.scopes, () => Scopes.load(described));
+  }
+
+  /** @param {number} engine Its position. */
+  workgroups(engine) {
+    const [blob] = this.#run.dispatch.engines[engine].workgroups;
+    return this.#ifHeld(this.#workgroups, blob, () =>
+      Workgroups.load(this.waves(engine).promise, blob),
+    );
+  }
+
+  paths() {
+    const { dispatch } = this.#run;
+    return this.#ifHeld(this.#paths, dispatch.paths[0], () => loadPaths(dispatch));
+  }
+
+  /** By engine. */
+  units() {
+    const { units } = this.#run.dispatch;
+    return this.#ifHeld(this.#units, units, () => inflateText(units).then(JSON.parse));
   }
 
   /**
@@ -73,6 +98,14 @@ export class Loader {
       if (executions > MOST_EXECUTIONS && frame < this.#frame) this.#details.delete(name);
     }
     this.#frame++;
+  }
+
+  /**
+   * Nothing if the blob did not fit into the page, or there was nothing to put into it.
+   * @type {<T>(known: Map<string, Loaded<T>>, name: string, load: () => Promise<T>) => Loaded<T> | undefined}
+   */
+  #ifHeld(known, name, load) {
+    return hasBlob(name) ? this.#want(known, name, load) : undefined;
   }
 
   /**

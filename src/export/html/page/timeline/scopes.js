@@ -4,7 +4,6 @@ import { inflate, Numbers } from "page/common/blobs.js";
 import { bisect } from "page/common/numbers.js";
 
 /** @import { Engine } from "page/common/data.js" */
-/** @import { SlotTrack } from "page/timeline/tracks.js" */
 /** @typedef {{name: number, begin: number, end: number}} Scope A point has no length. */
 
 export class Scopes {
@@ -26,13 +25,14 @@ export class Scopes {
   }
 
   /**
-   * @param {SlotTrack} track
+   * @param {number} simd
+   * @param {number} slot
    * @param {number} depth
    * @param {number} from
    * @param {number} to
    */
-  between({ simd, slot }, depth, from, to) {
-    const row = this.#rows.get(`${[simd.simd, slot, depth]}`) ?? [];
+  between(simd, slot, depth, from, to) {
+    const row = this.#rows.get(`${[simd, slot, depth]}`) ?? [];
     const first = bisect(0, row.length, (at) => row[at].end <= from);
     const end = bisect(first, row.length, (at) => row[at].begin <= to);
     return row.slice(first, end);

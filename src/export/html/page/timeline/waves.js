@@ -5,6 +5,7 @@ import { PIPES } from "page/common/data.js";
 import { bisect } from "page/common/numbers.js";
 
 /** @import { Chunk, Engine } from "page/common/data.js" */
+/** @import { WaveTrack } from "page/timeline/tracks.js" */
 
 /**
  * @param {number} simd
@@ -35,6 +36,8 @@ export class Waves {
     this.instructions = new Uint32Array(count);
     this.begin = new Float64Array(count);
     this.end = new Float64Array(count);
+    /** One lane's bytes in flight, summed over the wave's cycles. */
+    this.byteCycles = new Float64Array(count);
     this.totals = new Float64Array(count * this.channels);
 
     for (let wave = 0, begin = -engine.origin; wave < count; wave++) {
@@ -43,6 +46,7 @@ export class Waves {
       }
       begin += numbers.signed();
       const totals = numbers.fill(this.totalsOf(wave));
+      this.byteCycles[wave] = numbers.next();
       this.begin[wave] = begin;
       this.end[wave] = totals.subarray(0, classes).reduce((end, cycles) => end + cycles, begin);
       const slotWaves = this.ofSlot(this.simd[wave], this.slot[wave]);
@@ -76,12 +80,41 @@ export class Waves {
   }
 
   /**
-   * The position in `slotWaves` of the first wave that ends after `time`.
-   * @param {number[]} slotWaves
+   * The waves of one track, by time.
+   * @param {WaveTrack} track
+   */
+  on(track) {
+    return track.kind === "slot"
+      ? this.ofSlot(track.simd.simd, track.slot)
+      : track.lane.rows[track.member];
+  }
+
+  /** @type {(track: WaveTrack, wave: number) => boolean} */
+  isOn(track, wave) {
+    if (track.kind === "slot")
+      return track.simd.simd === this.simd[wave] && track.slot === this.slot[wave];
+    const own = this.on(track);
+    return own[bisect(0, own.length, (at) => this.begin[own[at]] < this.begin[wave])] === wave;
+  }
+
+  /**
+   * The position in `own`, which are waves by time, of the first that ends after `time`.
+   * @param {number[]} own
    * @param {number} time
    */
-  firstAfter(slotWaves, time) {
-    return bisect(0, slotWaves.length, (at) => this.end[slotWaves[at]] <= time);
+  firstAfter(own, time) {
+    return bisect(0, own.length, (at) => this.end[own[at]] <= time);
+  }
+
+  /**
+   * Those of `own`, which are waves by time, that run within some cycles.
+   * @type {(own: number[], cycles: {from: number, to: number}) => number[]}
+   */
+  between(own, { from, to }) {
+    return own.slice(
+      this.firstAfter(own, from),
+      bisect(0, own.length, (at) => this.begin[own[at]] < to),
+    );
   }
 
   /**

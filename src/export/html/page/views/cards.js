@@ -1,32 +1,32 @@
-// The summary, in the words of the command line.
+// The explanation and the summary, as cards.
 
 import { barPart, changeCell, ranked, stackedBar, swatch } from "page/common/cycles.js";
 import { SIDES } from "page/common/data.js";
 import { button, el } from "page/common/dom.js";
-import { largest, mean, percent, sum, whole } from "page/common/numbers.js";
+import { largest, mean, percent, sum } from "page/common/numbers.js";
+import { meaningOfClass, term } from "page/common/terms.js";
+import { findingView, floorsView } from "page/views/findings.js";
+import { partsView } from "page/views/words.js";
 
-/** @import { Breakdown, Card, CycleClass, Table } from "page/common/data.js" */
+/** @import { Breakdown, Card, CycleClass, Finding } from "page/common/data.js" */
+/** @import { SharedSelection } from "page/common/selection.js" */
 
 /**
  * What a card's links do.
  * @typedef {object} CardActions
- * @property {(codeObject: string | null, address: string) => (() => void) | null} toAddress
- * @property {(wave: NonNullable<Card["slowest_wave"]>) => void} toWave
+ * @property {(owner: Card | Finding, address: string) => (() => void) | null} toAddress
+ * @property {(finding: Finding, id: number[]) => void} toFinding
+ * @property {(card: Card) => [name: string, action: () => void] | null} [actionOf]
  */
 
-/**
- * Sets quoted instructions as code, and makes addresses links.
- * @param {string} text
- * @param {Card} card
- * @param {CardActions} actions
- */
-function withCodeAndLinks(text, card, actions) {
-  return text.split(/(`[^`]*`|\b0x[0-9a-f]+\b)/).map((piece, at) => {
-    if (at % 2 === 0) return piece;
-    if (piece.startsWith("`")) return el("code", {}, piece.slice(1, -1));
-    const action = actions.toAddress(card.code_object, piece);
-    return action ? button(piece, "link", action) : piece;
-  });
+/** @param {CycleClass} cycleClass */
+function classHeading(cycleClass) {
+  return el(
+    "th",
+    { scope: "row" },
+    swatch(cycleClass),
+    term(cycleClass.name, meaningOfClass(cycleClass)),
+  );
 }
 
 /**
@@ -39,8 +39,8 @@ function breakdownTable(classes, { waves, cycles }) {
   const rows = ranked(cycles).map((at) =>
     el(
       "tr",
-      { "data-class": classes[at].key, title: `${whole(cycles[at])} cycles in all waves` },
-      el("th", { scope: "row" }, swatch(classes[at]), classes[at].name),
+      { "data-class": classes[at].key },
+      classHeading(classes[at]),
       el("td", {}, mean(cycles[at] / waves)),
       el("td", {}, percent(cycles[at], total)),
       el("td", {}, el("span", "bar", barPart(classes[at].key, cycles[at] / most))),
@@ -62,9 +62,9 @@ export function changeTable(classes, breakdowns) {
     el(
       "tr",
       { "data-class": classes[at].key },
-      el("th", { scope: "row" }, swatch(classes[at]), classes[at].name),
+      classHeading(classes[at]),
       ...sides.map((cycles) => el("td", {}, mean(cycles[at]))),
-      changeCell("td", after[at] - before[at], sum(before)),
+      changeCell("td", after[at] - before[at], sum(before) / 200),
     ),
   );
   const bars = sides.map((cycles, side) =>
@@ -88,55 +88,49 @@ export function changeTable(classes, breakdowns) {
  * @param {HTMLElement[]} rows
  */
 function titledTable(titles, rows) {
-  const heading = el("tr", {}, ...titles.map((title) => el("th", { scope: "col" }, title)));
+  const heading = el(
+    "tr",
+    {},
+    ...titles.map((title) => (title ? el("th", { scope: "col" }, title) : el("td"))),
+  );
   return el("table", {}, el("thead", {}, heading), el("tbody", {}, ...rows));
 }
 
 /**
- * @param {Table} table
- * @param {(text: string) => (string | HTMLElement)[]} words
- */
-function wordedTable({ headings, rows }, words) {
-  const used = [...headings.keys()].filter((at) => rows.some((row) => row[at].text !== ""));
-  const side = (/** @type {number} */ at) => (headings[at][0] === "<" ? "left" : "right");
-  const titles = used.map((at) =>
-    el("th", { class: side(at), scope: "col" }, headings[at].slice(1)),
-  );
-  const body = rows.map((row) => {
-    const cells = used.map((at) => el("td", `${side(at)} ${row[at].tone}`, ...words(row[at].text)));
-    return el("tr", {}, ...cells);
-  });
-  const table = el("table", {}, el("thead", {}, el("tr", {}, ...titles)), el("tbody", {}, ...body));
-  return el("div", "worded", table);
-}
-
-/**
  * @param {CycleClass[]} classes
- * @param {Card} card
+ * @param {Card[]} cards
+ * @param {SharedSelection} selection
  * @param {CardActions} actions
  */
-export function cardView(classes, card, actions) {
-  const { title, parts, breakdown, slowest_wave: slowest, folded } = card;
-  /** @type {(text: string) => (string | HTMLElement)[]} */
-  const words = (text) => withCodeAndLinks(text, card, actions);
-  const lines = parts.map((part) => {
-    if ("rows" in part) return wordedTable(part, words);
-    if ("lines" in part) {
-      const pieces = part.lines.flatMap((line) => [
-        ...line.map(({ tone, text }) => el("span", tone, text)),
-        "\n",
-      ]);
-      return el("pre", "worded", ...pieces);
-    }
-    const kind = `remark ${part.tone} ${/^\d+\.$/.test(part.label) ? "" : "labelled"}`;
-    return el("div", kind, el("span", "muted", part.label), el("span", {}, ...words(part.text)));
+export function cardViews(classes, cards, selection, actions) {
+  /** @type {(owner: Card | Finding) => (address: string) => (() => void) | null} */
+  const linksOf = (owner) => (address) => actions.toAddress(owner, address);
+  return cards.map((card, position) => {
+    const { title, parts, breakdown, floors, notes, verdict } = card;
+    const findings = card.findings.map((finding, number) => {
+      const choose = () => actions.toFinding(finding, [position, number]);
+      return findingView(finding, [position, number], selection, {
+        choose,
+        toAddress: linksOf(finding),
+      });
+    });
+    const lines = partsView(parts, linksOf(card));
+    const mainLoop = parts.findIndex((part) => "label" in part && part.label === "Main loop");
+    if (floors) lines.splice(mainLoop + 1, 0, floorsView(floors));
+    const action = actions.actionOf?.(card);
+    const isOpen = !card.folded || selection.now.finding?.[0] === position;
+    return el(
+      "details",
+      isOpen ? { class: "card", open: "" } : "card",
+      el("summary", verdict === null ? {} : `verdict ${verdict}`, title),
+      ...lines,
+      findings.length > 0
+        ? el("p", "lead muted", "Choose a finding to see it in the trace:")
+        : null,
+      ...findings,
+      ...partsView(notes, linksOf(card)),
+      action ? button(action[0], "link action", action[1]) : null,
+      breakdown && breakdownTable(classes, breakdown),
+    );
   });
-  return el(
-    "details",
-    folded ? { class: "card" } : { class: "card", open: "" },
-    el("summary", {}, ...withCodeAndLinks(title, card, actions)),
-    ...lines,
-    slowest && button("Show the slowest wave", "link action", () => actions.toWave(slowest)),
-    breakdown && breakdownTable(classes, breakdown),
-  );
 }

@@ -1,12 +1,15 @@
 // What every page has around its views: the picker, the theme and the list of keys.
 
+import { Address, selectedInAddress } from "page/common/address.js";
 import { button, el, onKeys, picker } from "page/common/dom.js";
-import { SharedSelection, selectedInAddress } from "page/common/selection.js";
+import { SharedSelection } from "page/common/selection.js";
+import { hintBox } from "page/common/terms.js";
 
 /** @import { Index } from "page/common/data.js" */
 /** @import { Selected } from "page/common/selection.js" */
 /** @import { Timeline } from "page/timeline/timeline.js" */
 /** @typedef {{node: HTMLElement, timelines: Timeline[], keys: Record<string, () => void>}} View */
+/** @typedef {(selected: Selected) => void} GoTo Opens the entry that `selected` names. */
 
 /**
  * An entry of the picker.
@@ -14,18 +17,26 @@ import { SharedSelection, selectedInAddress } from "page/common/selection.js";
  * @property {string} label
  * @property {"dispatch" | "kernel"} part What the address bar calls it, with `position`.
  * @property {number} position
- * @property {(selection: SharedSelection) => Promise<View>} view
+ * @property {(selection: SharedSelection, goTo: GoTo) => Promise<View>} view
  */
 
 const KEYS = [
   ["W S", "Zoom in and out. So do the wheel, and dragging along the ruler or with Shift."],
   ["A D", "Pan. So does dragging."],
   ["0", "Show the whole dispatch"],
-  ["F", "Zoom to the selection. So does a double click."],
+  [
+    "F",
+    "Zoom to the selection: to the wave or execution, or to a typical execution of the instruction",
+  ],
   ["← →", "On the timeline: the previous and the next instruction of the wave"],
-  ["↑ ↓", "The slot or the row above and below"],
-  ["N", "The next execution of the selected instruction; with Shift, the previous"],
-  ["H", "The next costliest instruction; with Shift, back"],
+  ["↑ ↓", "The track or the row above and below. Enter folds the shader engine that they reach."],
+  [
+    "N",
+    "A typical execution of the selected instruction, and then the next; with Shift, the previous",
+  ],
+  ["R", "Waves by SIMD, waves by workgroup, or all CUs"],
+  ["P", "Draw the critical path"],
+  ["H", "The next costliest instruction, or the next change; with Shift, back"],
   ["C", "Show only the next class of cycles; with Shift, the previous. So does the legend."],
   ["E", "Unfold or fold all shader engines"],
   ["/", "Filter the instructions"],
@@ -44,6 +55,7 @@ function keysDialog() {
     { "aria-label": "Keys" },
     el("h2", {}, "Keys"),
     el("dl", {}, ...rows),
+    el("button", {}, "Close"),
   );
   dialog.addEventListener("click", () => dialog.close());
   dialog.addEventListener("keydown", (event) => event.stopPropagation());
@@ -57,6 +69,10 @@ export class Frame {
   /** @type {View | null} */
   #view = null;
   #selection = new SharedSelection();
+  #address = new Address();
+  /** @type {Map<number, Selected>} By position in the picker, how each entry was left. */
+  #left = new Map();
+  #current = -1;
   #entries;
   #initial;
   #picker;
@@ -70,7 +86,7 @@ export class Frame {
     this.#entries = entries;
     this.#initial = initial;
     const labels = entries.map(({ label }) => label);
-    this.#picker = picker("Dispatch", labels, (at) => this.#open(at, {}));
+    this.#picker = picker("Dispatch", labels, (at) => this.#revisit(at));
     const header = el(
       "header",
       {},
@@ -82,9 +98,9 @@ export class Frame {
       button("Keys", { title: "?" }, () => this.#dialog.showModal()),
     );
     document.title = `${index.title} - sqtt`;
-    document.getElementById("page")?.replaceChildren(header, this.#main, this.#dialog);
+    document.getElementById("page")?.replaceChildren(header, this.#main, this.#dialog, hintBox());
     this.#isDark.addEventListener("change", () => this.#repaint());
-    addEventListener("hashchange", () => this.#followAddress());
+    addEventListener("popstate", () => this.#followAddress());
     onKeys(document.body, () => this.#keys());
     this.#followAddress();
   }
@@ -92,7 +108,7 @@ export class Frame {
   #keys() {
     const { length } = this.#entries;
     const step = (/** @type {number} */ by) => () =>
-      this.#open((this.#picker.selectedIndex + by + length) % length, {});
+      this.#revisit((this.#picker.selectedIndex + by + length) % length);
     return {
       ...this.#view?.keys,
       "[": step(-1),
@@ -103,10 +119,28 @@ export class Frame {
     };
   }
 
-  #followAddress() {
-    const selected = selectedInAddress();
+  /**
+   * The position in the picker of the entry that a selection is about.
+   * @param {Selected} selected
+   */
+  #entryOf(selected) {
     const at = this.#entries.findIndex(({ part, position }) => selected[part]?.[0] === position);
-    void this.#open(at < 0 ? this.#initial : at, selected);
+    return at < 0 ? this.#initial : at;
+  }
+
+  #followAddress() {
+    const named = selectedInAddress();
+    const at = this.#entryOf(named);
+    const { part, position } = this.#entries[at];
+    const selected = { ...named, dispatch: undefined, kernel: undefined, [part]: [position] };
+    this.#address.arrive(selected);
+    if (at === this.#current) this.#selection.replace(selected);
+    else void this.#open(at, selected);
+  }
+
+  /** @param {number} at In the picker. */
+  #revisit(at) {
+    if (at !== this.#current) void this.#open(at, this.#left.get(at) ?? {});
   }
 
   /**
@@ -116,19 +150,20 @@ export class Frame {
   async #open(at, selected) {
     const { part, position, view } = this.#entries[at];
     const selection = new SharedSelection();
-    this.#selection = selection;
+    this.#left.set(this.#current, this.#selection.now);
+    [this.#current, this.#selection] = [at, selection];
     this.#picker.selectedIndex = at;
     this.#main.ariaBusy = "true";
-    selection.keepInAddress();
+    this.#address.keep(selection);
     selection.set({ ...selected, [part]: [position] });
 
-    const opened = await view(selection);
+    const opened = await view(selection, (other) => this.#open(this.#entryOf(other), other));
     await Promise.all(opened.timelines.map((timeline) => timeline.prepare()));
     if (this.#selection !== selection) return;
     this.#view = opened;
     this.#main.replaceChildren(opened.node);
     this.#main.ariaBusy = "false";
-    this.#repaint();
+    for (const timeline of opened.timelines) void timeline.showSelected();
   }
 
   #toggleTheme() {

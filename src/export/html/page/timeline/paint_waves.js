@@ -1,4 +1,4 @@
-// Paints the waves of one slot: their mix of classes, and up close their instructions.
+// Paints the waves of one track: their mix of classes, and up close their instructions.
 
 import { bisect, clamp } from "page/common/numbers.js";
 import { MARK_HEIGHT, SCOPE_HEIGHT, WAVE_HEIGHT } from "page/timeline/tracks.js";
@@ -6,7 +6,7 @@ import { MARK_HEIGHT, SCOPE_HEIGHT, WAVE_HEIGHT } from "page/timeline/tracks.js"
 /** @import { Columns } from "page/timeline/columns.js" */
 /** @import { Detail } from "page/timeline/detail.js" */
 /** @import { Scene } from "page/timeline/paint.js" */
-/** @import { SlotTrack } from "page/timeline/tracks.js" */
+/** @import { SlotTrack, WaveTrack } from "page/timeline/tracks.js" */
 /** @import { Waves } from "page/timeline/waves.js" */
 
 /** A wave that is narrower than this is drawn from its totals, and its detail stays packed. */
@@ -15,26 +15,25 @@ const LABEL_PIXELS = 30;
 /** The width of a character of a label. */
 const CODE_PIXELS = 6;
 const SCOPE_COLOURS = 4;
+/** The last arrivals at barriers are marked if they are this far apart on average. */
+const RELEASE_PIXELS = 12;
 
 /** @typedef {{wave: number, detail: Detail | undefined, distinct: number[]}} WideWave */
 
 /**
- * Puts the slot's waves into `columns`, and returns those that are wide enough to annotate.
+ * Puts the track's waves into `columns`, and returns those that are wide enough to annotate.
  * @param {Scene} scene
- * @param {SlotTrack} track
+ * @param {WaveTrack} track
  * @param {Waves} waves
  * @param {Columns} columns
  */
-export function gatherSlot({ axis, loader, run }, track, waves, columns) {
-  const slotWaves = waves.ofSlot(track.simd.simd, track.slot);
+export function gatherWaves({ axis, loader, run }, track, waves, columns) {
   const launch = run.classes.findIndex(({ key }) => key === "launch");
   /** @type {WideWave[]} */
   const wide = [];
   columns.clearClasses();
-  for (let at = waves.firstAfter(slotWaves, axis.from); at < slotWaves.length; at++) {
-    const wave = slotWaves[at];
+  for (const wave of waves.between(waves.on(track), axis)) {
     const [begin, end] = [waves.begin[wave], waves.end[wave]];
-    if (begin >= axis.to) break;
     const isWide = (end - begin) * axis.scale >= DETAIL_PIXELS && waves.instructions[wave] > 0;
     const detail = isWide ? loader.detail(waves, wave)?.value : undefined;
     if (!detail) columns.addSums(waves.totals, wave, begin, end);
@@ -46,7 +45,7 @@ export function gatherSlot({ axis, loader, run }, track, waves, columns) {
 
 /**
  * @param {Scene} scene
- * @param {SlotTrack} track
+ * @param {WaveTrack} track
  * @param {Waves} waves
  * @param {WideWave} wideWave
  */
@@ -59,9 +58,20 @@ export function annotateWave(scene, track, waves, { wave, detail, distinct }) {
     const style = { colour: "ink", room: right - left > 80 ? Infinity : 0 };
     brush.text("totals only", left + 4, track.top + WAVE_HEIGHT / 2, style);
   }
+  const workgroups = scene.loader.workgroups(track.engine)?.value;
   if (!detail) return;
   for (const execution of distinct) labelExecution(scene, track, detail, execution);
   markExecutions(scene, track, detail, wave);
+  const group = workgroups?.all[workgroups.numberOf[wave]];
+  if (!group || (group.end - group.begin) * axis.scale < group.releases * RELEASE_PIXELS) return;
+  const marks = new Path2D();
+  for (const execution of workgroups.lastAt.get(wave) ?? []) {
+    const x = Math.round(axis.x(detail.begin[detail.range(wave)[0] + execution]));
+    if (-8 < x && x < axis.width + 8)
+      marks.addPath(new Path2D(`M${x - 5} ${track.top - 1}h10l-5 9z`));
+  }
+  brush.stroke("surface", marks, 2);
+  brush.fillPath("late", marks);
 }
 
 /**
@@ -76,13 +86,13 @@ export function inSight({ axis }, begin, end) {
 
 /**
  * @param {Scene} scene
- * @param {SlotTrack} track
+ * @param {WaveTrack} track
  * @param {Detail} detail
  * @param {number} at
  */
 function labelExecution(scene, { top }, detail, at) {
   const { brush, run } = scene;
-  const issued = detail.begin[at] + detail.stall[at];
+  const issued = detail.issued(at);
   const edges = [detail.begin[at], issued, issued + detail.issue[at], detail.end(at)];
   const [left, right] = inSight(scene, edges[0], edges[3]);
   brush.fill("seam", left, top, 1, WAVE_HEIGHT);
@@ -93,20 +103,21 @@ function labelExecution(scene, { top }, detail, at) {
   const phases = classes.map((phase, n) => {
     const last = classes[n + 1] === phase ? n + 2 : n + 1;
     const [from, to] = inSight(scene, edges[n], edges[last]);
-    return { from: Math.max(from, 0), to, colour: brush.inkOn(phase) };
+    return { from: Math.max(from, 0), to, phase };
   });
-  const { from, to, colour } = phases.reduce((a, b) => (b.to - b.from > a.to - a.from ? b : a));
-  const full = run.rows[detail.row[at]]?.text ?? run.classes[classes[1]].name;
+  const { from, to, phase } = phases.reduce((a, b) => (b.to - b.from > a.to - a.from ? b : a));
+  const full = run.rows[detail.row[at]]?.text ?? run.nameWithoutCode(phase);
   // A wait's operands are what tells it from others. Half of a register's name tells nothing.
   const isShort = to - from < full.length * CODE_PIXELS + 6 && !full.startsWith("s_wait");
   const text = isShort && detail.row[at] >= 0 ? full.split(" ", 1)[0] : full;
-  brush.text(text, from + 4, top + WAVE_HEIGHT / 2, { colour, font: "code", room: to - from - 6 });
+  const style = { colour: brush.inkOn(phase), font: "code", room: to - from - 6 };
+  brush.text(text, from + 4, top + WAVE_HEIGHT / 2, style);
 }
 
 /**
  * Underlines the executions of the selected instructions.
  * @param {Scene} scene
- * @param {SlotTrack} track
+ * @param {WaveTrack} track
  * @param {Detail} detail
  * @param {number} wave
  */
@@ -135,7 +146,13 @@ export function paintScopes(scene, track) {
   for (let depth = 0; scopes && depth < track.depth; depth++) {
     const top = track.top + WAVE_HEIGHT + MARK_HEIGHT + depth * SCOPE_HEIGHT;
     let painted = -2;
-    for (const { name, begin, end } of scopes.between(track, depth, axis.from, axis.to)) {
+    for (const { name, begin, end } of scopes.between(
+      track.simd.simd,
+      track.slot,
+      depth,
+      axis.from,
+      axis.to,
+    )) {
       const [left, right] = inSight(scene, begin, end);
       const width = right - left > 3 ? right - left - 1 : Math.max(1, right - left);
       if (left + width <= painted) continue;
