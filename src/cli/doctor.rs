@@ -1,36 +1,53 @@
 //! `sqtt doctor`.
 
+mod comparison;
+
+use std::ffi::OsString;
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use crate::document::printable;
+use crate::error::Error;
 use crate::input::Blob;
 use crate::target::Gpu;
+use sqtt_record::{Definitions, TraceRequest, version_text};
 use sqtt_record::{Device, Introduction, Launcher, Options, SDK_LIBRARY, Stage, System};
-use sqtt_record::{TraceRequest, version_text};
 
 const RUNTIME: &str = "libhsa-runtime64.so";
 const REGISTER: &str = "librocprofiler-register.so";
+const AQLPROFILE: &str = "libhsa-amd-aqlprofile64.so";
+const REPORT: &str = "sqtt-report.txt";
 /// Each with the package that has it.
 const LIBRARIES: [(&str, &str); 4] = [
     (SDK_LIBRARY, "rocprofiler-sdk"),
     (REGISTER, "rocprofiler-register"),
     (RUNTIME, "hsa-rocr"),
-    ("libhsa-amd-aqlprofile64.so", "hsa-amd-aqlprofile"),
+    (AQLPROFILE, "hsa-amd-aqlprofile"),
 ];
 
 /// Check whether `sqtt record` can work here: libraries, devices, permissions and power state
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exit status: 0 recording can work, 1 it cannot.")]
+#[command(
+    after_help = "Exit status: 0 recording can work, 1 it cannot, or the comparison found a problem."
+)]
 pub(super) struct Args {
-    /// Check this ROCm alone [default: LD_LIBRARY_PATH, ROCM_PATH, /opt/rocm, the system's folders]
+    /// Check this ROCm alone [default: Python's packages, LD_LIBRARY_PATH, ROCM_PATH, /opt/rocm, the system's folders]
     #[arg(long, value_name = "DIR")]
     rocm: Option<PathBuf>,
 
     /// Also list each GPU's counters
     #[arg(long)]
     counters: bool,
+
+    /// Trace a small HIP program with sqtt and with rocprofv3, and write sqtt-report.txt for a bug
+    #[arg(long, conflicts_with = "command")]
+    compare: bool,
+
+    /// The command that is to be recorded, since it may have a ROCm of its own. It is not run
+    #[arg(last = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
 }
 
 /// The text so far, and whether anything in it stops a recording.
@@ -58,6 +75,17 @@ impl Findings {
         self.add("PROBLEM", subject, finding, Some(remedy));
     }
 
+    fn text(&self) -> String {
+        self.lines.iter().map(|line| format!("{}\n", printable(line))).collect()
+    }
+
+    fn write_report(&self) -> Result<(), Error> {
+        let kernel = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+        let (version, text) = (env!("CARGO_PKG_VERSION"), self.text());
+        let report = format!("sqtt {version} on Linux {}\n\n{text}", kernel.trim());
+        fs::write(REPORT, report).map_err(Error::writing(Path::new(REPORT)))
+    }
+
     fn add(&mut self, grade: &str, subject: &str, finding: &str, remedy: Option<&str>) {
         self.lines.push(format!("  {grade:<8} {subject:<21} {finding}"));
         self.lines.extend(remedy.map(|remedy| format!("{:33}-> {remedy}", "")));
@@ -65,7 +93,8 @@ impl Findings {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (system, mut findings) = (System::new(args.rocm.as_deref()), Findings::default());
+    let system = System::new(args.rocm.as_deref(), &args.command);
+    let mut findings = Findings::default();
     libraries(&system, &mut findings);
     devices(&system, &mut findings);
     let introduction = rehearsal(&system, args.counters, &mut findings);
@@ -78,23 +107,35 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     }
 
-    let mut out = io::stdout().lock();
-    findings.lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
-    if findings.problems > 0 {
-        writeln!(
-            out,
-            "\n`sqtt record` cannot work here. Every other command needs no ROCm and no GPU."
-        )?;
-        return Ok(super::FAILED.into());
+    let can_work = findings.problems == 0;
+    let mut closing = String::from(match can_work {
+        true => "Nothing here stops `sqtt record`.",
+        false => "`sqtt record` cannot work here. Every other command needs no ROCm and no GPU.",
+    });
+    if args.compare {
+        // If the GPU hangs, this much is there.
+        findings.write_report()?;
+        if can_work {
+            comparison::compare(&system, &mut findings)?;
+            findings.write_report()?;
+            let has_passed = findings.problems == 0;
+            closing = format!("The comparison {}.", if has_passed { "passed" } else { "failed" });
+        }
+        closing += &format!(" All this is in {REPORT}, to attach to a bug.");
     }
-    writeln!(out, "\nNothing here stops `sqtt record`.")?;
-    Ok(ExitCode::SUCCESS)
+    writeln!(io::stdout(), "{}\n{closing}", findings.text())?;
+    Ok(if findings.problems == 0 { ExitCode::SUCCESS } else { super::FAILED.into() })
 }
 
 fn libraries(system: &System, findings: &mut Findings) {
     findings.heading("Libraries");
     for (name, package) in LIBRARIES {
         let Some(path) = system.library(name) else {
+            // Newer SDKs have it built in.
+            let sdk = system.library(SDK_LIBRARY);
+            if name == AQLPROFILE && sdk.is_some_and(|sdk| !mentions(&sdk, name)) {
+                continue;
+            }
             let remedy =
                 format!("install {package} of ROCm 7.0 or newer, or name your ROCm with --rocm");
             findings.problem(package, &format!("{name} was not found"), &remedy);
@@ -191,15 +232,25 @@ fn rehearsal(
         Err(error) => findings.problem("tool library", "has no place", &format!("{error:#}")),
     }
     let options = Options { trace: Some(TraceRequest::default()), ..Options::default() };
-    let sdk = Some(system.library(SDK_LIBRARY)?);
-    let launcher = Launcher { options: &options, sdk, insists: true, preloads: true };
+    let launcher = Launcher::new(&options, system);
+    launcher.sdk.as_ref()?;
     let remedy = "use a whole ROCm 7.0 or newer, and a GPU that ROCR_VISIBLE_DEVICES does not hide";
     let mut failed = |reason: &str| findings.problem("rocprofiler-sdk", reason, remedy);
     let found =
         launcher.rehearse(lists_counters).map_err(|error| failed(&format!("{error:#}"))).ok()?;
     let planned = found.planned.as_ref().map_err(|reason| failed(reason)).ok()?;
-    let version = version_text(found.sdk_version);
+    let version = version_text(found.sdk.version);
     findings.fine("rocprofiler-sdk", &format!("version {version} loads the tool"));
+    match &found.definitions {
+        Definitions::Found => {}
+        Definitions::Lent(file) => {
+            findings.fine("counters", &format!("are taken from {}", file.display()));
+        }
+        Definitions::Missing => {
+            let finding = "this SDK has no counter definitions, so it can trace but not count";
+            findings.warning("counters", finding, Definitions::remedy());
+        }
+    }
     for agent in found.gpus.iter().map(|gpu| &gpu.agent) {
         if planned.plan.gpus.iter().any(|gpu| gpu.agent == agent.id) {
             let (product, engines, cus) =

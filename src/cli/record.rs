@@ -1,6 +1,7 @@
 //! `sqtt record`.
 
 mod flags;
+mod rocprofv3;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -12,22 +13,33 @@ use anyhow::bail;
 
 use super::terminal::print_message;
 use crate::error::Error;
+use crate::export::sources::read_source;
+use crate::pipeline::{Capture, Dispatch, OpenOptions};
 use crate::target::Gpu;
 use sqtt_record::{Device, Existing, Folder, Launcher, Recorded, SDK_LIBRARY, System};
-use sqtt_record::{Verdict, end_as_interrupted};
+use sqtt_record::{Verdict, end_as_interrupted, listed};
 
 /// As shells report them.
 const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;
 const KILLED: i32 = 128;
+const USUAL_FOLDER: &str = "capture";
 
 /// Trace an unmodified HIP, PyTorch or Triton program (needs ROCm 7.0 or newer)
 #[derive(Debug, clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(super) struct Args {
-    /// The folder for the capture
-    #[arg(short, long, value_name = "DIR", short_alias = 'd', alias = "output-directory")]
-    output: PathBuf,
+    /// The folder for the capture [default: capture]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+
+    /// rocprofv3's folder. Beside it, -o is rocprofv3's prefix for the files.
+    #[arg(short = 'd', long, hide = true)]
+    output_directory: Option<PathBuf>,
+
+    /// rocprofv3's prefix for the files.
+    #[arg(long, hide = true)]
+    output_file: Option<PathBuf>,
 
     /// Delete the folder's earlier recording, once a new one is whole
     #[arg(long, conflicts_with = "append")]
@@ -41,58 +53,79 @@ pub(super) struct Args {
     #[arg(long)]
     no_summary: bool,
 
+    /// Do not keep the kernels' source files in the recording
+    #[arg(long)]
+    no_sources: bool,
+
     /// The program and its arguments
-    #[arg(last = true, required = true, value_name = "PROGRAM")]
+    #[arg(last = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
 
     #[command(flatten)]
     flags: flags::Flags,
 
+    #[command(flatten)]
+    others: rocprofv3::OtherOptions,
+
     /// Use the rocprofiler-sdk of this ROCm [default: the program's own]
-    #[arg(long, value_name = "DIR", help_heading = "ROCm")]
+    #[arg(long, value_name = "DIR", alias = "rocm-root", help_heading = "ROCm")]
     rocm: Option<PathBuf>,
 
-    /// Load rocprofiler-sdk as the program starts, as rocprofv3 does
-    #[arg(long, help_heading = "ROCm")]
-    preload: bool,
+    /// Load rocprofiler-sdk as each process starts; or, as in rocprofv3, these libraries
+    #[arg(long, value_name = "LIBRARY", num_args = 0.., help_heading = "ROCm")]
+    preload: Option<Vec<OsString>>,
 
-    /// Do not try the options on this machine's ROCm first; for a program that brings its own
+    /// Do not look for an SDK and try the options on it first; for a ROCm that sqtt cannot see
     #[arg(long, help_heading = "ROCm")]
     no_check: bool,
 }
 
 const AFTER_HELP: &str = "Example: sqtt record -o capture --kernel gemm --launches 3 -- python train.py\n\n\
-    rocprofv3's spellings of these options, such as --att-target-cu, work too. Recording has been \
+    A command line of rocprofv3 works too, with options such as --att-target-cu. Recording has been \
     tested against a stand-in for ROCm, and not yet on a GPU.\n\n\
     Exit status: the program's if it failed, 1 if nothing was captured or a write failed, 2 bad usage.";
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let options = args.flags.options();
-    options.check().map_err(Error::InvalidOption)?;
-    let system = System::new(args.rocm.as_deref());
-    let (sdk, insists) = (system.library(SDK_LIBRARY), args.rocm.is_some());
-    if sdk.is_none() && (insists || args.preload) {
+    if !args.others.explain() {
+        return Ok(super::BAD_USAGE.into());
+    }
+    let options = args.flags.options().map_err(Error::InvalidOption)?;
+    let Some((program, arguments)) = args.command.split_first() else {
+        bail!(Error::InvalidOption("name the program after `--`".into()));
+    };
+    if args.output_file.is_some() || args.output.is_some() && args.output_directory.is_some() {
+        print_message("note", "the files are named after each process, and not by a prefix");
+    }
+    let output = args.output_directory.or(args.output).unwrap_or(USUAL_FOLDER.into());
+
+    let system = System::new(args.rocm.as_deref(), &args.command);
+    let mut launcher = Launcher::new(&options, &system);
+    launcher.insists |= args.rocm.is_some();
+    launcher.preloads = args.preload.as_ref().is_some_and(Vec::is_empty);
+    launcher.preloaded = args.preload.unwrap_or_default();
+    if !args.no_sources {
+        launcher.read_source = Some(|path| read_source(path).ok());
+    }
+    if launcher.sdk.is_none() && (launcher.insists || launcher.preloads) {
         let place = args.rocm.map_or("any ROCm here".into(), |rocm| rocm.display().to_string());
         bail!(
             "there is no {SDK_LIBRARY} in {place}; name the folder of ROCm 7.0 or newer with --rocm"
         );
     }
-    let launcher = Launcher { options: &options, sdk, insists, preloads: args.preload };
     if !args.no_check {
-        check(&launcher, &system)?;
+        check(&launcher)?;
     }
     let existing = match (args.replace, args.append) {
         (true, _) => Existing::Replace,
         (_, true) => Existing::Append,
         _ => Existing::Refuse,
     };
-    let folder = Folder::prepare(&args.output, existing)?;
+    let folder = Folder::prepare(&output, existing)?;
     if options.sampling.is_some() {
         print_message("note", "AMD calls PC sampling a beta feature that can freeze the machine");
     }
 
-    let (program, arguments) = (&args.command[0], &args.command[1..]);
-    let Recorded { status, verdict } = launcher.record(program, arguments, &folder)?;
+    let Recorded { status, mut verdict } = launcher.record(program, arguments, &folder)?;
     let is_stored = verdict.captured.is_ok() && verdict.write_error.is_none();
     let is_whole = is_stored && !verdict.lacks_traces;
     folder.finish(is_whole)?;
@@ -111,6 +144,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
             );
         }
     };
+    if options.trace.as_ref().is_some_and(|trace| trace.consecutive.is_none()) {
+        let is_serialized = options.trace.as_ref().is_some_and(|trace| trace.serialize_all);
+        let warning = foreign_waves(folder.path(), &verdict.traced_processes, is_serialized);
+        verdict.warnings.extend(warning);
+    }
     report(&verdict, status, folder.path());
     if verdict.captured.is_ok() && !args.no_summary {
         summarize(folder.path());
@@ -123,14 +161,15 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     })
 }
 
-/// Refuses what this machine's ROCm and GPUs cannot do. Where they cannot be asked, the program
-/// runs all the same, since it may bring a ROCm of its own.
-fn check(launcher: &Launcher<'_>, system: &System) -> anyhow::Result<()> {
+/// Refuses what this machine's ROCm and GPUs cannot do. Where the SDK gives no answer, the program
+/// runs all the same, since each of its processes is checked again.
+fn check(launcher: &Launcher<'_>) -> anyhow::Result<()> {
     let Some(sdk) = &launcher.sdk else {
-        let message = "no rocprofiler-sdk is installed, so only a program that brings its own can \
-            be recorded; see `sqtt doctor`";
-        print_message("warning", message);
-        return Ok(());
+        bail!(
+            "found no rocprofiler-sdk, neither installed nor among Python's packages. Install that \
+             of ROCm 7.0 or newer, or name its ROCm with --rocm. If the program brings its own, \
+             pass --no-check"
+        );
     };
     let introduction = match launcher.rehearse(false) {
         Ok(introduction) => introduction,
@@ -148,12 +187,39 @@ fn check(launcher: &Launcher<'_>, system: &System) -> anyhow::Result<()> {
         let gpu = Gpu::from_target_version(agent.gfx_target_version.into());
         let device = Device { gpu, render_minor: agent.drm_render_minor };
         if planned.plan.gpus.iter().any(|gpu| gpu.agent == agent.id)
-            && let Some(remedy) = system.power_remedy(&device, agent.gpu_index)
+            && let Some(remedy) = launcher.system.power_remedy(&device, agent.gpu_index)
         {
             print_message("warning", &format!("{}: {remedy}", agent.label()));
         }
     }
     Ok(())
+}
+
+/// The SDK keeps traced dispatches apart from each other, but not from untraced ones.
+fn foreign_waves(folder: &Path, processes: &[u32], is_serialized: bool) -> Option<String> {
+    let capture = Capture::open(&[folder], &OpenOptions::default()).ok()?;
+    let is_ours = |dispatch: &Dispatch<'_>| {
+        let pid = dispatch.process().split('-').next().and_then(|pid| pid.parse().ok());
+        pid.is_some_and(|pid| processes.contains(&pid))
+    };
+    let is_mixed = |dispatch: &Dispatch<'_>| {
+        dispatch.trace().is_ok_and(|trace| {
+            trace.kernels().filter(|kernel| kernel.entry.is_some() && kernel.launched > 0).count()
+                > 1
+        })
+    };
+    let mixed = capture.dispatches().filter(is_ours).filter(is_mixed);
+    let ids = Vec::from_iter(mixed.map(|dispatch| dispatch.id()));
+    let remedy = match is_serialized {
+        true => "see whether another process uses the GPU",
+        false => "--serialize-all holds back the program's other streams",
+    };
+    (!ids.is_empty()).then(|| {
+        format!(
+            "waves of other kernels are in the trace of dispatch {}, and share its CUs; {remedy}",
+            listed(ids)
+        )
+    })
 }
 
 fn report(verdict: &Verdict, status: ExitStatus, folder: &Path) {

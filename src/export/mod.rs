@@ -10,7 +10,7 @@ mod json_text;
 mod parquet;
 mod perfetto;
 mod rgp;
-mod sources;
+pub(crate) mod sources;
 pub(crate) mod temporary;
 mod viewer;
 

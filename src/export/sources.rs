@@ -44,7 +44,7 @@ pub(super) struct SourceText {
 
 /// Why a source file is not copied. Of several reasons, the later tells more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub(super) enum Refusal {
+pub(crate) enum Refusal {
     /// The same whether or not the file exists, since the output must not tell that either.
     #[error("neither in the capture nor known by its checksum")]
     NotInCapture,
@@ -116,6 +116,8 @@ impl<'a> SourceReader<'a> {
                 evidence.was_compiled(recorded, &text).map_or(is_newer, |is| !is);
             SourceText { text, may_have_changed }
         };
+        let kept = evidence.kept(recorded).into_iter();
+        let kept = kept.map(|kept| Ok(judge(plain_text(kept.text())?, kept.is_newer)));
         let snapshot = evidence.snapshot(recorded).into_iter().map(|(path, is_marked)| {
             let blob = Blob::given(path).open().map_err(|_| Refusal::Unreadable)?;
             Ok(judge(plain_text(&blob[..])?, is_marked))
@@ -136,7 +138,7 @@ impl<'a> SourceReader<'a> {
         });
 
         let (mut changed, mut refusal) = (None, Refusal::NotInCapture);
-        for found in snapshot.chain(allowed).chain(in_capture).chain(verified) {
+        for found in kept.chain(snapshot).chain(allowed).chain(in_capture).chain(verified) {
             match found {
                 Ok(found) if !found.may_have_changed => return Ok(found),
                 Ok(found) => changed = changed.or(Some(found)),
@@ -178,7 +180,8 @@ fn confined(path: &Path, folder: &Path) -> Result<PathBuf, Refusal> {
     is_inside.then(|| path.to_owned()).ok_or(Refusal::LeadsOutside)
 }
 
-fn read_source(path: &Path) -> Result<Vec<u8>, Refusal> {
+/// The text of a file, if it is one that may be passed on.
+pub(crate) fn read_source(path: &Path) -> Result<Vec<u8>, Refusal> {
     // A capture can bring a link with a harmless name. Opening a pipe would wait forever.
     let real = path.canonicalize()?;
     if !is_named_like_source(path) || !is_named_like_source(&real) || !real.metadata()?.is_file() {

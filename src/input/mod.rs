@@ -42,6 +42,7 @@ pub use names::dispatch_of;
 pub use own_manifest::{MANIFEST, OwnManifest, WRITER};
 pub use profiler::Profiler;
 pub use results::described_dispatch;
+pub use results::recording::KeptSource;
 pub use results::table::{Damage, Table};
 pub use role::starts_json;
 pub use spool::Spool;
@@ -102,6 +103,8 @@ pub struct ProcessInput {
     pub kernel_names: BTreeMap<Pc, String>,
     /// The process's Vulkan or Direct3D pipelines, by the hash with which RGP markers bind them.
     pub pipelines: BTreeMap<u64, Pipeline>,
+    /// The source files that its recording keeps.
+    pub sources: Vec<KeptSource>,
     /// The files that these values come from.
     pub results_files: Vec<String>,
 }

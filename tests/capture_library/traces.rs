@@ -100,6 +100,21 @@ fn a_full_buffer_is_marked_and_kept() {
 }
 
 #[test]
+fn an_aqlprofile_that_sets_no_pages_aside_gives_larger_shares() {
+    Machine { environment: &[("STAND_IN_RESERVES_NOTHING", "1")], ..GFX942 }.run(|| {
+        if !has_stand_in() {
+            return;
+        }
+        let share = 1 << 19;
+        tell("engine-1", vec![1; share - 64]);
+        tell("engine-3", vec![3; 2 * share]);
+        let traces = trace_one_kernel(&queue(), &options(|o| o.engine_mask = 0b1010));
+        let found = Vec::from_iter(traces.iter().map(|t| (t.bytes.len() - 8, t.is_truncated)));
+        assert_eq!(found, [(share - 64, false), (share, true)]);
+    });
+}
+
+#[test]
 fn a_profile_is_reused_while_the_programs_own_queue_wraps() {
     GFX942.run(|| {
         let queue = program_queue();

@@ -10,6 +10,12 @@ fn by_name_and_launch() {
     for (flags, expected) in [
         ("", &[1, 2][..]),
         ("--kernel gemm", &[2]),
+        ("--launches 2", &[3, 4, 5]),
+        ("--kernel gemm --launches 2 --warmup 2", &[5, 6]),
+        ("--kernel gemm --launches 1 --warmup 0", &[2]),
+        ("--kernel gemm --warmup 3", &[6]),
+        ("--kernel gemm --launches 3-3", &[5]),
+        ("--kernel gemm --kernel-iteration-range 3", &[5]),
         ("--kernel ^gemm$ --launches 2,4", &[3, 6]),
         ("--kernel fill<float> --launches all", &[1, 4]),
         ("--kernel _Z4fill --launches 2-", &[4]),
@@ -22,6 +28,13 @@ fn by_name_and_launch() {
         machine.record_kernels(flags, KERNELS).exits(0);
         assert_eq!(machine.traced(), expected, "{flags}");
     }
+}
+
+#[test]
+fn fewer_launches_than_were_asked_for_are_a_warning() {
+    let run = |count| Machine::new().record_kernels(&format!("--launches {count}"), KERNELS);
+    run(3).exits(0).never_says("warning");
+    run(4).exits(0).says("up to 5 were asked for, and no wanted kernel ran more than 4 times");
 }
 
 #[test]
@@ -47,9 +60,10 @@ fn each_way_to_capture_nothing_has_its_own_message() {
         ("", START, "the program launched no kernel"),
         ("--kernel conv", KERNELS, "no kernel matched; the program launched fill, gemm"),
         (
-            "--launches 9",
+            "--launches 9-",
             KERNELS,
-            "no launch matched --launches; no wanted kernel ran more than 4 times",
+            "no launch matched: the first that was asked for is launch 9, and no wanted kernel ran \
+             more than 4 times",
         ),
         ("", "hang-gpu gemm", "kernels were chosen, but rocprofiler-sdk delivered nothing"),
         ("--pc-sampling host-trap", "hang-gpu gemm", "the kernels ran, but no sample hit them"),

@@ -38,12 +38,23 @@ fn alone_they_are_read_for_every_launch_and_summed() {
 #[test]
 fn beside_a_trace_they_are_of_the_same_dispatch() {
     let machine = Machine::new();
-    let flags = "--trace --pmc SQ_WAVES_sum --kernel gemm --launches 2";
+    let flags = "--trace --pmc SQ_WAVES_sum --kernel gemm --launches 1";
     let run = machine.record_kernels(flags, "gemm fill gemm gemm").exits(0);
     run.says("1 traced dispatch, 1 counted dispatch");
     machine.assert_holds("_0_3.att", fixture_trace("gfx942", 0));
     let rows = machine.lines(".csv");
     assert!(rows.len() == 2 && rows[1].contains("\"SQ_WAVES_sum\",150.0"), "{rows:?}");
+}
+
+#[test]
+fn ids_that_hold_the_gpu_find_their_names() {
+    let machine = Machine::new().rocm("7.2").gpus("gfx942 gfx942");
+    machine.record_kernels("--pmc SQ_WAVES", "gemm device=1 load=gfx942.out gemm").exits(0);
+    let rows = machine.lines(".csv");
+    assert!(rows.len() == 3 && rows[1..].iter().all(|row| row.contains("SQ_WAVES")), "{rows:?}");
+    Run::of(&mut machine.sqtt("summary capture")).exits(0).prints("SQ_WAVES");
+    let run = machine.record_kernels("--replace --sq-counters SQ_WAVES", "gemm");
+    run.exits(0).prints("SQ_WAVES:f");
 }
 
 #[test]

@@ -4,21 +4,19 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use crate::common::{Run, skip};
+use crate::common::{Run, fixture, skip};
 use crate::inheritance::heed_permissions;
 use crate::machine::*;
 
 const RUNTIME: &str = "opt/rocm/lib/libhsa-runtime64.so.1";
 const AQLPROFILE: &str = "opt/rocm/lib/libhsa-amd-aqlprofile64.so";
 const POWER: &str = "sys/class/drm/renderD129/device/power_dpm_force_performance_level";
-const NODES: &str = "sys/devices/virtual/kfd/kfd/topology/nodes";
 
-fn healthy() -> Machine {
+pub fn healthy() -> Machine {
     let machine = Machine::new().gpus("gfx942 gfx1100");
     for file in ["dev/kfd", "dev/dri/renderD128", "dev/dri/renderD129", AQLPROFILE] {
         machine.write(file, "");
     }
-    machine.write("opt/rocm/lib/librocprofiler-register.so.0", "");
     machine.write(RUNTIME, "\0librocprofiler-register.so.0\0");
     machine.write("opt/rocm/.info/version", "7.0.2\n");
     machine.write(POWER, "profile_standard\n");
@@ -121,4 +119,31 @@ fn unsteady_clocks_are_a_warning_here_and_before_a_recording() {
 fn counters_are_listed_on_request() {
     let run = Run::of(&mut healthy().sqtt("doctor --counters")).exits(0);
     run.prints("Counters of GPU 1 (gfx1100)\n  SQ_WAVES                       Counts something.\n");
+}
+
+/// With a `hipcc` whose program launches the fixture's kernel, and this `rocprofv3`.
+fn compare(rocprofv3: &str) -> (Run, String) {
+    let machine = healthy();
+    let program = format!("#!/bin/sh\\nexec ./program {START} gemm");
+    let hipcc = format!("for last; do :; done; printf '{program}' > $last; chmod +x $last");
+    machine.script("opt/rocm/bin/hipcc", &format!("#!/bin/sh\n{hipcc}"));
+    machine.script("opt/rocm/bin/rocprofv3", &format!("#!/bin/sh\n{rocprofv3}"));
+    let run = Run::of(&mut machine.sqtt("doctor --compare"));
+    (run, fs::read_to_string(machine.path("sqtt-report.txt")).unwrap())
+}
+
+#[test]
+fn the_comparison_with_rocprofv3_is_written_to_a_report() {
+    let copies = |gpu| format!("mkdir $2; cp {}/*[_e]0_1.att {0}/*.out $2", fixture(gpu).display());
+    let (run, report) = compare(&copies("gfx942"));
+    run.exits(0).prints("sqtt-report.txt");
+    assert!(report.contains("ROCm 7.0.2") && report.contains("the same paths"), "{report}");
+
+    let (run, report) = compare(&copies("gfx1100"));
+    run.exits(1);
+    assert!(report.contains("PROBLEM") && report.contains("other paths"), "{report}");
+
+    let (run, report) = compare("echo no decoder library >&2; exit 1");
+    run.exits(1);
+    assert!(report.contains("no decoder library") && report.contains("gemm"), "{report}");
 }

@@ -27,7 +27,7 @@ fn it_is_replaced_only_by_a_new_one() {
     let machine = with_a_capture();
     machine.record_kernels("--replace --kernel conv", "gemm").exits(1);
     assert_eq!(machine.traced(), [1]);
-    machine.record_kernels("--replace --launches 2", "gemm gemm").exits(0);
+    machine.record_kernels("--replace --launches 1", "gemm gemm").exits(0);
     assert_eq!((machine.traced(), machine.files().len()), (vec![2], 4));
     assert_eq!(fs::read(machine.path("capture/notes")).unwrap(), b"mine");
 }

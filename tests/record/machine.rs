@@ -14,20 +14,25 @@ use tempfile::TempDir;
 use crate::common::{Run, files_under, fixture, read_json, repository};
 
 pub const SDK: &str = "librocprofiler-sdk.so.1";
+pub const REGISTER: &str = "librocprofiler-register.so.0";
+pub const NODES: &str = "sys/devices/virtual/kfd/kfd/topology/nodes";
+pub const DEFINITIONS: &str = "rocprofiler-sdk:\n  counters:\n  - name: SQ_WAVES\n";
 /// The steps of `program.c` up to its first launch.
 pub const START: &str = "start load=gfx942.out";
 /// What a trace of one engine in the first dispatch leaves.
 pub const ONE_TRACE: [&str; 3] =
     ["4711_shader_engine_0_1.att", "gfx942_code_object_id_1.out", "results.json"];
 
-/// The folder that holds the SDK, `program` and `disk.so`.
+/// The folder that holds what is built from `stand_in/`.
 pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("stand-in-sdk");
     fs::create_dir_all(&folder).unwrap();
     let library = format!("-shared -fPIC -Wl,-Bsymbolic,-soname,{SDK}");
     for (name, arguments) in [
         (SDK, format!("{library} registration.c runtime.c trace.c counters.c sampling.c")),
+        (REGISTER, "-shared -fPIC register.c".into()),
         ("program", "program.c".into()),
+        ("program.so", "-shared -fPIC program.c".into()),
         ("disk.so", "-shared -fPIC disk.c".into()),
     ] {
         let mut cc = Command::new("cc");
@@ -59,7 +64,8 @@ impl Machine {
     /// With one gfx942 and ROCm 7.0.
     pub fn new() -> Self {
         let machine = Self { folder: TempDir::new().unwrap(), environment: BTreeMap::new() };
-        machine.link("opt/rocm/lib/librocprofiler-sdk.so.1", BUILT.join(SDK));
+        machine.install("opt/rocm");
+        machine.link("opt/rocm/lib/librocprofiler-sdk.so", SDK);
         machine.link("program", BUILT.join("program"));
         fs::create_dir(machine.path("tmp")).unwrap();
         for gpu in ["gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"] {
@@ -73,6 +79,33 @@ impl Machine {
         let machine = machine.with("SQTT_SYSROOT", &root).with("LD_LIBRARY_PATH", &libraries);
         let machine = machine.with("TMPDIR", &temporary).with("STAND_IN_TRACES", "%s-%d.att");
         machine.rocm("7.0").gpus("gfx942")
+    }
+
+    /// A ROCm without the names that only its packages for developers add.
+    pub fn install(&self, rocm: &str) {
+        self.copy_built(&format!("{rocm}/lib/{SDK}.0.0"), SDK);
+        self.link(&format!("{rocm}/lib/{SDK}"), format!("{SDK}.0.0"));
+        self.copy_built(&format!("{rocm}/lib/{REGISTER}"), REGISTER);
+        for name in ["counter_defs.yaml", "config.yaml"] {
+            self.write(&format!("{rocm}/share/rocprofiler-sdk/{name}"), DEFINITIONS);
+        }
+    }
+
+    pub fn without_rocm(self) -> Self {
+        fs::remove_dir_all(self.path("opt/rocm")).unwrap();
+        self.with("LD_LIBRARY_PATH", "")
+    }
+
+    pub fn copy_built(&self, name: &str, built: &str) {
+        fs::copy(BUILT.join(built), self.make_room(name)).unwrap();
+    }
+
+    /// Another process writes it, since a child of ours could inherit the file while it is open,
+    /// and so keep it from being run.
+    pub fn script(&self, name: &str, text: &str) {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", r#"printf '%s\n' "$1" > "$0" && chmod +x "$0""#]);
+        Run::of(shell.arg(self.make_room(name)).arg(text)).exits(0);
     }
 
     pub fn with(mut self, variable: &'static str, value: &str) -> Self {

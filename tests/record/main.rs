@@ -1,6 +1,6 @@
 //! `sqtt record` and `sqtt doctor`, against the stand-in for rocprofiler-sdk in `stand_in/`.
 //!
-//! They need only a C compiler. `hardware.rs` needs a GPU, and is ignored.
+//! They need a C compiler, and some need Python.
 
 #[macro_use]
 extern crate sqtt_testing as common;
@@ -14,12 +14,15 @@ cfg_if::cfg_if! {
         mod doctor;
         mod failures;
         mod folder;
-        mod hardware;
         mod inheritance;
+        mod installations;
         mod machine;
         mod options;
         mod process;
+        mod rocprofv3;
         mod samples;
+        mod sources;
+        mod target_cu;
         mod traces;
     }
 }

@@ -1,6 +1,5 @@
 //! What the flags ask of the SDK, and what is refused before the program starts.
 
-use crate::common::Run;
 use crate::machine::*;
 
 /// What the SDK is asked for, which must be the same for both spellings.
@@ -33,7 +32,7 @@ fn trace_settings() {
 fn counters_in_the_trace() {
     asks(
         "--sq-counters SQ_WAVES:3,SQ_INSTS_VALU --sq-period 2 --sq-target-only",
-        "--att-perfcounters SQ_WAVES:0x3 SQ_INSTS_VALU --att-perfcounter-ctrl 2 \
+        "--att-perfcounters SQ_WAVES:0x3 sq_insts_valu --att-perfcounter-ctrl 2 \
          --att-perfcounter-target-only",
         "traces each dispatch: 0=0x1 1=0x1 2=0x6000000 3=0xf 4=0x2 7=0xfffffffffffffffd \
          SQ_WAVES:3 SQ_INSTS_VALU:f",
@@ -80,6 +79,7 @@ fn what_no_gpu_can_do_is_bad_usage() {
         ("--buffer-size 512K", "at least 1M"),
         ("--kernel (", "unclosed group"),
         ("--launches 0", "launches count from 1"),
+        ("--launches 2-3 --warmup 1", "--warmup goes only with a number"),
         ("--sq-counters TCC_HIT", "begin with SQ_"),
         ("--sq-counters SQ_WAVES --sq-period 0", "from 1 to 32"),
         ("--sq-period 4", "need --sq-counters"),
@@ -121,6 +121,10 @@ fn what_this_machine_cannot_do_is_refused() {
 #[test]
 fn the_largest_buffers_that_are_allowed_suit_the_sdk() {
     Machine::new().record_kernels("--buffer-size 2047M", "gemm").exits(0);
+    // This aqlprofile sets no pages aside on gfx9.
+    let newest = Machine::new().rocm("10.0");
+    newest.record_kernels("--buffer-size 16G", "gemm").exits(1).says("at most 16383M");
+    newest.record_kernels("--buffer-size 16383M", "gemm").exits(0);
     let steps = "start load=gfx1100.out gemm";
     Machine::new().gpus("gfx1100").record("--buffer-size 512M", steps).exits(0);
 }
@@ -131,11 +135,4 @@ fn rocm_6_is_refused_before_and_within_the_program() {
     refuses(&machine, "", 1, reason);
     machine.record_kernels("--no-check", "gemm touch=survived").exits(1).says(reason);
     assert!(machine.path("survived").exists());
-}
-
-#[test]
-fn the_output_folder_has_rocprofv3s_flag_too() {
-    let machine = Machine::new();
-    Run::of(&mut machine.sqtt(&format!("record -d capture -- ./program {START} gemm"))).exits(0);
-    assert_eq!(machine.files(), ONE_TRACE);
 }

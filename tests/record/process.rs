@@ -85,7 +85,7 @@ fn signals_go_to_the_program_and_the_capture_is_finished() {
     }
 }
 
-const FORKED: &str = "forked after rocprofiler-sdk had started is not recorded";
+const FORKED: &str = "forked after its parent had used a GPU is not recorded";
 
 #[test]
 fn kernels_that_only_the_child_of_a_fork_launches_are_not_missed_silently() {
@@ -126,33 +126,18 @@ fn each_process_of_a_script_has_its_own_files() {
 }
 
 #[test]
-fn the_sdk_is_preloaded_only_on_request() {
+fn a_child_may_start_a_runtime_after_the_recording_has_ended() {
     let machine = Machine::new();
-    machine.record_kernels("", "print=LD_PRELOAD gemm").exits(0).prints("LD_PRELOAD=\n");
-    // Now the tool is there even in a program that starts no runtime.
-    machine.record("--preload --replace", "").exits(1).says("launched no kernel");
-    machine.record_kernels("--preload --replace", "gemm").exits(0);
+    let home = machine.text_path("");
+    let machine = machine.with("HOME", &home);
+    machine.record("", &format!("detach=ended {START} gemm sync touch=survived")).exits(1);
+    machine.write("ended", "");
+    wait_until(|| machine.path("survived").exists());
 }
 
 #[test]
-fn an_sdk_whose_symbols_are_not_global_is_found() {
-    Machine::new().record("", "start-privately load=gfx942.out gemm").exits(0);
-}
-
-#[test]
-fn a_rocm_can_be_named() {
-    let machine = Machine::new().with("LD_LIBRARY_PATH", "");
-    machine.record_kernels("--rocm opt/rocm", "gemm").exits(0);
-    machine.record("--rocm tmp", "").exits(1).says("there is no librocprofiler-sdk.so in tmp");
-}
-
-#[test]
-fn a_program_may_bring_its_own_rocm() {
-    let machine = Machine::new();
-    fs::rename(machine.path("opt/rocm"), machine.path("own")).unwrap();
-    let program = format!("env LD_LIBRARY_PATH=own/lib ./program {START} gemm");
-    let run = Run::of(&mut machine.sqtt(&format!("record -o capture -- {program}")));
-    run.exits(0).says("no rocprofiler-sdk is installed");
+fn a_socket_that_takes_the_number_of_ours_is_left_alone() {
+    Machine::new().record_kernels("", "reuse-descriptors gemm sync listen").prints("silence");
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use std::fs;
 
 use serde_json::json;
+use sqtt::Family;
+use sqtt_decode::token::Encoder;
 
 use crate::common::{Run, files_under, fixture, real_capture};
 use crate::decoded::decode;
@@ -46,6 +48,41 @@ fn a_real_trace_comes_back() {
     machine.link("gfx942-0.att", &trace);
     machine.record_kernels("", "gemm").exits(0);
     machine.assert_holds(".att", trace);
+}
+
+#[test]
+fn each_version_of_gfx9s_header_decodes() {
+    for version in 4..=6 {
+        let (machine, mut trace) = (Machine::new(), fs::read(fixture_trace("gfx942", 0)).unwrap());
+        trace[1] = version << 5;
+        machine.write("gfx942-0.att", trace);
+        machine.record_kernels("--engine-mask 3", "gemm").exits(0);
+        assert!(decode(&machine.path("capture")) == decode(&fixture("gfx942")), "{version}");
+    }
+}
+
+#[test]
+fn waves_of_a_kernel_on_another_stream_are_reported() {
+    let mut encoder = Encoder::new(Family::Gfx9, 1);
+    // One wave of `gemm`, and two of `fill`.
+    for (wave, entry) in [0x1600_u64, 0x3100, 0x3100].into_iter().enumerate() {
+        let address = 0x7f3a_5c20_0000 + entry;
+        let program = |register, value| format!("REG_CS me=1 register={register} value={value}");
+        let tokens = [
+            program(0xc, (address >> 8) as u32),
+            program(0xd, (address >> 40) as u32),
+            "WAVE_START cu=2 count=1".into(),
+            "WAVE_END cu=2".into(),
+        ];
+        for (index, token) in tokens.iter().enumerate() {
+            encoder.push_line(&format!("{} {token}", 32 * wave + 8 * index + 8));
+        }
+    }
+    let machine = Machine::new();
+    machine.write("gfx942-0.att", encoder.finish());
+    let run = machine.record_kernels("", "gemm").exits(0);
+    run.says("waves of other kernels are in the trace of dispatch 1").says("--serialize-all");
+    machine.record_kernels("--replace --consecutive 2", "gemm fill").exits(0).never_says("warning");
 }
 
 #[test]

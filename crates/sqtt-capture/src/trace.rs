@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sqtt_decode::target::{Gpu, Target};
+use sqtt_decode::target::{Family, Gpu, Target};
 
 use super::abi::{self, Parameter};
 use super::claim::Use;
@@ -85,7 +85,9 @@ impl fmt::Debug for EngineTrace {
 pub struct TraceProfile {
     profile: Profile,
     purpose: Use,
-    engine_bytes: u64,
+    buffer_size: u64,
+    engines: u64,
+    family: Family,
     /// On gfx9, the header of engine 0. The hardware writes none.
     header: Option<u64>,
 }
@@ -100,7 +102,8 @@ impl TraceProfile {
             format!("engine_mask {:#x} selects none of the {engines} engines", options.engine_mask)
         })?;
         options.check(gpu, target)?;
-        let engine_bytes = options.share_of_each(engine_mask.count_ones().into(), target)?;
+        let engines = engine_mask.count_ones().into();
+        options.check_size(engines, target.family)?;
         let place = match options.memory {
             TraceMemory::Device => Place::Device,
             TraceMemory::Host => Place::Host,
@@ -114,7 +117,9 @@ impl TraceProfile {
             } else {
                 Use::TraceWithCounters
             },
-            engine_bytes,
+            buffer_size: options.buffer_size.into(),
+            engines,
+            family: target.family,
             header: target.rocm_header_version.map(|version| options.header(version)),
         })
     }
@@ -135,7 +140,8 @@ impl TraceProfile {
         };
         let traces = self.profile.stop_trace(front)?.into_iter();
         let trace = |(engine, bytes): (u32, Vec<u8>)| {
-            let is_truncated = trace_buffer::is_filled(self.engine_bytes, bytes.len());
+            let is_truncated =
+                trace_buffer::is_filled(self.buffer_size, self.engines, self.family, bytes.len());
             EngineTrace { engine, bytes, is_truncated }
         };
         Ok(traces.map(trace).collect())
@@ -160,18 +166,16 @@ impl TraceOptions {
         })
     }
 
-    fn share_of_each(&self, engines: u64, target: &Target) -> Result<u64> {
-        let size = self.buffer_size;
-        let share = trace_buffer::share(size.into(), engines);
-        let total = |share| trace_buffer::size(share, engines);
-        require(share >= SMALLEST_SHARE, || {
-            format!("buffer_size is {size}, and this engine_mask needs {}", total(SMALLEST_SHARE))
+    fn check_size(&self, engines: u64, family: Family) -> Result<()> {
+        let size = u64::from(self.buffer_size);
+        let least = trace_buffer::size(SMALLEST_SHARE, engines);
+        require(size >= least, || {
+            format!("buffer_size is {size}, and this engine_mask needs {least}")
         })?;
-        require(share <= target.largest_trace_bytes, || {
-            let (family, most) = (target.family, total(target.largest_trace_bytes));
+        let most = trace_buffer::largest_size(engines, family);
+        require(size <= most, || {
             format!("buffer_size is {size}, and {family} takes at most {most} for this engine_mask")
-        })?;
-        Ok(share)
+        })
     }
 
     fn parameters(&self, engine_mask: u32) -> Vec<Parameter> {

@@ -8,25 +8,30 @@ use std::thread;
 
 use sqtt_capture::pool::{Capacity, Delivery, Pool};
 
+use super::definitions::Definitions;
 use super::folder::Folder;
 use super::introduction::{Introduction, complaint, version_text};
+use super::launch::Launcher;
 use super::options::Options;
 use super::outcome::Outcome;
 use super::plan::{Planned, plan};
-use super::protocol::{Event, GpuInfo, Interest};
+use super::protocol::{Event, GpuInfo, Interest, LoadedSdk};
 use super::records::Sample;
+use super::stage::Stage;
 use super::wire::Wire;
 use super::writer::Writer;
 
 const SDK_OF_ROCM_7_0: u32 = 10000;
 /// About 27 MB of samples, once they are needed, and a few of the largest usual traces.
 const POOL: Capacity = Capacity { buffers: 64, samples_per_buffer: 4096, block_bytes: 1 << 30 };
-const FORKED: &str = "a child that was forked after rocprofiler-sdk had started is not recorded; \
-    start it anew, as Python's `spawn` does, and do without --preload";
+const FORKED: &str = "a child that was forked after its parent had used a GPU is not recorded, and \
+    ROCm does not support it; fork earlier, or start the child anew, as Python's `spawn` does";
 
 pub(super) struct Connection<'s> {
     socket: &'s UnixStream,
     input: BufReader<&'s UnixStream>,
+    launcher: &'s Launcher<'s>,
+    stage: &'s Stage,
 }
 
 /// A tool that cannot be answered has gone, and the next read will say so.
@@ -36,8 +41,8 @@ fn answer(mut socket: &UnixStream, value: &impl Wire) {
 }
 
 impl<'s> Connection<'s> {
-    pub fn new(socket: &'s UnixStream) -> Self {
-        Self { socket, input: BufReader::new(socket) }
+    pub fn new(socket: &'s UnixStream, launcher: &'s Launcher<'s>, stage: &'s Stage) -> Self {
+        Self { socket, input: BufReader::new(socket), launcher, stage }
     }
 
     /// An event that a crash cut short is the end, like any other.
@@ -46,37 +51,65 @@ impl<'s> Connection<'s> {
     }
 
     /// There is none if the other end is not our tool.
-    pub fn introduce(&mut self, options: &Options, lists_counters: bool) -> Option<Introduction> {
-        let mut gpus = Vec::new();
-        let (pid, sdk_version, planned) = match self.next()? {
-            Event::Hello { pid, sdk_version } => {
-                (pid, sdk_version, self.set_up(options, lists_counters, sdk_version, &mut gpus))
+    pub fn introduce(&mut self, lists_counters: bool) -> Option<Introduction> {
+        let Launcher { options, system, .. } = *self.launcher;
+        let (mut gpus, mut definitions) = (Vec::new(), Definitions::default());
+        let (pid, planned, sdk) = match self.next()? {
+            Event::Hello { pid, sdk } => {
+                definitions = Definitions::of(&sdk, system);
+                (pid, self.set_up(&sdk, &definitions, lists_counters, &mut gpus), sdk)
             }
-            Event::Forked { pid } => (pid, 0, Err(FORKED.into())),
+            Event::Forked { pid, sdk, gpus: Some(inherited) } => {
+                gpus = inherited;
+                (pid, plan(options, sdk.version, &gpus, system), sdk)
+            }
+            Event::Forked { pid, sdk, gpus: None } => (pid, Err(FORKED.into()), sdk),
             _ => return None,
         };
-        Some(Introduction { pid, sdk_version, gpus, planned })
+        Some(Introduction { pid, sdk, definitions, gpus, planned })
+    }
+
+    /// An error is why the tool must call nothing of this SDK.
+    fn interest(
+        &self,
+        sdk: &LoadedSdk,
+        definitions: &Definitions,
+        lists_counters: bool,
+    ) -> Result<Interest, String> {
+        // Its functions have the same names as later versions' functions, and other arguments.
+        if sdk.version < SDK_OF_ROCM_7_0 {
+            return Err(format!(
+                "rocprofiler-sdk {} is too old: recording needs 1.0.0 or newer, which comes with \
+                 ROCm 7.0",
+                version_text(sdk.version)
+            ));
+        }
+        let options = self.launcher.options;
+        let has_sq_counters = options.trace.as_ref().is_some_and(|t| !t.sq_counters.is_empty());
+        let needs_counters = has_sq_counters || !options.counters.is_empty();
+        let has_counters = *definitions != Definitions::Missing;
+        if needs_counters && !has_counters {
+            let (library, remedy) = (sdk.library.display(), Definitions::remedy());
+            return Err(format!("{library} has no counter definitions; {remedy}"));
+        }
+        Ok(Interest {
+            counters: needs_counters || lists_counters && has_counters,
+            sampling: options.sampling.is_some(),
+            definitions: definitions.provide(self.stage)?,
+        })
     }
 
     fn set_up(
         &mut self,
-        options: &Options,
+        sdk: &LoadedSdk,
+        definitions: &Definitions,
         lists_counters: bool,
-        sdk_version: u32,
         gpus: &mut Vec<GpuInfo>,
     ) -> Result<Planned, String> {
-        // Its functions have the same names as later versions' functions, and other arguments.
-        if sdk_version < SDK_OF_ROCM_7_0 {
-            answer(self.socket, &None::<Interest>);
-            return Err(format!(
-                "rocprofiler-sdk {} is too old: recording needs 1.0.0 or newer, which comes with \
-                 ROCm 7.0",
-                version_text(sdk_version)
-            ));
-        }
-        let has_sq_counters = options.trace.as_ref().is_some_and(|t| !t.sq_counters.is_empty());
-        let counters = lists_counters || has_sq_counters || !options.counters.is_empty();
-        answer(self.socket, &Some(Interest { counters, sampling: options.sampling.is_some() }));
+        let Launcher { options, system, .. } = *self.launcher;
+        let interest = self.interest(sdk, definitions, lists_counters);
+        answer(self.socket, &interest.clone().ok());
+        interest?;
 
         let failure = |event: Option<Event<'_>>| {
             (event.as_ref().and_then(complaint))
@@ -86,7 +119,7 @@ impl<'s> Connection<'s> {
             Some(Event::Gpus { gpus }) => gpus,
             other => return Err(failure(other)),
         };
-        let planned = plan(options, sdk_version, gpus);
+        let planned = plan(options, sdk.version, gpus, system);
         answer(self.socket, &planned.as_ref().ok().map(|planned| planned.plan.clone()));
         let planned = planned?;
         match self.next() {
@@ -104,12 +137,11 @@ impl<'s> Connection<'s> {
     pub fn record(
         mut self,
         introduction: Introduction,
-        options: &Options,
         command: &[String],
         folder: &Folder,
     ) -> Outcome {
         let pid = introduction.pid;
-        let writer = match Writer::new(introduction, options, command, folder) {
+        let writer = match Writer::new(introduction, self.launcher, command, folder) {
             Ok(writer) => Arc::new(Mutex::new(writer)),
             Err(refusal) => return Outcome::refused(pid, refusal),
         };
@@ -125,7 +157,7 @@ impl<'s> Connection<'s> {
             Ok(pool) => pool,
             Err(error) => return Outcome::refused(pid, format!("no thread can write: {error}")),
         };
-        self.relay(&pool, options);
+        self.relay(&pool, self.launcher.options);
         let has_lasted = pool.close();
         let mut outcome =
             writer.lock().unwrap_or_else(PoisonError::into_inner).finish(pool.dropped());

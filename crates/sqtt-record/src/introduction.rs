@@ -1,13 +1,15 @@
 //! What a process tells of itself and of its failures.
 
+use super::definitions::Definitions;
 use super::plan::Planned;
-use super::protocol::{Event, GpuInfo};
+use super::protocol::{Event, GpuInfo, LoadedSdk};
 
 /// What became of a process while the SDK was being set up.
 #[derive(Debug)]
 pub struct Introduction {
     pub pid: u32,
-    pub sdk_version: u32,
+    pub sdk: LoadedSdk,
+    pub definitions: Definitions,
     pub gpus: Vec<GpuInfo>,
     /// The plan that the SDK has accepted, or why there is none.
     pub planned: Result<Planned, String>,

@@ -17,20 +17,29 @@ use super::options::Options;
 use super::outcome::Verdict;
 use super::protocol::SOCKET_VARIABLE;
 use super::signals::Relay;
-use super::stage::{Stage, TOOL_NAME};
+use super::sources::ReadSource;
+use super::stage::{FINDER_NAME, Stage, TOOL_NAME};
+use super::system::{SDK_LIBRARY, SDK_VARIABLE, System};
 
 const TOOLS_VARIABLE: &str = "ROCP_TOOL_LIBRARIES";
+/// `tool/sdk_finder.rs` reads it.
+const FALLBACK_VARIABLE: &str = "SQTT_RECORD_SDK";
 /// The SDK reads every GPU's topology and counter definitions, perhaps from a cold network disk.
 const REHEARSAL_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Launcher<'a> {
     pub options: &'a Options,
+    pub system: &'a System,
     /// The SDK's library, as far as we can find it. A program may bring its own.
     pub sdk: Option<PathBuf>,
     /// The program must use `sdk`, whatever it brings.
     pub insists: bool,
-    /// Loads `sdk` as the program starts, for a ROCm that would not.
+    /// Loads `sdk` as each process starts.
     pub preloads: bool,
+    /// Libraries of the user's, to load before all others.
+    pub preloaded: Vec<OsString>,
+    /// Without it, no source file is kept.
+    pub read_source: Option<ReadSource>,
 }
 
 pub struct Recorded {
@@ -49,7 +58,20 @@ fn extended(variable: &str, entry: impl AsRef<OsStr>) -> OsString {
     list
 }
 
-impl Launcher<'_> {
+impl<'a> Launcher<'a> {
+    /// It leaves the choice of the SDK to the program, and keeps no sources.
+    pub fn new(options: &'a Options, system: &'a System) -> Self {
+        Self {
+            options,
+            system,
+            sdk: system.library(SDK_LIBRARY),
+            insists: system.names_sdk(),
+            preloads: false,
+            preloaded: Vec::new(),
+            read_source: None,
+        }
+    }
+
     /// A rehearsal always preloads, and leaves out the user's other tools, which may write files.
     fn prepare(&self, command: &mut Command, stage: &Stage, is_rehearsal: bool) {
         let preloads = self.preloads || is_rehearsal;
@@ -59,7 +81,7 @@ impl Launcher<'_> {
             .filter(|tool| tool != Path::new("") && !tool.ends_with(TOOL_NAME));
         let mut tools = OsString::new();
         // ROCm 7.0 drops the last entry of a list that does not end in a colon.
-        for tool in others.chain([stage.tool()]) {
+        for tool in others.chain([stage.library(TOOL_NAME)]) {
             tools.extend([tool.as_os_str(), OsStr::new(":")]);
         }
         command.env(TOOLS_VARIABLE, tools).env(SOCKET_VARIABLE, stage.socket());
@@ -67,15 +89,27 @@ impl Launcher<'_> {
             command.env("ROCPROFILER_PC_SAMPLING_BETA_ENABLED", "ON");
         }
 
-        let Some(sdk) = &self.sdk else { return };
-        if self.insists {
-            command.env("ROCPROFILER_REGISTER_LIBRARY", sdk);
-        }
-        if let (true, Some(folder), Some(name)) = (preloads, sdk.parent(), sdk.file_name()) {
+        let insisted = self.sdk.clone().filter(|_| self.insists);
+        command.env(SDK_VARIABLE, insisted.unwrap_or(stage.library(FINDER_NAME)));
+        command.envs(self.sdk.iter().map(|sdk| (FALLBACK_VARIABLE, sdk)));
+        // Otherwise the SDK of ROCm from pip aborts if the variable names another library than it.
+        command.env("ROCPROFILER_SET_ROCPROFILER_REGISTER_LIBRARY", "0");
+
+        let mut preloaded = if is_rehearsal { Vec::new() } else { self.preloaded.clone() };
+        preloaded.extend(env::var_os("LD_PRELOAD").filter(|list| !list.is_empty()));
+        if let Some(sdk) = self.sdk.as_ref().filter(|_| preloads)
+            && let (Some(folder), Some(name)) = (sdk.parent(), sdk.file_name())
+        {
             // The loader splits this list at spaces too, but then finds the name in the folder.
             let entry = if sdk.to_string_lossy().contains(' ') { name } else { sdk.as_os_str() };
-            command.env("LD_PRELOAD", extended("LD_PRELOAD", entry));
+            preloaded.push(entry.into());
             command.env("LD_LIBRARY_PATH", extended("LD_LIBRARY_PATH", folder));
+        }
+        if !preloaded.is_empty() {
+            command.env("LD_PRELOAD", preloaded.join(OsStr::new(":")));
+        }
+        // In a program, this would also start a second SDK that it brings, which can abort it.
+        if is_rehearsal {
             command.env("ROCPROFILER_LIBRARY_CTOR", "1");
         }
     }
@@ -94,8 +128,8 @@ impl Launcher<'_> {
         );
         self.prepare(&mut command, &stage, true);
         let serve = |socket: &UnixStream| {
-            let mut connection = Connection::new(socket);
-            let introduction = connection.introduce(self.options, lists_counters);
+            let mut connection = Connection::new(socket, self, &stage);
+            let introduction = connection.introduce(lists_counters);
             connection.drain();
             introduction
         };
@@ -124,9 +158,9 @@ impl Launcher<'_> {
         let words = [program].into_iter().chain(arguments.iter().map(OsString::as_os_str));
         let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
         let serve = |socket: &UnixStream| {
-            let mut connection = Connection::new(socket);
-            let introduction = connection.introduce(self.options, false)?;
-            Some(connection.record(introduction, self.options, &words, folder))
+            let mut connection = Connection::new(socket, self, &stage);
+            let introduction = connection.introduce(false)?;
+            Some(connection.record(introduction, &words, folder))
         };
         let (status, outcomes) =
             stage.serve_during(serve, || relay.wait_for(&mut command.spawn()?));
@@ -134,7 +168,7 @@ impl Launcher<'_> {
     }
 }
 
-fn wait_or_kill(mut child: Child) -> io::Result<ExitStatus> {
+pub(super) fn wait_or_kill(mut child: Child) -> io::Result<ExitStatus> {
     let start = Instant::now();
     while start.elapsed() < REHEARSAL_LIMIT {
         match child.try_wait()? {

@@ -32,7 +32,8 @@ pub struct KernelFilter {
 /// What the SDK is asked to trace. A recording stores these fields under their names.
 #[derive(Clone, Debug, Serialize)]
 pub struct TraceRequest {
-    pub target_cu: u8,
+    /// By default one that every traced engine has.
+    pub target_cu: Option<u8>,
     pub engine_mask: u64,
     /// A mask on gfx9, and an index on later GPUs.
     pub simd: u8,
@@ -83,7 +84,7 @@ impl Default for TraceRequest {
     fn default() -> Self {
         let usual = sqtt_capture::TraceOptions::default();
         Self {
-            target_cu: usual.target_cu,
+            target_cu: None,
             engine_mask: usual.engine_mask.into(),
             simd: usual.simd_select,
             buffer_size: usual.buffer_size.into(),

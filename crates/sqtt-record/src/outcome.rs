@@ -15,8 +15,8 @@ pub struct Outcome {
     pub pid: u32,
     /// Why the process was not recorded, or what went wrong while it was.
     pub problems: Vec<String>,
-    /// Why some of its GPUs were left out.
-    pub omissions: Vec<String>,
+    /// Why some of its GPUs were left out, or are badly aimed at.
+    pub about_gpus: Vec<String>,
     pub write_errors: Vec<String>,
     /// The kernels that it launched, each with whether its name passes the filters.
     pub kernels: BTreeMap<String, bool>,
@@ -31,6 +31,9 @@ pub struct Outcome {
     pub counted: u64,
     pub samples: u64,
     pub lost_samples: u64,
+    /// The paths of the source files that were kept.
+    pub sources: Vec<String>,
+    pub lacks_sources: bool,
 }
 
 impl Outcome {
@@ -53,10 +56,12 @@ pub struct Verdict {
     pub write_error: Option<String>,
     /// Whether a trace was started and never came.
     pub lacks_traces: bool,
+    /// The processes that have traces.
+    pub traced_processes: Vec<u32>,
 }
 
 /// `a, b and 3 more`.
-fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     let items = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
     match items.len().saturating_sub(LISTED) {
         0 => items.join(", "),
@@ -90,7 +95,11 @@ impl Verdict {
         }
         let captured = if !got.is_empty() {
             warnings.extend(lacking.iter().map(|amount| format!("no {} were captured", amount.1)));
-            Ok(listed(got.iter().map(|&(_, _, count, noun)| counted(count, noun))))
+            warnings.extend(too_few_launches(outcomes, options));
+            let with_data = outcomes.iter().filter(|outcome| outcome.has_data());
+            let sources = BTreeSet::from_iter(with_data.flat_map(|outcome| &outcome.sources)).len();
+            let sources = (sources > 0).then(|| counted(sources as u64, "source file"));
+            Ok(listed(got.iter().map(|&(_, _, count, noun)| counted(count, noun)).chain(sources)))
         } else if write_error.is_some() {
             Err("nothing could be written".into())
         } else {
@@ -99,7 +108,8 @@ impl Verdict {
             Err(reason)
         };
         let lacks_traces = outcomes.iter().any(|outcome| !outcome.missing_traces.is_empty());
-        Self { captured, warnings, write_error, lacks_traces }
+        let traced_processes = outcomes.iter().filter(|o| o.traced > 0).map(|o| o.pid).collect();
+        Self { captured, warnings, write_error, lacks_traces, traced_processes }
     }
 }
 
@@ -129,19 +139,36 @@ impl Outcome {
                 "the process did not exit in order, so its last samples may be missing".into(),
             );
         }
+        if self.lacks_sources {
+            own.push("source files beyond 64 MiB in all were not kept".into());
+        }
         let process =
             if is_one_of_many { format!("process {}: ", self.pid) } else { String::new() };
-        let omissions = self.omissions.iter().map(|reason| format!("not recorded: {reason}"));
-        omissions.chain(own.iter().map(|warning| format!("{process}{warning}"))).collect()
+        let own = own.iter().map(|warning| format!("{process}{warning}"));
+        self.about_gpus.iter().cloned().chain(own).collect()
     }
+}
+
+/// Only processes that end in order tell how often they launched.
+fn most_launches(outcomes: &[Outcome]) -> Option<u64> {
+    let launching = outcomes.iter().filter(|outcome| !outcome.kernels.is_empty());
+    launching.map(|outcome| outcome.most_launches).try_fold(0, |most, own| Some(own?.max(most)))
+}
+
+fn too_few_launches(outcomes: &[Outcome], options: &Options) -> Option<String> {
+    let last = options.launches.iter().flatten().map(|range| range.last).max()?;
+    let most = most_launches(outcomes).filter(|&most| most < last && last != u64::MAX)?;
+    let most = counted(most, "time");
+    Some(format!("launches up to {last} were asked for, and no wanted kernel ran more than {most}"))
 }
 
 /// The first step, on the way from the program's start to its data, that no process got past.
 fn why_nothing(outcomes: &[Outcome], options: &Options) -> String {
     let kernels = || outcomes.iter().flat_map(|outcome| &outcome.kernels);
     if outcomes.is_empty() {
-        "the tool never loaded: the program did not start a GPU runtime, or its ROCm is built \
-         without rocprofiler-register. Run `sqtt doctor`, or try --preload"
+        "the tool never loaded, since no process loaded rocprofiler-sdk: the program did not start \
+         a GPU runtime, or its ROCm lacks the SDK or rocprofiler-register. Run `sqtt doctor -- \
+         PROGRAM`"
             .into()
     } else if let Some(problem) = outcomes.iter().flat_map(|outcome| &outcome.problems).next() {
         problem.clone()
@@ -151,10 +178,14 @@ fn why_nothing(outcomes: &[Outcome], options: &Options) -> String {
         let names = BTreeSet::from_iter(kernels().map(|(name, _)| short_name(name)));
         format!("no kernel matched; the program launched {}", listed(names))
     } else if outcomes.iter().all(|outcome| outcome.chosen == 0) {
-        let most = outcomes.iter().filter_map(|outcome| outcome.most_launches).max();
-        let most =
-            most.map(|most| format!("; no wanted kernel ran more than {}", counted(most, "time")));
-        format!("no launch matched --launches{}", most.unwrap_or_default())
+        let first = options.launches.iter().flatten().map(|range| range.first).min().unwrap_or(1);
+        let most = most_launches(outcomes).map(|most| counted(most, "time"));
+        let most = most.map(|most| format!(", and no wanted kernel ran more than {most}"));
+        format!(
+            "no launch matched: the first that was asked for is launch {first}{}; see --launches \
+             and --warmup",
+            most.unwrap_or_default()
+        )
     } else if options.trace.is_none() && options.sampling.is_some() {
         "the kernels ran, but no sample hit them; lower --pc-sampling-interval".into()
     } else {

@@ -11,6 +11,7 @@ use super::protocol::{GpuInfo, GpuPlan, Launches, Plan};
 use super::records::{Counter, Handle};
 use super::setting_values::sampling;
 use super::settings::SamplingChoice;
+use super::system::System;
 use super::trace_plan::{self, TraceBuffer};
 
 #[derive(Debug, Default)]
@@ -21,10 +22,19 @@ pub struct Planned {
     pub counters: Vec<Counter>,
     /// Why GPUs were left out.
     pub omissions: Vec<String>,
+    /// What will be wrong with the traces of the others.
+    pub warnings: Vec<String>,
+    /// By the index of the GPU.
+    pub target_cus: BTreeMap<u32, u8>,
 }
 
 /// A GPU that cannot do what is asked is left out, unless it was named or no other is left.
-pub fn plan(options: &Options, sdk_version: u32, gpus: &[GpuInfo]) -> Result<Planned, String> {
+pub fn plan(
+    options: &Options,
+    sdk_version: u32,
+    gpus: &[GpuInfo],
+    system: &System,
+) -> Result<Planned, String> {
     if gpus.is_empty() {
         return Err("rocprofiler-sdk sees no GPU".into());
     }
@@ -45,7 +55,7 @@ pub fn plan(options: &Options, sdk_version: u32, gpus: &[GpuInfo]) -> Result<Pla
     let mut planned = Planned { plan, ..Planned::default() };
     let is_named = !options.gpus.is_empty();
     for gpu in gpus.iter().filter(|gpu| !is_named || options.gpus.contains(&gpu.agent.gpu_index)) {
-        if let Err(reason) = planned.add(gpu, options, sdk_version) {
+        if let Err(reason) = planned.add(gpu, options, sdk_version, system) {
             planned.omissions.push(format!("{} {reason}", gpu.agent.label()));
         }
     }
@@ -57,18 +67,28 @@ pub fn plan(options: &Options, sdk_version: u32, gpus: &[GpuInfo]) -> Result<Pla
 
 impl Planned {
     /// An error continues a sentence that begins with the GPU.
-    fn add(&mut self, gpu: &GpuInfo, options: &Options, sdk_version: u32) -> Result<(), String> {
+    fn add(
+        &mut self,
+        gpu: &GpuInfo,
+        options: &Options,
+        sdk_version: u32,
+        system: &System,
+    ) -> Result<(), String> {
         let agent = gpu.agent.id;
-        let trace = options.trace.as_ref().map(|trace| trace_plan::plan(trace, gpu, sdk_version));
-        let (parameters, buffer) = trace.transpose()?.unzip();
+        let plan = |trace| trace_plan::plan(trace, gpu, sdk_version, system);
+        let trace = options.trace.as_ref().map(plan).transpose()?;
         let counters = options.counters.iter().map(|name| find_counter(gpu, name).cloned());
         let counters = counters.collect::<Result<Vec<_>, _>>()?;
         options.sampling.map_or(Ok(()), |wanted| check_sampling(gpu, wanted))?;
 
         let ids = counters.iter().map(|counter| counter.id).collect();
-        let parameters = parameters.unwrap_or_default();
+        let parameters = trace.map_or(Vec::new(), |trace| {
+            self.buffers.insert(agent, trace.buffer);
+            self.target_cus.insert(gpu.agent.gpu_index, trace.target_cu);
+            self.warnings.extend(trace.warning.map(|text| format!("{} {text}", gpu.agent.label())));
+            trace.parameters
+        });
         self.plan.gpus.push(GpuPlan { agent, parameters, counters: ids });
-        self.buffers.extend(buffer.map(|buffer| (agent, buffer)));
         self.counters.extend(counters);
         Ok(())
     }

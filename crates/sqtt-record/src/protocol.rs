@@ -4,6 +4,7 @@
 //! crates and outlives a crash: what a callback has sent is safe.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use super::records::{Agent, CodeObject, Counter, CounterValue, Dispatch, Handle};
 use super::records::{KernelSymbol, Sample};
@@ -18,7 +19,7 @@ wire! {
     #[derive(Debug, PartialEq)]
     pub enum Event<'a> {
         /// Comes first. The answer is an `Option<Interest>`; with `None` the tool withdraws.
-        Hello { pid: u32, sdk_version: u32 },
+        Hello { pid: u32, sdk: LoadedSdk },
         /// Comes second. The answer is an `Option<Plan>`; with `None` the tool stays idle.
         Gpus { gpus: Vec<GpuInfo> },
         /// The SDK has accepted the plan.
@@ -44,17 +45,29 @@ wire! {
         Samples { samples: Vec<Sample>, invalid: u64, dropped: u64 },
         /// The process is exiting in good order. No wanted kernel was launched more often.
         Finished { most_launches: u64 },
-        /// Comes alone, on a socket of its own: the child of a `fork` has launched a kernel.
-        Forked { pid: u32 },
+        /// Comes first in the child of a `fork`, which has its parent's SDK and plan. It comes
+        /// alone, and without the GPUs, if the parent had used one.
+        Forked { pid: u32, sdk: LoadedSdk, gpus: Option<Vec<GpuInfo>> },
     }
 }
 
 wire! {
+    /// The SDK that has loaded the tool.
+    #[derive(Clone, Debug, Default, PartialEq)]
+    pub struct LoadedSdk {
+        pub version: u32,
+        pub library: PathBuf,
+        /// The folder of counter definitions that the environment names.
+        pub definitions: Option<PathBuf>,
+    }
+
     /// What to find out about each GPU. The lists take time to make.
-    #[derive(Clone, Copy, Debug, Default, PartialEq)]
+    #[derive(Clone, Debug, Default, PartialEq)]
     pub struct Interest {
         pub counters: bool,
         pub sampling: bool,
+        /// The folder of counter definitions that the SDK must be told of first.
+        pub definitions: Option<PathBuf>,
     }
 
     #[derive(Clone, Debug, Default, PartialEq)]
@@ -135,7 +148,7 @@ mod tests {
     fn stray_bytes_are_an_error() {
         for tag in 0..=u8::MAX {
             let bytes = [&[tag][..], &[0xff; 200]].concat();
-            let holds_a_length = [1, 3, 4, 5, 6, 10, 11, 12].contains(&tag);
+            let holds_a_length = [0, 1, 3, 4, 5, 6, 10, 11, 12, 14].contains(&tag);
             assert_eq!(Event::take(&mut &bytes[..]).is_err(), holds_a_length || tag > 14, "{tag}");
         }
     }

@@ -60,7 +60,12 @@ extern "C" fn on_signal(signal: c_int, info: &libc::siginfo_t, _context: *mut c_
     let is_typed = info.si_code == libc::SI_KERNEL && signal != libc::SIGHUP;
     if !is_typed || PROGRAM.load(SeqCst) == 0 {
         PENDING.store(signal, SeqCst);
-        pass_on_pending();
+        // SAFETY: each thread has its `errno`, which the interrupted code may be about to read.
+        unsafe {
+            let errno = *libc::__errno_location();
+            pass_on_pending();
+            *libc::__errno_location() = errno;
+        }
     }
 }
 
@@ -78,5 +83,20 @@ pub fn end_as_interrupted(signal: c_int) {
     if signal == libc::SIGINT {
         // SAFETY: it takes no pointers.
         unsafe { libc::raise(signal) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_handler_keeps_errno() {
+        // No process has this pid, so `kill` fails.
+        PROGRAM.store(i32::MAX, SeqCst);
+        assert!(std::fs::metadata("").is_err());
+        // SAFETY: all zeros are a valid `siginfo_t`.
+        on_signal(libc::SIGUSR1, &unsafe { mem::zeroed() }, ptr::null_mut());
+        assert_eq!(io::Error::last_os_error().raw_os_error(), Some(libc::ENOENT));
     }
 }

@@ -1,12 +1,19 @@
 //! What this machine has: ROCm's libraries, and the driver's devices. No device is opened.
 
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use rustix::fs::{Access, access};
 use sqtt_decode::target::Gpu;
 
+use super::python;
+use super::stage::FINDER_NAME;
+
 pub const SDK_LIBRARY: &str = "librocprofiler-sdk.so";
+pub(super) const SDK_VARIABLE: &str = "ROCPROFILER_REGISTER_LIBRARY";
+const NODES: &str = "sys/devices/virtual/kfd/kfd/topology/nodes";
 const SYSTEM_FOLDERS: [&str; 4] =
     ["usr/local/lib", "usr/lib/x86_64-linux-gnu", "usr/lib64", "usr/lib"];
 
@@ -38,9 +45,17 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// The numbers in the file `properties` of one of the driver's folders.
+fn properties(folder: &Path) -> HashMap<String, u32> {
+    let text = fs::read_to_string(folder.join("properties")).unwrap_or_default();
+    let pairs = text.lines().filter_map(|line| line.split_once(' '));
+    pairs.filter_map(|(name, value)| Some((name.into(), value.trim().parse().ok()?))).collect()
+}
+
 impl System {
-    /// With `rocm`, libraries are looked for there alone.
-    pub fn new(rocm: Option<&Path>) -> Self {
+    /// As `command` will find it, which may be empty. With `rocm`, libraries are looked for there
+    /// alone.
+    pub fn new(rocm: Option<&Path>, command: &[OsString]) -> Self {
         let root = PathBuf::from(env::var_os("SQTT_SYSROOT").unwrap_or("/".into()));
         let within = |rocm: PathBuf| [rocm.join("lib"), rocm.join("lib64"), rocm];
         if let Some(rocm) = rocm {
@@ -53,21 +68,42 @@ impl System {
         let versioned = entries(&root.join("opt")).into_iter().filter(is_rocm).rev();
         let named = env::var_os("ROCM_PATH").map(PathBuf::from);
         let installations = named.into_iter().chain([root.join("opt/rocm")]).chain(versioned);
-        let folders = (env::split_paths(&searched).filter(|folder| folder != Path::new("")))
+        let python = python::interpreter(command);
+        let folders = (python.iter().flat_map(|python| python::library_folders(python)))
+            .chain(env::split_paths(&searched).filter(|folder| folder != Path::new("")))
             .chain(installations.flat_map(within))
             .chain(SYSTEM_FOLDERS.map(|folder| root.join(folder)))
             .collect();
-        let named_sdk = env::var_os("ROCPROFILER_REGISTER_LIBRARY").map(PathBuf::from);
-        Self { root, folders, named_sdk }
+        // An outer `sqtt record` names its finder there.
+        let named_sdk = env::var_os(SDK_VARIABLE).map(PathBuf::from);
+        let named_sdk = named_sdk.and_then(|sdk| sdk.canonicalize().ok());
+        let named_sdk = named_sdk.filter(|sdk| !sdk.ends_with(FINDER_NAME));
+        let mut system = Self { root, folders, named_sdk };
+        // A shell script may run Python, and a program may be built with the ROCm from pip.
+        if python.is_none() && system.library(SDK_LIBRARY).is_none() {
+            system.folders.splice(..0, python::library_folders("python3".as_ref()));
+        }
+        system
     }
 
     /// The real path of a library such as `libx.so`, which may be there only as `libx.so.1`.
     pub fn library(&self, name: &str) -> Option<PathBuf> {
-        let named = self.named_sdk.clone().filter(|_| name == SDK_LIBRARY);
+        self.named_sdk.clone().filter(|_| name == SDK_LIBRARY).or_else(|| self.copies(name).next())
+    }
+
+    fn copies(&self, name: &str) -> impl Iterator<Item = PathBuf> {
         let endings =
-            |folder: &PathBuf| ["", ".1", ".0"].map(|end| folder.join(format!("{name}{end}")));
-        let mut paths = named.into_iter().chain(self.folders.iter().flat_map(endings));
-        paths.find_map(|path| path.canonicalize().ok())
+            move |folder: &PathBuf| ["", ".1", ".0"].map(|end| folder.join(format!("{name}{end}")));
+        self.folders.iter().flat_map(endings).filter_map(|path| path.canonicalize().ok())
+    }
+
+    pub(super) fn sdks(&self) -> impl Iterator<Item = PathBuf> {
+        self.copies(SDK_LIBRARY)
+    }
+
+    /// Whether the environment tells ROCm which SDK to load.
+    pub(super) fn names_sdk(&self) -> bool {
+        self.named_sdk.is_some()
     }
 
     /// The release of the ROCm that a library belongs to, if that says.
@@ -85,19 +121,40 @@ impl System {
     /// In the order of their indices.
     pub fn devices(&self) -> Vec<Device> {
         let device = |node: PathBuf| {
-            let text = fs::read_to_string(node.join("properties")).ok()?;
-            let property = |name: &str| {
-                let mut pairs = text.lines().filter_map(|line| line.split_once(' '));
-                pairs.find(|pair| pair.0 == name)?.1.trim().parse::<u32>().ok()
-            };
+            let properties = properties(&node);
+            let property = |name: &str| properties.get(name).copied();
             // A node without SIMDs is a CPU.
             property("simd_count").filter(|&simds| simds > 0)?;
             let gpu =
                 property("gfx_target_version").and_then(|v| Gpu::from_target_version(v.into()));
             Some(Device { gpu, render_minor: property("drm_render_minor")? })
         };
-        let nodes = entries(&self.root.join("sys/devices/virtual/kfd/kfd/topology/nodes"));
-        nodes.into_iter().filter_map(device).collect()
+        entries(&self.root.join(NODES)).into_iter().filter_map(device).collect()
+    }
+
+    /// For each shader engine of a node, a mask of the CUs in its first shader array.
+    ///
+    /// The driver numbers the CUs, the disabled ones too, and lists first-level caches only for
+    /// those that work.
+    pub(super) fn cus(&self, node_id: u32) -> Option<Vec<u64>> {
+        let node = self.root.join(NODES).join(node_id.to_string());
+        let own = properties(&node);
+        let property = |name: &str| own.get(name).copied().filter(|&value| value > 0);
+        let (first, per_array) = (property("simd_id_base")?, property("cu_per_simd_array")?);
+        let per_engine = per_array.checked_mul(property("simd_arrays_per_engine")?)?;
+        let cu_of = |cache: PathBuf| {
+            let cache = properties(&cache);
+            cache.get("level").filter(|&&level| level == 1)?;
+            cache.get("processor_id_low")?.checked_sub(first)
+        };
+        let cus = BTreeSet::from_iter(entries(&node.join("caches")).into_iter().filter_map(cu_of));
+        let count = property("simd_count")? / property("simd_per_cu")?;
+        (cus.len() == count as usize).then_some(())?;
+        let mask = |engine: u32| {
+            let has = |cu: &u32| cus.contains(&engine.wrapping_mul(per_engine).wrapping_add(*cu));
+            (0..per_array.min(u64::BITS)).filter(has).map(|cu| 1_u64 << cu).sum()
+        };
+        Some((0..=cus.last()? / per_engine).take(u64::BITS as usize).map(mask).collect())
     }
 
     pub fn power_level(&self, device: &Device) -> Option<String> {

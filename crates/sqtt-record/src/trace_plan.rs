@@ -8,11 +8,21 @@ use super::options::TraceRequest;
 use super::protocol::GpuInfo;
 use super::setting_values::parameter;
 use super::settings::Parameter;
+use super::system::System;
+use super::target_cu;
 
 const MIB: u64 = 1 << 20;
 const SDK_OF_ROCM_7_1: u32 = 10100;
 /// A full buffer does not say how much was lost, so the next try is a good step larger.
 const GROWTH: u64 = 4;
+
+pub struct TracePlan {
+    pub parameters: Vec<Parameter>,
+    pub buffer: TraceBuffer,
+    pub target_cu: u8,
+    /// It continues a sentence that begins with the GPU.
+    pub warning: Option<String>,
+}
 
 /// One GPU's trace buffer.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +34,7 @@ pub struct TraceBuffer {
 }
 
 impl TraceBuffer {
-    /// What each traced engine gets.
+    /// The least that each traced engine gets.
     fn share(self) -> u64 {
         trace_buffer::share(self.size, self.engines)
     }
@@ -35,14 +45,13 @@ impl TraceBuffer {
 
     /// Each engine's share is then just below what its write pointer can hold.
     fn largest(self) -> u64 {
-        let share = self.family.target().largest_trace_bytes;
         let total = if self.sdk_version < SDK_OF_ROCM_7_1 { i32::MAX as u64 } else { u64::MAX };
-        total.min(share.next_multiple_of(MIB) * self.engines)
+        total.min(trace_buffer::largest_size(self.engines, self.family) / MIB * MIB)
     }
 
-    /// The SDK of ROCm 7.0 to 7.2 does not say when a buffer fills up.
+    /// Most versions of the SDK do not say when a buffer fills up.
     pub fn is_filled_by(self, trace_bytes: usize) -> bool {
-        trace_buffer::is_filled(self.share(), trace_bytes)
+        trace_buffer::is_filled(self.size, self.engines, self.family, trace_bytes)
     }
 
     /// What to do about a full buffer.
@@ -63,7 +72,8 @@ pub fn plan(
     options: &TraceRequest,
     gpu: &GpuInfo,
     sdk_version: u32,
-) -> Result<(Vec<Parameter>, TraceBuffer), String> {
+    system: &System,
+) -> Result<TracePlan, String> {
     let family =
         Gpu::from_target_version(gpu.agent.gfx_target_version.into()).and_then(Gpu::family);
     let family = family.ok_or("has no thread trace that sqtt can decode")?;
@@ -79,15 +89,18 @@ pub fn plan(
     let (size, engines) = (options.buffer_size, mask.count_ones().into());
     let buffer = TraceBuffer { size, engines, family, sdk_version };
     check(options, buffer)?;
+    let cus = system.cus(gpu.agent.node_id);
+    let (target_cu, warning) =
+        target_cu::choose(options.target_cu, mask, cus.as_deref(), family.target());
 
     let settings = [
-        (true, parameter::TARGET_CU, options.target_cu.into()),
+        (true, parameter::TARGET_CU, target_cu.into()),
         (true, parameter::SHADER_ENGINE_MASK, mask),
         (true, parameter::BUFFER_SIZE, size),
         (true, parameter::SIMD_SELECT, options.simd.into()),
         (options.sq_period != 0, parameter::PERFCOUNTERS_CTRL, options.sq_period.into()),
         (options.serialize_all, parameter::SERIALIZE_ALL, 1),
-        (options.sq_target_only, parameter::PERFCOUNTER_EXCLUDE_MASK, !(1 << options.target_cu)),
+        (options.sq_target_only, parameter::PERFCOUNTER_EXCLUDE_MASK, !(1 << target_cu)),
         (options.occupancy_only, parameter::NO_DETAIL, 1),
     ];
     let settings = settings.into_iter().filter(|setting| setting.0);
@@ -105,7 +118,7 @@ pub fn plan(
         let (value, simd_mask) = (counter.id.handle, wanted.simd_mask.into());
         parameters.push(Parameter { kind: parameter::PERFCOUNTER, value, simd_mask });
     }
-    Ok((parameters, buffer))
+    Ok(TracePlan { parameters, buffer, target_cu, warning })
 }
 
 fn check(options: &TraceRequest, buffer: TraceBuffer) -> Result<(), String> {

@@ -9,10 +9,12 @@ use sqtt_capture::{self as capture, Result};
 
 use super::folder::Folder;
 use super::introduction::{Introduction, complaint, version_text};
+use super::launch::Launcher;
 use super::options::{Options, SamplingMethod};
 use super::outcome::Outcome;
 use super::protocol::{Event, TraceSource};
 use super::records::{Dispatch, Handle, Sample};
+use super::sources::SourceKeeper;
 use super::trace_plan::TraceBuffer;
 
 pub struct Writer {
@@ -22,19 +24,22 @@ pub struct Writer {
     outcome: Outcome,
     /// The dispatch that last started a trace on each GPU.
     trace_starts: HashMap<u64, u64>,
+    sources: Option<SourceKeeper>,
 }
 
 impl Writer {
     /// Fails with the reason why the process is not recorded.
     pub fn new(
-        Introduction { pid, sdk_version, gpus, planned }: Introduction,
-        options: &Options,
+        Introduction { pid, sdk, gpus, planned, .. }: Introduction,
+        &Launcher { options, read_source, .. }: &Launcher<'_>,
         command: &[String],
         folder: &Folder,
     ) -> Result<Self, String> {
         let planned = planned?;
         let own = Own {
-            sdk_version: Some(version_text(sdk_version)),
+            sdk_version: Some(version_text(sdk.version)),
+            sdk_library: Some(sdk.library.display().to_string()),
+            target_cus: planned.target_cus,
             trace: json!(options.trace),
             sampling: json!(options.sampling),
             ..Own::default()
@@ -46,12 +51,15 @@ impl Writer {
             counters: planned.counters,
             ..Results::default()
         };
+        let omissions = planned.omissions.iter().map(|reason| format!("not recorded: {reason}"));
+        let about_gpus = omissions.chain(planned.warnings).collect();
         Ok(Self {
             options: options.clone(),
             store: Store::new(folder.path().into(), results),
             buffers: planned.buffers,
-            outcome: Outcome { pid, omissions: planned.omissions, ..Outcome::default() },
+            outcome: Outcome { pid, about_gpus, ..Outcome::default() },
             trace_starts: HashMap::new(),
+            sources: read_source.map(SourceKeeper::new),
         })
     }
 
@@ -87,6 +95,9 @@ impl Writer {
     fn add_dispatch(&mut self, dispatch: Dispatch, starts_trace: bool) {
         let info = dispatch.dispatch_info;
         self.store.results.dispatches.insert(info.dispatch_id, dispatch);
+        if let Some(sources) = &mut self.sources {
+            sources.add_kernel(info.kernel_id, &mut self.store);
+        }
         if starts_trace {
             self.trace_starts.insert(info.agent_id.handle, info.dispatch_id);
             self.outcome.missing_traces.insert(info.dispatch_id);
@@ -131,6 +142,8 @@ impl Writer {
         outcome.chosen = results.dispatches.len() as u64;
         outcome.traced = results.traced.len() as u64;
         outcome.counted = results.counts.len() as u64;
+        outcome.sources = results.own.sources.iter().map(|source| source.path.clone()).collect();
+        outcome.lacks_sources = self.sources.as_ref().is_some_and(|sources| sources.is_full);
         for symbol in results.kernels.values() {
             let is_wanted = self.options.kernels.passes(&symbol.kernel_name);
             outcome.kernels.insert(readable_name(&symbol.kernel_name), is_wanted);

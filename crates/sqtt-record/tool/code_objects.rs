@@ -11,9 +11,12 @@ use crate::records::{CodeObject, KernelSymbol};
 use crate::sdk::Failure;
 use crate::setup::Recording;
 use crate::uri::parse_file_uri;
-use crate::{Tool, problem, samples, while_recording};
+use crate::{Tool, note_gpu_use, problem, samples, while_recording};
 
 pub unsafe extern "C" fn on_record(record: TracingRecord, _data: *mut u64, _user: *mut c_void) {
+    if record.phase == abi::CALLBACK_PHASE_LOAD {
+        note_gpu_use();
+    }
     while_recording(|tool, recording| match (record.operation, record.phase) {
         (abi::CODE_OBJECT_LOAD, abi::CALLBACK_PHASE_LOAD) => {
             // SAFETY: this is the operation's payload, and it lasts for the call.

@@ -9,7 +9,7 @@ use crate::protocol::{Event, Launches, Plan};
 use crate::records::{Correlation, CounterValue, Dispatch, DispatchInfo, Handle};
 use crate::sdk::Failure;
 use crate::setup::Recording;
-use crate::{TOOL, Tool, lock, shader_data, while_recording};
+use crate::{Tool, lock, note_gpu_use, shader_data, while_recording};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Choice {
@@ -82,9 +82,7 @@ pub unsafe extern "C" fn on_record(record: TracingRecord, _data: *mut u64, _user
         (abi::KERNEL_DISPATCH_COMPLETE, _) => true,
         _ => return,
     };
-    if let Some(tool) = TOOL.get() {
-        tool.link.report_if_forked();
-    }
+    note_gpu_use();
     // SAFETY: this is the payload of both operations, and it lasts for the call.
     let DispatchData { start_timestamp, end_timestamp, dispatch_info, .. } =
         unsafe { abi::read_sized(record.payload) };
@@ -190,13 +188,17 @@ pub unsafe extern "C" fn on_counts(
     _slot: u64,
     _user: *mut c_void,
 ) {
-    while_recording(|tool, _| {
-        let mut sums = BTreeMap::new();
+    while_recording(|tool, recording| {
+        let gpu = recording.gpu(data.dispatch_info.agent_id);
+        let (listed, mut sums) = (gpu.map_or(&[][..], |gpu| &gpu.counters), BTreeMap::new());
         // SAFETY: the SDK passes a list that lasts for the call.
         for record in unsafe { abi::items(first, count) } {
             let mut counter = Handle::default();
             tool.sdk.query_record_counter_id(record.id, &mut counter)?;
-            *sums.entry(counter).or_default() += record.counter_value;
+            // Above its 16 bits, an id of ROCm 7.2 holds a GPU, and a record's may hold another.
+            let is_same = |id: &&Handle| id.handle as u16 == counter.handle as u16;
+            *sums.entry(*listed.iter().find(is_same).unwrap_or(&counter)).or_default() +=
+                record.counter_value;
         }
         let CountingData { correlation_id, start_timestamp, end_timestamp, dispatch_info, .. } =
             data;

@@ -1,6 +1,8 @@
 //! The SDK's functions, looked up in the copy that has loaded the tool.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::{mem, ptr};
 
 use crate::abi::{self, CounterInfo, CounterRecord, CountingData, RecordHeader};
@@ -36,12 +38,12 @@ macro_rules! functions {
         }
 
         impl Sdk {
-            pub fn find() -> Result<Self, Failure> {
+            pub fn find(library: &Path) -> Result<Self, Failure> {
                 // SAFETY: the types are those of the SDK's headers.
                 unsafe {
                     Ok(Self {
-                        get_status_string: function("get_status_string")?,
-                        $($name: function(stringify!($name))?,)*
+                        get_status_string: function(library, "get_status_string")?,
+                        $($name: function(library, stringify!($name))?,)*
                     })
                 }
             }
@@ -104,28 +106,34 @@ impl Sdk {
     }
 }
 
+unsafe extern "C" {
+    /// The first of the four words is the library's path.
+    fn dladdr(address: *const c_void, found: &mut [*const c_char; 4]) -> c_int;
+    fn dlopen(name: *const c_char, flags: c_int) -> *mut c_void;
+    fn dlsym(library: *mut c_void, name: *const u8) -> *mut c_void;
+}
+
+/// The library that holds `address`, as it was loaded. It is empty if there is none.
+pub fn library_of(address: *const c_void) -> PathBuf {
+    let mut found = [ptr::null(); 4];
+    // SAFETY: it takes any address, and on success gives a C string.
+    let path = unsafe { (dladdr(address, &mut found) != 0).then(|| CStr::from_ptr(found[0])) };
+    OsStr::from_bytes(path.unwrap_or_default().to_bytes()).into()
+}
+
 /// Never loads a library: a second copy of the SDK would know nothing of this process.
 ///
 /// # Safety
 ///
 /// `F` must be the type of a pointer to that function.
-unsafe fn function<F: Copy>(name: &str) -> Result<F, Failure> {
-    const RTLD_DEFAULT: *mut c_void = ptr::null_mut();
+unsafe fn function<F: Copy>(library: &Path, name: &str) -> Result<F, Failure> {
     const RTLD_LAZY_NOLOAD: c_int = 0x5;
-    const LIBRARIES: [&CStr; 2] = [c"librocprofiler-sdk.so.1", c"librocprofiler-sdk.so"];
-    unsafe extern "C" {
-        fn dlopen(name: *const c_char, flags: c_int) -> *mut c_void;
-        fn dlsym(library: *mut c_void, name: *const u8) -> *mut c_void;
-    }
-
+    let library = CString::new(library.as_os_str().as_bytes()).unwrap_or_default();
     let symbol = format!("rocprofiler_{name}\0");
-    // SAFETY: both functions are given C strings, and handles that are valid.
+    // SAFETY: both functions are given C strings. A null handle stands for all global symbols.
     unsafe {
-        let loaded = LIBRARIES.iter().map(|library| dlopen(library.as_ptr(), RTLD_LAZY_NOLOAD));
-        let libraries = [RTLD_DEFAULT].into_iter().chain(loaded.filter(|handle| !handle.is_null()));
-        let mut addresses = libraries.map(|library| dlsym(library, symbol.as_ptr()));
-        let address = addresses.find(|address| !address.is_null());
+        let address = dlsym(dlopen(library.as_ptr(), RTLD_LAZY_NOLOAD), symbol.as_ptr());
         let missing = || crate::problem(format!("rocprofiler-sdk has no rocprofiler_{name}"));
-        address.map(|address| mem::transmute_copy(&address)).ok_or_else(missing)
+        (!address.is_null()).then(|| mem::transmute_copy(&address)).ok_or_else(missing)
     }
 }

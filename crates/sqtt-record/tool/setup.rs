@@ -13,6 +13,8 @@ use crate::{Tool, code_objects, problem, samples, shader_data};
 
 /// A plan that the SDK has accepted.
 pub struct Recording {
+    /// What the plan was made from.
+    pub described: Vec<GpuInfo>,
     pub gpus: Vec<RecordedGpu>,
     pub chooser: Chooser,
     pub sample_buffer: Option<Handle>,
@@ -24,6 +26,7 @@ pub struct RecordedGpu {
     /// For traces that span consecutive kernels.
     pub window: Option<Window>,
     pub counter_config: Option<Handle>,
+    pub counters: Vec<Handle>,
 }
 
 impl Recording {
@@ -36,7 +39,8 @@ impl Recording {
 pub fn start(tool: &'static Tool) -> Result<(), Failure> {
     let sdk = &tool.sdk;
     let gpus = visible_gpus(sdk)?.into_iter().map(|agent| describe(tool, agent));
-    let question = Event::Gpus { gpus: gpus.collect() };
+    let described = Vec::from_iter(gpus);
+    let question = Event::Gpus { gpus: described.clone() };
     let Some(plan) = tool.link.ask::<Option<Plan>>(&question).flatten() else { return Ok(()) };
 
     let context = new_context(sdk)?;
@@ -64,7 +68,8 @@ pub fn start(tool: &'static Tool) -> Result<(), Failure> {
         }
         sdk.start_context(context)?;
     }
-    _ = tool.recording.set(Recording { gpus, chooser: Chooser::new(plan), sample_buffer });
+    let chooser = Chooser::new(plan);
+    _ = tool.recording.set(Recording { described, gpus, chooser, sample_buffer });
     tool.link.send(&Event::Ready);
     Ok(())
 }
@@ -78,11 +83,11 @@ fn new_context(sdk: &Sdk) -> Result<Handle, Failure> {
 fn configure_gpu(
     sdk: &Sdk,
     context: Handle,
-    GpuPlan { agent, mut parameters, mut counters }: GpuPlan,
+    GpuPlan { agent, mut parameters, counters }: GpuPlan,
     consecutive: Option<u32>,
 ) -> Result<RecordedGpu, Failure> {
     let is_traced = !parameters.is_empty();
-    let mut gpu = RecordedGpu { agent, is_traced, window: None, counter_config: None };
+    let mut gpu = RecordedGpu { agent, is_traced, window: None, counter_config: None, counters };
     let (list, count) = (parameters.as_mut_ptr(), parameters.len());
     let (data, user) = (shader_data::entry, shader_data::tagged(0));
     if let Some(length) = consecutive {
@@ -93,9 +98,9 @@ fn configure_gpu(
         let decide = dispatches::traces;
         sdk.configure_dispatch_thread_trace_service(context, agent, list, count, decide, data, 0)?;
     }
-    if !counters.is_empty() {
+    if !gpu.counters.is_empty() {
         let config = gpu.counter_config.insert(Handle::default());
-        sdk.create_counter_config(agent, counters.as_mut_ptr(), counters.len(), config)?;
+        sdk.create_counter_config(agent, gpu.counters.as_mut_ptr(), gpu.counters.len(), config)?;
     }
     Ok(gpu)
 }

@@ -19,14 +19,18 @@ const ACTIVITY_COUNTERS: [&str; 8] = [
     "SQ_ACTIVE_INST_SCA",
     "SQ_ACTIVE_INST_MISC",
 ];
+/// A first launch meets cold caches.
+const USUAL_WARMUP: u64 = 1;
 const ALL_SIMDS: u8 = 0xf;
 const USUAL_SQ_PERIOD: u8 = 8;
 const USUAL_MICROSECONDS: u64 = 1000;
 const USUAL_CYCLES: u64 = 1 << 20;
 
 /// rocprofv3 lets a switch be followed by `true` or `false`.
-trait Switch: Sized {
+pub(super) trait Switch: Sized {
     /// One that is neither true nor false unless it is given.
+    fn takes_truth(self) -> Self;
+
     fn optional_switch(self, alias: &'static str) -> Self;
 
     fn switch(self, alias: &'static str) -> Self;
@@ -38,10 +42,14 @@ impl Switch for clap::Arg {
     }
 
     fn optional_switch(self, alias: &'static str) -> Self {
+        self.takes_truth().alias(alias)
+    }
+
+    fn takes_truth(self) -> Self {
         let value =
             self.action(ArgAction::Set).num_args(0..=1).value_parser(BoolishValueParser::new());
         let defaults = value.default_missing_value("true").required(false);
-        defaults.alias(alias).value_name("BOOL").hide_default_value(true).hide_possible_values(true)
+        defaults.value_name("BOOL").hide_default_value(true).hide_possible_values(true)
     }
 }
 
@@ -68,10 +76,19 @@ struct ChoiceFlags {
     #[arg(long, value_name = "REGEX", alias = "kernel-exclude-regex")]
     exclude_kernel: Option<Regex>,
 
-    /// Which launches of each kernel, from 1: 3, 1,5-7, 10- or all [default: 1 for a trace, else all]
-    #[arg(long, value_name = "LIST", alias = "kernel-iteration-range", num_args = 1..)]
-    #[arg(value_delimiter = ',', value_parser = launches)]
-    launches: Option<Vec<Launches>>,
+    /// How many launches of each kernel, after the warm-up; or which, from 1: 3-3, 1,5-7, 10- or all
+    /// [default: the first for a trace, else all]
+    #[arg(long, value_name = "N|LIST", num_args = 1.., value_delimiter = ',', value_parser = item)]
+    launches: Vec<Item>,
+
+    /// How many launches of each kernel to let pass first [default: 1 with --launches N, else 0]
+    #[arg(long, value_name = "N")]
+    warmup: Option<u64>,
+
+    /// rocprofv3's list of launches, in which a lone number is one launch.
+    #[arg(long, hide = true, num_args = 1.., value_delimiter = ',', value_parser = launches)]
+    #[arg(conflicts_with_all = ["launches", "warmup"])]
+    kernel_iteration_range: Option<Vec<Launches>>,
 
     /// Only these GPUs, as `sqtt doctor` numbers them
     #[arg(long, value_name = "LIST", alias = "att-gpu-index", value_delimiter = ',')]
@@ -85,7 +102,7 @@ struct TraceFlags {
     #[arg(long, optional_switch = "att", alias = "advanced-thread-trace")]
     trace: Option<bool>,
 
-    /// The CU (on RDNA, the WGP) of each engine whose instructions are traced [default: 1]
+    /// The CU (on RDNA, the WGP) of each engine whose instructions are traced [default: 1 if every traced engine has it]
     #[arg(long, value_name = "N", alias = "att-target-cu", value_parser = nibble)]
     target_cu: Option<u8>,
 
@@ -105,7 +122,7 @@ struct TraceFlags {
     #[arg(long, value_name = "N", alias = "att-consecutive-kernels")]
     consecutive: Option<u32>,
 
-    /// Run every kernel alone, and not only the traced ones
+    /// Run every kernel alone, so that no kernel of another stream gets into a trace
     #[arg(long, switch = "att-serialize-all")]
     serialize_all: bool,
 
@@ -169,7 +186,7 @@ struct CounterAndSampleFlags {
 type NameList = Vec<String>;
 
 impl Flags {
-    pub fn options(self) -> Options {
+    pub fn options(self) -> Result<Options, String> {
         let Self { choice, trace, others } = self;
         let mut counters = others.pmc.concat();
         counters.sort();
@@ -185,17 +202,48 @@ impl Flags {
         let is_implied =
             trace != TraceFlags::default() || counters.is_empty() && sampling.is_none();
         let is_traced = trace.trace.unwrap_or(is_implied);
+        let launches = choice.launches(is_traced)?;
         // As in rocprofv3, an empty pattern excludes nothing.
         let exclude = choice.exclude_kernel.filter(|pattern| !pattern.as_str().is_empty());
-        Options {
+        let options = Options {
             kernels: KernelFilter { include: choice.kernel, exclude },
-            launches: choice.launches,
+            launches,
             gpus: choice.gpu_index,
             trace: is_traced.then(|| trace.options()),
             counters,
             sampling,
-        }
+        };
+        options.check().map(|()| options)
     }
+}
+
+impl ChoiceFlags {
+    fn launches(&self, is_traced: bool) -> Result<Option<Vec<Launches>>, String> {
+        let after = |warmup: u64, count: u64| {
+            let (first, last) = (warmup.saturating_add(1), warmup.saturating_add(count));
+            Some(vec![Launches { first, last }])
+        };
+        Ok(match (&self.launches[..], self.warmup) {
+            ([], None) => self.kernel_iteration_range.clone(),
+            ([], Some(warmup)) => after(warmup, if is_traced { 1 } else { u64::MAX }),
+            ([Item { range, is_number: true }], warmup) => {
+                after(warmup.unwrap_or(USUAL_WARMUP), range.first)
+            }
+            (items, None) => Some(items.iter().map(|item| item.range).collect()),
+            _ => return Err("--warmup goes only with a number of --launches, not a list".into()),
+        })
+    }
+}
+
+/// One item of `--launches`. A number that stands alone is a count.
+#[derive(Clone, Copy, Debug)]
+struct Item {
+    range: Launches,
+    is_number: bool,
+}
+
+fn item(text: &str) -> Result<Item, &'static str> {
+    Ok(Item { range: launches(text)?, is_number: text.parse::<u64>().is_ok() })
 }
 
 impl TraceFlags {
@@ -206,7 +254,7 @@ impl TraceFlags {
         let usual_period = if sq_counters.is_empty() { 0 } else { USUAL_SQ_PERIOD };
         let default = TraceRequest::default();
         TraceRequest {
-            target_cu: self.target_cu.unwrap_or(default.target_cu),
+            target_cu: self.target_cu,
             engine_mask: self.engine_mask.unwrap_or(default.engine_mask),
             simd: self.simd.unwrap_or(default.simd),
             buffer_size: self.buffer_size.unwrap_or(default.buffer_size),
@@ -262,7 +310,8 @@ fn sq_counters(text: &str) -> Result<SqCounterList, &'static str> {
         let mask = u8::from_str_radix(mask.trim_start_matches("0x"), 16).ok();
         let simd_mask = mask.filter(|mask| (1..=ALL_SIMDS).contains(mask));
         Ok(SqCounter {
-            name: name.into(),
+            // rocprofv3 takes them in lower case too.
+            name: if name.starts_with("sq_") { name.to_ascii_uppercase() } else { name.into() },
             simd_mask: simd_mask.ok_or("a SIMD mask is from 1 to f")?,
         })
     };

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use serde_json::Value;
 
 use crate::code::{Program, file_name, source_checksums};
-use crate::input::{Blob, Bytes, CodeFormat, Library};
+use crate::input::{Blob, Bytes, CodeFormat, KeptSource, Library};
 use crate::pipeline::RawDispatch;
 
 /// Follows the number in the name of a copy that may not be what was compiled.
@@ -16,6 +16,8 @@ pub const CHANGED_COPY: &str = "-changed";
 
 #[derive(Debug, Default)]
 pub struct Evidence<'a> {
+    /// The copies that `sqtt record` made for the code objects of this dispatch.
+    kept: Vec<&'a KeptSource>,
     /// The copies that rocprofv3 or an export made, by the paths that the compiler recorded.
     snapshots: HashMap<String, PathBuf>,
     /// The folder of the traces, if all of it is the capture's.
@@ -32,7 +34,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 
 impl<'a> Evidence<'a> {
     /// There is no `dispatch` if an export is read.
-    pub fn new(dispatch: Option<RawDispatch<'_>>, library: &'a Library, program: &Program) -> Self {
+    pub fn new(dispatch: Option<RawDispatch<'a>>, library: &'a Library, program: &Program) -> Self {
         let code = library.files.iter().map(|file| file.input());
         let code = code.chain(dispatch.and_then(|dispatch| dispatch.input.listing.as_ref()));
         let listings = code.filter(|input| input.format == CodeFormat::Listing);
@@ -43,8 +45,12 @@ impl<'a> Evidence<'a> {
         let given = dispatch.map_or(&[][..], |dispatch| &dispatch.capture.paths);
         let containers = dispatch.iter().flat_map(|dispatch| &dispatch.capture.containers);
         let ids = BTreeSet::from_iter(program.functions().iter().map(|f| f.start.code_object));
+        let kept = dispatch.into_iter().flat_map(|dispatch| &dispatch.owner().input.sources);
+        let kept =
+            kept.filter(|kept| kept.code_objects.iter().any(|id| ids.contains(id))).collect();
         let objects = ids.into_iter().flat_map(|id| library.objects(id));
         Self {
+            kept,
             snapshots: folders.into_iter().flat_map(snapshots_in).collect(),
             folder: trace.and_then(|trace| own_folder(trace, given)),
             captured: trace.and_then(modified).or_else(|| {
@@ -54,6 +60,10 @@ impl<'a> Evidence<'a> {
             code_objects: objects.filter_map(|(_, object)| object.elf()).collect(),
             checksums: OnceCell::new(),
         }
+    }
+
+    pub(super) fn kept(&self, recorded: &str) -> Option<&KeptSource> {
+        self.kept.iter().copied().find(|kept| kept.path == recorded)
     }
 
     /// The capture's copy of a file, and whether that is marked as changed.

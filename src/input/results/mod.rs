@@ -64,6 +64,7 @@ pub(super) struct Results {
     /// The identity of the one dispatch that the file is about.
     number: Option<Number>,
     counter_names: Vec<String>,
+    sources: Vec<recording::KeptSource>,
 }
 
 #[derive(Default)]
@@ -108,6 +109,7 @@ impl Results {
                 process.kernel_names.entry(Pc { code_object, address }).or_insert(name);
             }
         }
+        process.sources.append(&mut self.sources);
         if process.loads.is_empty() {
             process.loads = self.loads;
         }

@@ -19,6 +19,34 @@ pub(super) struct Recording {
     full_buffers: Vec<FullBuffer>,
     missing_traces: Vec<u64>,
     lost_samples: u64,
+    sources: Vec<KeptSource>,
+}
+
+/// A source file, as it was when a kernel that names it was recorded.
+#[derive(Clone, Debug, Deserialize)]
+pub struct KeptSource {
+    /// As the compiler recorded it.
+    pub path: String,
+    pub code_objects: Vec<u64>,
+    /// It was written after its code was loaded.
+    pub is_newer: bool,
+    text: Text,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+enum Text {
+    Utf8(String),
+    Bytes(Vec<u8>),
+}
+
+impl KeptSource {
+    pub fn text(&self) -> &[u8] {
+        match &self.text {
+            Text::Utf8(text) => text.as_bytes(),
+            Text::Bytes(bytes) => bytes,
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -80,6 +108,7 @@ impl Recording {
     pub fn add_to(&self, results: &mut Results) {
         let counters = self.trace.iter().flat_map(|trace| &trace.sq_counters);
         results.counter_names = counters.map(SqCounter::label).collect();
+        results.sources.clone_from(&self.sources);
         if self.lost_samples > 0 {
             let lost = counted(self.lost_samples, "PC sample");
             let message = format!("the recording dropped {lost}; sample at a longer interval");

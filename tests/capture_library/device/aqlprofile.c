@@ -22,7 +22,7 @@ struct commands {
 // What the command buffer holds.
 struct layout {
     struct commands start, stop, read;
-    uint32_t engine_mask, share, write_pointers[ENGINES];
+    uint32_t engine_mask, share, reserved, write_pointers[ENGINES];
 };
 
 static const char *last_error = "";
@@ -114,7 +114,7 @@ static char *area_of(const profile_t *profile, uint32_t engine) {
     const struct layout *layout = profile->command_buffer.ptr;
     char *area = profile->output_buffer.ptr;
     for (uint32_t before = 0; before < engine; before++)
-        area += layout->engine_mask >> before & 1 ? layout->share : PAGE;
+        area += layout->engine_mask >> before & 1 ? layout->share : layout->reserved;
     return area;
 }
 
@@ -126,7 +126,10 @@ static void write_trace_commands(const profile_t *profile, struct layout *layout
     layout->engine_mask = required_parameter(profile, PARAMETER(SE_MASK)) & ((1 << ENGINES) - 1);
     uint32_t engines = __builtin_popcount(layout->engine_mask);
     REQUIRE(engines > 0 && profile->output_buffer.size > 64 * PAGE);
-    layout->share = (profile->output_buffer.size - (64 - engines) * PAGE) / engines / PAGE * PAGE;
+    // Newer versions set a page aside for an untraced engine only on gfx10 and gfx11.
+    layout->reserved = getenv("STAND_IN_RESERVES_NOTHING") ? 0 : PAGE;
+    uint32_t shared = profile->output_buffer.size - (64 - engines) * layout->reserved;
+    layout->share = shared / engines / PAGE * PAGE;
     REQUIRE(layout->share >= 1 << 17);
 
     for (uint32_t engine = 0; engine < ENGINES; engine++) {

@@ -2,11 +2,16 @@
 // list, from 1, times the dispatch's id.
 #include "stand_in.h"
 
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <unistd.h>
+
 typedef rocprofiler_dispatch_counting_service_data_t data_t;
 typedef void decision_t(data_t, handle_t *config, user_data_t *slot, void *user);
 typedef void results_t(data_t, rocprofiler_counter_record_t *, size_t, user_data_t, void *user);
 
-enum { FIRST_COUNTER = 500, PER_PASS = 3, INSTANCE_SHIFT = 48 };
+enum { FIRST_COUNTER = 500, PER_PASS = 3, INSTANCE_SHIFT = 48, AGENT_SHIFT = 32 };
 
 static const char *const names[] = {
     "SQ_WAVES",
@@ -37,8 +42,31 @@ static struct {
     void *decide_user, *receive_user;
 } service;
 
+// Returns whether they define any counter. Without its file, the real SDK aborts.
+bool load_definitions(void) {
+    Dl_info own;
+    char library[PATH_MAX], path[2 * PATH_MAX], text[256] = "";
+    const char *name = is_7_14_or_later() ? "config.yaml" : "counter_defs.yaml";
+    const char *folder = getenv("ROCPROFILER_METRICS_PATH");
+    REQUIRE(dladdr(load_definitions, &own));
+    snprintf(library, sizeof library, "%s", own.dli_fname);
+    if (folder) snprintf(path, sizeof path, "%s/%s", folder, name);
+    if (!folder || (is_7_14_or_later() && access(path, F_OK) != 0))
+        snprintf(path, sizeof path, "%s/share/rocprofiler-sdk/%s", dirname(dirname(library)), name);
+    FILE *definitions = fopen(path, "r");
+    REQUIRE(definitions && fread(text, 1, sizeof text - 1, definitions) > 0);
+    fclose(definitions);
+    REQUIRE(strstr(text, "rocprofiler-sdk:\n") && strstr(text, "  counters:"));
+    return strstr(text, "- name:") != NULL;
+}
+
+// ROCm 7.2 puts the GPU's node into an id.
+static handle_t with_agent(uint64_t counter, uint64_t node) {
+    return (handle_t){counter | (release->has_agents_in_counter_ids ? node + 1 : 0) << AGENT_SHIFT};
+}
+
 static const char *name_of(handle_t counter) {
-    uint64_t index = counter.handle - FIRST_COUNTER;
+    uint64_t index = (uint16_t)counter.handle - FIRST_COUNTER;
     return index < LENGTH(names) ? names[index] : NULL;
 }
 
@@ -56,9 +84,10 @@ status_t rocprofiler_iterate_agent_supported_counters(
     handle_t agent, status_t list(handle_t, handle_t *, size_t, void *), void *user) {
     CALL();
     REFUSE_IF(find_gpu(agent) < 0, AGENT_NOT_FOUND);
+    REFUSE_IF(!load_definitions(), AGENT_ARCH_NOT_SUPPORTED);
     handle_t ids[LENGTH(names)];
     for (size_t index = 0; index < LENGTH(names); index++)
-        ids[index].handle = FIRST_COUNTER + index;
+        ids[index] = with_agent(FIRST_COUNTER + index, gpus[find_gpu(agent)].logical_node_id);
     return list(agent, ids, LENGTH(ids), user);
 }
 
@@ -104,7 +133,8 @@ status_t rocprofiler_configure_callback_dispatch_counting_service(handle_t id, d
 
 status_t rocprofiler_query_record_counter_id(uint64_t instance, handle_t *counter) {
     CALL();
-    counter->handle = instance >> INSTANCE_SHIFT;
+    // It gives node 0 for a record that does not name its GPU.
+    *counter = with_agent(instance >> INSTANCE_SHIFT, 0);
     return OK;
 }
 
@@ -125,7 +155,7 @@ void complete_counting(const struct dispatch *dispatch) {
     size_t count = 0;
     for (uint64_t engine = 0; engine < ENGINES; engine++) {
         for (size_t index = 0; index < config->count; index++) {
-            uint64_t counter = config->counters[index].handle;
+            uint64_t counter = (uint16_t)config->counters[index].handle;
             double value = (double)((engine + 1) * (counter - FIRST_COUNTER + 1) * id);
             records[count++] = (rocprofiler_counter_record_t){
                 counter << INSTANCE_SHIFT | engine, value, id, {0}, gpus[dispatch->gpu].id};

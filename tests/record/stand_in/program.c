@@ -9,23 +9,37 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { PATIENCE_SECONDS = 60, THREADS = 4, LAUNCHES_PER_THREAD = 5, MISUSED = 98 };
+enum { FIRST_DESCRIPTOR = 3, PEER = 32 };
 
+// There is none if no SDK is loaded, and the steps that use the GPU then do nothing.
 static const struct runtime *gpu;
+static bool is_started;
+static void *registry;
 static int device;
 // The one whose kernels are launched.
 static uint64_t object;
 
-// What rocprofiler-register does when ROCr starts.
-static void start_runtime(int visibility) {
-    const char *named = getenv("ROCPROFILER_REGISTER_LIBRARY");
-    void *sdk = dlopen(named ? named : "librocprofiler-sdk.so.1", RTLD_NOW | visibility);
-    gpu = sdk ? dlsym(sdk, "runtime") : NULL;
-    if (!gpu) _exit(MISUSED);
-    gpu->start();
+static void *open_library(const char *name) {
+    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (!library) _exit(MISUSED);
+    return library;
+}
+
+static void announce(const char *runtime) {
+    if (!registry) registry = open_library("librocprofiler-register.so.0");
+    void (*register_runtime)(const char *, const void *) = dlsym(registry, "register_runtime");
+    register_runtime(runtime, &gpu);
+}
+
+static void start_runtime(void) {
+    is_started = true;
+    announce("hsa");
+    if (gpu) gpu->start();
 }
 
 static void *launch_many(void *nothing) {
@@ -69,6 +83,23 @@ static void leave_child(const char *path) {
     _exit(unlink(path));
 }
 
+// Ends the program, and leaves the further steps to a child, once the file exists.
+static void detach(const char *path) {
+    if (fork() != 0) exit(0);
+    alarm(PATIENCE_SECONDS);
+    if (!freopen("/dev/null", "w", stdout) || !freopen("/dev/null", "w", stderr)) _exit(MISUSED);
+    await_file(path);
+}
+
+// As a daemon does that closes all descriptors, and then opens sockets of its own.
+static void reuse_descriptors(void) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) != 0) _exit(MISUSED);
+    dup2(ends[1], PEER);
+    for (int number = FIRST_DESCRIPTOR; number < PEER; number++)
+        dup2(ends[0], number);
+}
+
 #define STEP(word, action)                                                                         \
     if (strcmp(name, word) == 0) return (void)(action)
 
@@ -81,9 +112,16 @@ static void step(const char *name, const char *text) {
     STEP("_exit", _exit(number));
     STEP("raise", raise(number));
     STEP("leave-child", leave_child(text));
-    STEP("start", start_runtime(RTLD_GLOBAL));
-    STEP("start-privately", start_runtime(RTLD_LOCAL));
-    if (!gpu) _exit(MISUSED);
+    STEP("detach", detach(text));
+    STEP("remove", unlink(text));
+    STEP("reuse-descriptors", reuse_descriptors());
+    STEP("listen", puts(read(PEER, &number, 1) < 0 ? "silence" : "noise"));
+    STEP("register", registry = open_library(text));
+    STEP("link", open_library(text));
+    STEP("import", announce("hip"));
+    STEP("start", start_runtime());
+    if (!is_started) _exit(MISUSED);
+    if (!gpu) return;
     STEP("device", device = number);
     STEP("load", object = gpu->load(device, text, NULL));
     STEP("load-uri", object = gpu->load(device, NULL, text));
@@ -100,13 +138,17 @@ static void step(const char *name, const char *text) {
     _exit(MISUSED);
 }
 
+// Python calls this too.
+void take_step(char *word) {
+    char *text = strchrnul(word, '=');
+    if (*text) *text++ = '\0';
+    step(word, text);
+}
+
 int main(int count, char **words) {
     alarm(PATIENCE_SECONDS);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    for (int index = 1; index < count; index++) {
-        char *text = strchrnul(words[index], '=');
-        if (*text) *text++ = '\0';
-        step(words[index], text);
-    }
+    for (int index = 1; index < count; index++)
+        take_step(words[index]);
     return 0;
 }

@@ -2,14 +2,17 @@
 #include "stand_in.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <unistd.h>
 
 // Handles are not indices, as in the real SDK.
 enum { FIRST_AGENT = 4710, FIRST_CONTEXT = 900, MOST_TOOLS = 4 };
 
 static const struct release releases[] = {
-    {"6.4", 600, SHAPE_UNKNOWN}, {"7.0", 10000, SHAPE_A},  {"7.1", 10100, SHAPE_A},
-    {"7.14", 10302, SHAPE_B},    {"10.0", 10305, SHAPE_C}, {"future", 20000, SHAPE_UNKNOWN},
+    {"6.4", 600, SHAPE_UNKNOWN, false},      {"7.0", 10000, SHAPE_A, false},
+    {"7.1", 10100, SHAPE_A, false},          {"7.2", 10100, SHAPE_A, true},
+    {"7.14", 10302, SHAPE_B, false},         {"10.0", 10305, SHAPE_C, false},
+    {"future", 20000, SHAPE_UNKNOWN, false},
 };
 
 const struct release *release;
@@ -24,6 +27,8 @@ void broken(const char *rule, const char *function) {
     fprintf(stderr, "stand-in: %s requires %s\n", function, rule);
     _exit(99);
 }
+
+bool is_7_14_or_later(void) { return release->version >= 10300; }
 
 bool is_failing(const char *function) {
     // The functions of 6.4 have the same names, and other arguments.
@@ -175,12 +180,24 @@ static void load_tool(const char *path) {
         dlsym(library, "rocprofiler_configure");
     REQUIRE(configure);
     rocprofiler_client_id_t id = {.size = sizeof id};
-    rocprofiler_tool_configure_result_t *tool = configure(release->version, "", tool_count, &id);
+    rocprofiler_tool_configure_result_t *tool = configure(release->version, "1", tool_count, &id);
     // The client id of 6.4 has another layout.
     REQUIRE(release->version >= 10000 || (!tool && !id.name));
     if (!tool) return;
     REQUIRE(tool->size == sizeof *tool && id.size == sizeof id && id.name);
     tools[tool_count++] = tool;
+}
+
+// The builds of ROCm from pip end the process if the variable names another library.
+static void name_this_library(void) {
+    const char *variable = "ROCPROFILER_REGISTER_LIBRARY", *named = getenv(variable);
+    const char *is_wanted = getenv("ROCPROFILER_SET_ROCPROFILER_REGISTER_LIBRARY");
+    if (is_wanted && strcmp(is_wanted, "0") == 0) return;
+    Dl_info own;
+    char real[PATH_MAX], other[PATH_MAX];
+    REQUIRE(dladdr(load_tools, &own) && realpath(own.dli_fname, real));
+    REQUIRE(!named || (realpath(named, other) && strcmp(real, other) == 0));
+    setenv(variable, real, false);
 }
 
 void load_tools(void) {
@@ -189,6 +206,7 @@ void load_tools(void) {
     for (size_t index = 0; index < LENGTH(releases); index++)
         if (name && strcmp(releases[index].name, name) == 0) release = &releases[index];
     REQUIRE(release && names);
+    if (is_7_14_or_later()) name_this_library();
     find_gpus(names);
     setvbuf(stdout, NULL, _IOLBF, 0);
     atexit(finalize);

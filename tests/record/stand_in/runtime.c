@@ -199,7 +199,6 @@ void await_kernels(void) {
 }
 
 static void start(void) {
-    load_tools();
     build_trace_packets();
     owner = getpid();
     pthread_t thread;
@@ -213,10 +212,19 @@ static void fill_trace_buffers(void) { fills_buffers = true; }
 
 static void drop_samples(uint64_t count) { dropped_samples += count; }
 
-const struct runtime runtime = {
+static const struct runtime runtime = {
     start,         load,
     unload,        launch,
     await_kernels, await_device_traces,
     hang_gpu,      fill_trace_buffers,
     drop_samples,
 };
+
+// HIP registers as it is loaded, and ROCr when the program first uses a GPU.
+int rocprofiler_set_api_table(const char *name, uint64_t version, uint64_t instance, void **tables,
+                              uint64_t count) {
+    load_tools();
+    REQUIRE(version == 0 && instance == 0 && count == 1);
+    if (strcmp(name, "hsa") == 0) *tables = (void *)&runtime;
+    return 0;
+}

@@ -1,6 +1,6 @@
 // What the parts of the stand-in SDK share. It takes its orders from the environment:
 //
-//   STAND_IN_ROCM    the release to play: 6.4, 7.0, 7.1, 7.14, 10.0 or future
+//   STAND_IN_ROCM    the release to play: 6.4, 7.0, 7.1, 7.2, 7.14, 10.0 or future
 //   STAND_IN_GPUS    names apart by spaces; one that begins with `-` is hidden from HSA
 //   STAND_IN_TRACES  the path of each trace to replay, with %s for the GPU and %d for the engine
 //   STAND_IN_FAILS   a function that returns an error, without `rocprofiler_`
@@ -34,7 +34,11 @@ struct release {
     uint32_t version;
     // Of the data callback.
     enum { SHAPE_A, SHAPE_B, SHAPE_C, SHAPE_UNKNOWN } shape;
+    bool has_agents_in_counter_ids;
 };
+
+typedef int set_api_table_t(const char *name, uint64_t version, uint64_t instance, void **tables,
+                            uint64_t count);
 
 typedef void tracing_callback_t(rocprofiler_callback_tracing_record_t, user_data_t *, void *);
 
@@ -67,6 +71,7 @@ int find_gpu(handle_t agent);
 struct context *find_context(handle_t id);
 void report(uint32_t kind, uint32_t operation, uint32_t phase, const struct dispatch *, void *);
 void load_tools(void);
+bool is_7_14_or_later(void);
 
 // runtime.c
 extern _Atomic bool is_hsa_up;
@@ -84,6 +89,7 @@ void switch_device_traces(const struct context *, bool is_on);
 void await_device_traces(void);
 
 // counters.c
+bool load_definitions(void);
 const char *trace_counter_name(int gpu, handle_t counter);
 void offer_counting(struct dispatch *);
 void complete_counting(const struct dispatch *);

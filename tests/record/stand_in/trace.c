@@ -16,6 +16,8 @@ typedef void shape_unknown_t(const void *, user_data_t, uint64_t, uint64_t, uint
 enum { LAST_CHUNK = 1, GPU_BUFFER_FULL = 2, PAGE = 4096, MIB = 1 << 20 };
 
 _Atomic bool fills_buffers;
+// The real SDK of ROCm 7.0 is linked to this, and `sqtt doctor` looks for the name.
+const char packet_library[] = "libhsa-amd-aqlprofile64.so";
 
 // By GPU.
 static struct service {
@@ -38,6 +40,7 @@ static status_t configure(handle_t id, handle_t agent,
     REFUSE_IF(gpu < 0, AGENT_NOT_FOUND);
     REFUSE_IF(decide ? context->traces_devices : context->traces_dispatches, CONTEXT_INVALID);
     REQUIRE(!services[gpu].context);
+    load_definitions();
 
     struct service service = {.settings = {1, 0x1, 128 * MIB, 0xf}};
     uint64_t *settings = service.settings;
@@ -99,10 +102,13 @@ void build_trace_packets(void) {
         struct service *service = &services[gpu];
         if (!service->context) continue;
         uint64_t engines = __builtin_popcount(engine_mask(service));
-        uint64_t size = service->settings[PARAMETER(BUFFER_SIZE)], others = (64 - engines) * PAGE;
+        uint32_t major = gpus[gpu].gfx_target_version / 10000;
+        bool reserves_pages = !is_7_14_or_later() || major == 10 || major == 11;
+        uint64_t size = service->settings[PARAMETER(BUFFER_SIZE)];
+        uint64_t others = reserves_pages ? (64 - engines) * PAGE : 0;
         REQUIRE(engines > 0 && size > others);
         service->share = (size - others) / engines / PAGE * PAGE;
-        uint64_t most = gpus[gpu].gfx_target_version / 10000 == 11 ? 512 : 16 << 10;
+        uint64_t most = major == 11 ? 512 : 16 << 10;
         REQUIRE(service->share >= MIB / 8 && service->share < most * MIB);
     }
 }
@@ -137,8 +143,9 @@ static void deliver(int gpu, user_data_t user) {
         size_t size;
         snprintf(path, sizeof path, pattern, gpus[gpu].name, engine);
         char *trace = read_file(path, &size);
-        // Shape A has only the size to show for a full buffer. The others rely on their flag here.
-        size_t length = fills_buffers && release->shape == SHAPE_A ? service->share - 32 : size;
+        // With a single buffer, the newest SDK has only the size to show that it is full.
+        bool flags_full = fills_buffers && release->shape == SHAPE_B;
+        size_t length = fills_buffers && !flags_full ? service->share - 32 : size;
         char *buffer = calloc(length, 1);
         REQUIRE(buffer && size <= length && length <= service->share);
         rocprofiler_thread_trace_shader_data_t data = {
@@ -148,7 +155,7 @@ static void deliver(int gpu, user_data_t user) {
             .shader_engine_id = engine,
             .chunk_index = engine,
             .agent = gpus[gpu].id,
-            .flags = LAST_CHUNK | (fills_buffers ? GPU_BUFFER_FULL : 0),
+            .flags = LAST_CHUNK | (flags_full ? GPU_BUFFER_FULL : 0),
         };
         hand_over(service->receive, data, user);
         explicit_bzero(buffer, length);

@@ -19,7 +19,7 @@ use files::{Files, Table};
 pub use files::{RESULTS, capture_files};
 use records::{CodeObject, CounterValue, Dispatch, Handle, Sample};
 use results::Counts;
-pub use results::{FullBuffer, Metadata, Own, Results, readable_name};
+pub use results::{FullBuffer, KeptSource, Metadata, Own, Results, readable_name};
 use sample_files::SampleFiles;
 
 use super::SamplingMethod;
@@ -98,6 +98,11 @@ impl Store {
         let name = written.as_ref().and_then(|name| name.as_ref().ok()).cloned();
         self.results.code_objects.insert(id, (object, name.unwrap_or_default()));
         written.transpose().map(drop)
+    }
+
+    /// Where a code object was saved.
+    pub fn code_file(&self, id: u64) -> Option<PathBuf> {
+        Some(self.folder.join(&self.results.code_objects.get(&id)?.1))
     }
 
     /// There is a `remedy` if the buffer filled up.

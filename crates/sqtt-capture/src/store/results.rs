@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 use sqtt_decode::code::{readable, short_name};
 
@@ -45,6 +45,7 @@ pub struct Results {
 #[derive(Default, Serialize)]
 pub struct Own {
     pub sdk_version: Option<String>,
+    pub sdk_library: Option<String>,
     /// False while the process runs. Samples are added only at the end.
     pub complete: bool,
     /// False after a crash or an `_exit`, which lose the samples that the SDK still held.
@@ -52,11 +53,34 @@ pub struct Own {
     /// The options of `sqtt record`.
     pub trace: Value,
     pub sampling: Value,
+    /// The traced CU, by the index of the GPU.
+    pub target_cus: BTreeMap<u32, u8>,
     pub full_buffers: Vec<FullBuffer>,
     /// The dispatches whose trace was started and never came.
     pub missing_traces: Vec<u64>,
     pub lost_samples: u64,
     pub invalid_samples: u64,
+    pub sources: Vec<KeptSource>,
+}
+
+/// A source file, as it was when a kernel that names it was chosen.
+#[derive(Serialize)]
+pub struct KeptSource {
+    /// As the compiler recorded it.
+    pub path: String,
+    pub code_objects: Vec<u64>,
+    /// It was written after the first of those was loaded.
+    pub is_newer: bool,
+    #[serde(serialize_with = "as_text_or_bytes")]
+    pub text: Vec<u8>,
+}
+
+/// Every byte counts, since a checksum in the code object is compared.
+fn as_text_or_bytes<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    match str::from_utf8(bytes) {
+        Ok(text) => serializer.serialize_str(text),
+        Err(_) => serializer.serialize_bytes(bytes),
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

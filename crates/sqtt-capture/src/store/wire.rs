@@ -4,7 +4,10 @@
 //! it has no version.
 
 use std::borrow::Cow;
+use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
 
 /// A value that can be sent.
 pub trait Wire: Sized {
@@ -63,6 +66,16 @@ impl Wire for String {
 
     fn take(input: &mut impl Read) -> io::Result<Self> {
         Ok(String::from_utf8_lossy(&Cow::<[u8]>::take(input)?).into_owned())
+    }
+}
+
+impl Wire for PathBuf {
+    fn put(&self, out: &mut impl Write) -> io::Result<()> {
+        Cow::from(self.as_os_str().as_bytes()).put(out)
+    }
+
+    fn take(input: &mut impl Read) -> io::Result<Self> {
+        Ok(OsString::from_vec(Cow::<[u8]>::take(input)?.into_owned()).into())
     }
 }
 
