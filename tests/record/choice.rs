@@ -66,6 +66,7 @@ fn each_way_to_capture_nothing_has_its_own_message() {
              more than 4 times",
         ),
         ("", "hang-gpu gemm", "kernels were chosen, but rocprofiler-sdk delivered nothing"),
+        ("", "hang-gpu gemm _exit=0", "a process crashed or called _exit before its trace"),
         ("--pc-sampling host-trap", "hang-gpu gemm", "the kernels ran, but no sample hit them"),
     ] {
         let machine = Machine::new();

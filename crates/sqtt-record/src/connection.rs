@@ -11,13 +11,14 @@ use sqtt_capture::pool::{Capacity, Delivery, Pool};
 use super::definitions::Definitions;
 use super::folder::Folder;
 use super::introduction::{Introduction, complaint, version_text};
-use super::launch::Launcher;
 use super::options::Options;
 use super::outcome::Outcome;
 use super::plan::{Planned, plan};
 use super::protocol::{Event, GpuInfo, Interest, LoadedSdk};
 use super::records::Sample;
+use super::sources::ReadSource;
 use super::stage::Stage;
+use super::system::System;
 use super::wire::Wire;
 use super::writer::Writer;
 
@@ -27,11 +28,19 @@ const POOL: Capacity = Capacity { buffers: 64, samples_per_buffer: 4096, block_b
 const FORKED: &str = "a child that was forked after its parent had used a GPU is not recorded, and \
     ROCm does not support it; fork earlier, or start the child anew, as Python's `spawn` does";
 
+/// What all connections of one recording share.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'s> {
+    pub options: &'s Options,
+    pub system: &'s System,
+    pub stage: &'s Stage,
+    pub read_source: Option<ReadSource>,
+}
+
 pub(super) struct Connection<'s> {
     socket: &'s UnixStream,
     input: BufReader<&'s UnixStream>,
-    launcher: &'s Launcher<'s>,
-    stage: &'s Stage,
+    context: Context<'s>,
 }
 
 /// A tool that cannot be answered has gone, and the next read will say so.
@@ -41,8 +50,8 @@ fn answer(mut socket: &UnixStream, value: &impl Wire) {
 }
 
 impl<'s> Connection<'s> {
-    pub fn new(socket: &'s UnixStream, launcher: &'s Launcher<'s>, stage: &'s Stage) -> Self {
-        Self { socket, input: BufReader::new(socket), launcher, stage }
+    pub fn new(socket: &'s UnixStream, context: Context<'s>) -> Self {
+        Self { socket, input: BufReader::new(socket), context }
     }
 
     /// An event that a crash cut short is the end, like any other.
@@ -52,7 +61,7 @@ impl<'s> Connection<'s> {
 
     /// There is none if the other end is not our tool.
     pub fn introduce(&mut self, lists_counters: bool) -> Option<Introduction> {
-        let Launcher { options, system, .. } = *self.launcher;
+        let Context { options, system, .. } = self.context;
         let (mut gpus, mut definitions) = (Vec::new(), Definitions::default());
         let (pid, planned, sdk) = match self.next()? {
             Event::Hello { pid, sdk } => {
@@ -84,7 +93,7 @@ impl<'s> Connection<'s> {
                 version_text(sdk.version)
             ));
         }
-        let options = self.launcher.options;
+        let options = self.context.options;
         let has_sq_counters = options.trace.as_ref().is_some_and(|t| !t.sq_counters.is_empty());
         let needs_counters = has_sq_counters || !options.counters.is_empty();
         let has_counters = *definitions != Definitions::Missing;
@@ -95,7 +104,7 @@ impl<'s> Connection<'s> {
         Ok(Interest {
             counters: needs_counters || lists_counters && has_counters,
             sampling: options.sampling.is_some(),
-            definitions: definitions.provide(self.stage)?,
+            definitions: definitions.provide(self.context.stage)?,
         })
     }
 
@@ -106,7 +115,7 @@ impl<'s> Connection<'s> {
         lists_counters: bool,
         gpus: &mut Vec<GpuInfo>,
     ) -> Result<Planned, String> {
-        let Launcher { options, system, .. } = *self.launcher;
+        let Context { options, system, .. } = self.context;
         let interest = self.interest(sdk, definitions, lists_counters);
         answer(self.socket, &interest.clone().ok());
         interest?;
@@ -140,8 +149,8 @@ impl<'s> Connection<'s> {
         command: &[String],
         folder: &Folder,
     ) -> Outcome {
-        let pid = introduction.pid;
-        let writer = match Writer::new(introduction, self.launcher, command, folder) {
+        let (pid, Context { options, read_source, .. }) = (introduction.pid, self.context);
+        let writer = match Writer::new(introduction, options, read_source, command, folder) {
             Ok(writer) => Arc::new(Mutex::new(writer)),
             Err(refusal) => return Outcome::refused(pid, refusal),
         };
@@ -157,7 +166,7 @@ impl<'s> Connection<'s> {
             Ok(pool) => pool,
             Err(error) => return Outcome::refused(pid, format!("no thread can write: {error}")),
         };
-        self.relay(&pool, self.launcher.options);
+        self.relay(&pool, options);
         let has_lasted = pool.close();
         let mut outcome =
             writer.lock().unwrap_or_else(PoisonError::into_inner).finish(pool.dropped());

@@ -1,16 +1,16 @@
 //! Starting a process so that the SDK loads the tool: the program, or a rehearsal before it.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Seek};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::process::{Command, ExitStatus, Stdio};
 
-use anyhow::{Context, bail};
+use anyhow::{Context as _, bail};
 
-use super::connection::Connection;
+use super::connection::{Connection, Context};
+use super::deadline::wait_or_kill;
 use super::folder::Folder;
 use super::introduction::Introduction;
 use super::options::Options;
@@ -24,8 +24,6 @@ use super::system::{SDK_LIBRARY, SDK_VARIABLE, System};
 const TOOLS_VARIABLE: &str = "ROCP_TOOL_LIBRARIES";
 /// `tool/sdk_finder.rs` reads it.
 const FALLBACK_VARIABLE: &str = "SQTT_RECORD_SDK";
-/// The SDK reads every GPU's topology and counter definitions, perhaps from a cold network disk.
-const REHEARSAL_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Launcher<'a> {
     pub options: &'a Options,
@@ -70,6 +68,11 @@ impl<'a> Launcher<'a> {
             preloaded: Vec::new(),
             read_source: None,
         }
+    }
+
+    fn connection<'s>(&'s self, socket: &'s UnixStream, stage: &'s Stage) -> Connection<'s> {
+        let Self { options, system, read_source, .. } = *self;
+        Connection::new(socket, Context { options, system, stage, read_source })
     }
 
     /// A rehearsal always preloads, and leaves out the user's other tools, which may write files.
@@ -128,7 +131,7 @@ impl<'a> Launcher<'a> {
         );
         self.prepare(&mut command, &stage, true);
         let serve = |socket: &UnixStream| {
-            let mut connection = Connection::new(socket, self, &stage);
+            let mut connection = self.connection(socket, &stage);
             let introduction = connection.introduce(lists_counters);
             connection.drain();
             introduction
@@ -158,7 +161,7 @@ impl<'a> Launcher<'a> {
         let words = [program].into_iter().chain(arguments.iter().map(OsString::as_os_str));
         let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
         let serve = |socket: &UnixStream| {
-            let mut connection = Connection::new(socket, self, &stage);
+            let mut connection = self.connection(socket, &stage);
             let introduction = connection.introduce(false)?;
             Some(connection.record(introduction, &words, folder))
         };
@@ -166,17 +169,4 @@ impl<'a> Launcher<'a> {
             stage.serve_during(serve, || relay.wait_for(&mut command.spawn()?));
         Ok(Recorded { status, verdict: Verdict::of(&outcomes, self.options) })
     }
-}
-
-pub(super) fn wait_or_kill(mut child: Child) -> io::Result<ExitStatus> {
-    let start = Instant::now();
-    while start.elapsed() < REHEARSAL_LIMIT {
-        match child.try_wait()? {
-            Some(status) => return Ok(status),
-            None => thread::sleep(Duration::from_millis(2)),
-        }
-    }
-    child.kill()?;
-    child.wait()?;
-    Err(io::ErrorKind::TimedOut.into())
 }

@@ -17,6 +17,7 @@ mod settings;
 
 mod connection;
 mod counter_names;
+mod deadline;
 mod definitions;
 mod folder;
 mod introduction;

@@ -186,6 +186,10 @@ fn why_nothing(outcomes: &[Outcome], options: &Options) -> String {
              and --warmup",
             most.unwrap_or_default()
         )
+    } else if outcomes.iter().any(|o| o.most_launches.is_none() && !o.missing_traces.is_empty()) {
+        "a process crashed or called _exit before its trace was delivered. Python's forked workers \
+         end that way, so let them run on for a moment after the kernel, or spawn them"
+            .into()
     } else if options.trace.is_none() && options.sampling.is_some() {
         "the kernels ran, but no sample hit them; lower --pc-sampling-interval".into()
     } else {

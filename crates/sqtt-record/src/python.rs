@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, iter};
 
-use super::launch::wait_or_kill;
+use super::deadline::wait_or_kill;
 
 /// Where a wheel of PyTorch and ROCm from pip have their libraries.
 const LIBRARY_FOLDERS: [&str; 2] = ["torch/lib", "_rocm_sdk_core/lib"];

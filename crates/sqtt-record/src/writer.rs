@@ -9,12 +9,11 @@ use sqtt_capture::{self as capture, Result};
 
 use super::folder::Folder;
 use super::introduction::{Introduction, complaint, version_text};
-use super::launch::Launcher;
 use super::options::{Options, SamplingMethod};
 use super::outcome::Outcome;
 use super::protocol::{Event, TraceSource};
 use super::records::{Dispatch, Handle, Sample};
-use super::sources::SourceKeeper;
+use super::sources::{ReadSource, SourceKeeper};
 use super::trace_plan::TraceBuffer;
 
 pub struct Writer {
@@ -31,7 +30,8 @@ impl Writer {
     /// Fails with the reason why the process is not recorded.
     pub fn new(
         Introduction { pid, sdk, gpus, planned, .. }: Introduction,
-        &Launcher { options, read_source, .. }: &Launcher<'_>,
+        options: &Options,
+        read_source: Option<ReadSource>,
         command: &[String],
         folder: &Folder,
     ) -> Result<Self, String> {

@@ -27,7 +27,7 @@ type SetApiTable = unsafe extern "C" fn(*const c_char, u64, u64, *mut c_void, u6
 /// The front of `dl_phdr_info`.
 #[repr(C)]
 struct Loaded {
-    base: usize,
+    _base: usize,
     path: *const c_char,
 }
 
@@ -35,8 +35,8 @@ unsafe extern "C" {
     fn dlopen(name: *const c_char, flags: c_int) -> *mut c_void;
     fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
     fn dl_iterate_phdr(
-        visit: unsafe extern "C" fn(&Loaded, usize, &mut Vec<PathBuf>) -> c_int,
-        paths: &mut Vec<PathBuf>,
+        visit: unsafe extern "C" fn(&Loaded, usize, *mut c_void) -> c_int,
+        data: *mut c_void,
     ) -> c_int;
 }
 
@@ -92,14 +92,15 @@ fn function_in(sdk: &Path, flags: c_int) -> Option<*mut c_void> {
 }
 
 fn loaded_libraries() -> Vec<PathBuf> {
-    unsafe extern "C" fn add(library: &Loaded, _size: usize, paths: &mut Vec<PathBuf>) -> c_int {
-        // SAFETY: the loader gives each library a name, if only an empty one.
-        let path = unsafe { CStr::from_ptr(library.path) };
+    unsafe extern "C" fn add(library: &Loaded, _size: usize, paths: *mut c_void) -> c_int {
+        // SAFETY: the loader names each library, if only emptily, and passes on the list below.
+        let (path, paths) =
+            unsafe { (CStr::from_ptr(library.path), &mut *paths.cast::<Vec<PathBuf>>()) };
         paths.push(OsStr::from_bytes(path.to_bytes()).into());
         0
     }
-    let mut paths = Vec::new();
+    let mut paths = Vec::<PathBuf>::new();
     // SAFETY: the loader passes `paths` on to `add`, and keeps neither.
-    unsafe { dl_iterate_phdr(add, &mut paths) };
+    unsafe { dl_iterate_phdr(add, (&raw mut paths).cast()) };
     paths
 }

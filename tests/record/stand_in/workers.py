@@ -14,13 +14,15 @@ def take(steps):
 
 
 def work():
-    take(["start", "load=gfx942.out", "gemm", "sync"])
+    take(["start", "load=gfx942.out", "gemm", "sync", "await-window"])
 
 
 take([*IMPORT, "import"])
 
 if __name__ == "__main__":
-    workers = [multiprocessing.get_context(METHOD).Process(target=work) for _ in range(2)]
+    workers = [
+        multiprocessing.get_context(METHOD).Process(target=work) for _ in range(2)
+    ]
     for worker in workers:
         worker.start()
     for worker in workers:
