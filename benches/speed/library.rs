@@ -10,7 +10,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use rocprof_trace_decoder::abi::{self, Record, Status, status};
+use rocprof_trace_decoder::abi::{Record, Status, status};
+use rocprof_trace_decoder::*;
 use sqtt::{Capture, OpenOptions};
 
 type ParseData = unsafe extern "C" fn(
@@ -68,7 +69,8 @@ struct Call<'a> {
 }
 
 impl Library {
-    pub const OURS: Self = Self(rocprof_trace_decoder::rocprof_trace_decoder_parse_data);
+    pub const OURS: Self = Self(rocprof_trace_decoder_parse_data);
+    pub const OURS_BY_HANDLE: Self = Self(parse_by_handle);
 
     pub fn load(path: &Path) -> Result<Self> {
         // SAFETY: the user vouches that it has AMD's interface. It is never unloaded.
@@ -101,6 +103,25 @@ impl Library {
         );
         Ok(start.elapsed())
     }
+}
+
+/// The same call through the handle interface, with the making of the handle.
+unsafe extern "C" fn parse_by_handle(
+    data: Option<abi::DataCallback>,
+    records: Option<abi::RecordCallback>,
+    isa: Option<abi::IsaCallback>,
+    user: *mut c_void,
+) -> Status {
+    let mut handle = abi::Handle::default();
+    rocprof_trace_decoder_create_handle(Some(&mut handle));
+    // SAFETY: the callbacks are as `parse_data` needs them.
+    let result = unsafe {
+        rocprof_trace_decoder_set_se_data_callback(handle, data, user);
+        rocprof_trace_decoder_set_isa_callback(handle, isa, user);
+        rocprof_trace_decoder_parse(handle, std::ptr::null(), 0, records, user)
+    };
+    rocprof_trace_decoder_destroy_handle(handle);
+    result
 }
 
 unsafe extern "C" fn give_buffer(start: *mut *mut u8, length: *mut u64, user: *mut c_void) -> u64 {

@@ -68,7 +68,11 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
     let workload = &Workload::of(capture)?;
     println!("\n{}: {workload}", capture.file_name().unwrap_or_default().display());
 
-    let libraries = [("peer library", peer), ("drop-in library", Some(&Library::OURS))];
+    let libraries = [
+        ("peer library", peer),
+        ("drop-in library", Some(&Library::OURS)),
+        ("… by handle", Some(&Library::OURS_BY_HANDLE)),
+    ];
     let mut measurements = Vec::new();
     for (name, library) in libraries {
         let Some(library) = library else { continue };

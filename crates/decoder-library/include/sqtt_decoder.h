@@ -238,8 +238,8 @@ sqtt_status rocprof_trace_decoder_quick_scan(sqtt_handle handle, uint64_t chunk_
                                              const void *data, uint64_t size,
                                              sqtt_record_callback records, void *user);
 
-/* Writes the tokens of a chunk that start from the byte begin up to the byte end as a trace of their
- * own, and sets *out_size to its length. If *out_size was less, it writes nothing and gives
+/* Writes the tokens of a chunk that start from the byte begin up to the byte end as a trace of
+ * their own, and sets *out_size to its length. If *out_size was less, it writes nothing and gives
  * SQTT_OUT_OF_RESOURCES. The range must be longer than 8 bytes. Unless the chunk is the first, the
  * one before it must be among the last 1024 that were scanned. */
 sqtt_status rocprof_trace_decoder_build_standalone(sqtt_handle handle, uint64_t chunk_index,
