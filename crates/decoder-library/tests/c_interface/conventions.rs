@@ -113,4 +113,8 @@ fn a_barrier_of_gfx11_is_a_message_until_the_next_token() {
         wave(&["41 WAVE_READY slots=1", "50 VALU"], "v_nop"),
         "inst 3 11 2 36 0 4100, inst 40 6 10 11 0 4104, state 3 37, state 4 10, state 2 10"
     );
+    assert_eq!(
+        wave(&["41 WAVE_READY slots=1", "50 IMM_ONE"], "s_nop 0"),
+        "inst 3 11 2 36 0 4100, inst 39 9 11 12 0 4104, state 3 48, state 2 9"
+    );
 }

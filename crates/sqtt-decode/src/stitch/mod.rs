@@ -76,14 +76,14 @@ impl<'p> Stitcher<'p> {
             *record = *record + inserted - merged.partition_point(|index| index < record);
         }
         retime::remove_merged(&mut track.records, &mut ids, &merged);
-        match (self.program.family(), track.convention) {
-            (Family::Gfx9, Convention::Amd016) if fit.failure.is_some() => {
-                retime::merge_unmatched_barriers(&mut track.records, &mut ids);
-            }
-            (Family::Gfx10 | Family::Gfx11, Convention::Amd02) => {
-                barrier_messages::stretch(track, &ids, &self.steps.rdna_barriers);
-            }
-            _ => {}
+        let family_and_convention = (self.program.family(), track.convention);
+        if family_and_convention == (Family::Gfx9, Convention::Amd016) && fit.failure.is_some() {
+            retime::merge_unmatched_barriers(&mut track.records, &mut ids);
+        }
+        if let (Family::Gfx10 | Family::Gfx11, Convention::Amd02) = family_and_convention
+            && let Some(is_barrier) = &self.steps.rdna_barriers
+        {
+            barrier_messages::stretch(track, &ids, is_barrier);
         }
         if let Some(is_scaled) = &self.steps.scaled_mfmas {
             retime::widen_scaled_mfma(track, &ids, is_scaled);

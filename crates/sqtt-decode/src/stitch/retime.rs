@@ -36,15 +36,17 @@ pub(super) fn remove_merged(
     ids: &mut Vec<Option<InstructionId>>,
     merged: &[usize],
 ) {
-    fn remove<T: Copy>(column: &mut Vec<T>, indices: &[usize]) {
-        for (removed, &index) in indices.iter().enumerate() {
-            let end = indices.get(removed + 1).map_or(column.len(), |&next| next);
-            column.copy_within(index + 1..end, index - removed);
-        }
-        column.truncate(column.len() - indices.len());
+    remove_indices(records, merged);
+    remove_indices(ids, merged);
+}
+
+/// `indices` rise.
+pub(super) fn remove_indices<T: Copy>(column: &mut Vec<T>, indices: &[usize]) {
+    for (removed, &index) in indices.iter().enumerate() {
+        let end = indices.get(removed + 1).map_or(column.len(), |&next| next);
+        column.copy_within(index + 1..end, index - removed);
     }
-    remove(records, merged);
-    remove(ids, merged);
+    column.truncate(column.len() - indices.len());
 }
 
 /// `v_mfma_scale_*` is two operations that leave one record. The record grows by a turn on each

@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use crate::code::{InstructionId, Program};
+use crate::code::{Instruction, InstructionId, Program};
 use crate::isa::{Class, Role};
 use crate::target::Family;
 use crate::units::Category;
@@ -84,8 +84,8 @@ pub(super) struct Steps {
     /// By [`InstructionId::slot`], whether the instruction is a scaled MFMA. `None` if there are
     /// none.
     pub scaled_mfmas: Option<Vec<bool>>,
-    /// The `s_barrier`s of gfx10 and gfx11, rising.
-    pub rdna_barriers: Vec<InstructionId>,
+    /// Likewise, whether it is the `s_barrier` of gfx10 and gfx11.
+    pub rdna_barriers: Option<Vec<bool>>,
 }
 
 impl Steps {
@@ -123,17 +123,18 @@ impl Steps {
             }
             step.straight = (place as u32, end as u32);
         }
-        let is_scaled = steps.iter().map(|step| step.class == Class::ScaledMfma);
-        let is_scaled = Vec::from_iter(std::iter::once(false).chain(is_scaled));
-        let is_rdna_barrier = |&id: &InstructionId| {
-            steps[id.index()].class == Class::Immed && program[id].mnemonic() == "s_barrier"
+        let by_slot = |is_one: &dyn Fn(&Instruction) -> bool| {
+            let flags = program.instructions().iter().map(is_one);
+            Some(Vec::from_iter(std::iter::once(false).chain(flags))).filter(|f| f.contains(&true))
         };
         Self {
-            rdna_barriers: program.ids().filter(is_rdna_barrier).collect(),
             steps,
             listed,
             recorded,
-            scaled_mfmas: is_scaled.contains(&true).then_some(is_scaled),
+            scaled_mfmas: by_slot(&|i| i.facts.class == Class::ScaledMfma),
+            rdna_barriers: by_slot(&|i| {
+                i.facts.class == Class::Immed && i.mnemonic() == "s_barrier"
+            }),
         }
     }
 
