@@ -22,13 +22,15 @@ pub struct Client {
     pub dispatches: Vec<abi::Dispatch>,
 }
 
+/// Its time from its wave's begin, its category and stall, its duration and its PC.
+pub type Instruction = (i64, u32, i32, Pc);
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Wave {
     pub simd_and_slot: [u8; 2],
     pub begin: i64,
     pub end: i64,
-    /// Each with its time from `begin`, category and stall, duration and PC.
-    pub instructions: Vec<(i64, u32, i32, Pc)>,
+    pub instructions: Vec<Instruction>,
     pub states: Vec<(i32, i32)>,
 }
 

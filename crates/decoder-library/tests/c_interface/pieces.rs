@@ -9,7 +9,7 @@ use rocprof_trace_decoder::abi::{self, Pc, status};
 use sqtt_decode::target::Family;
 use sqtt_decode::token::{Buffer, Clock, Framing, Header, Token};
 
-use crate::client::{Client, Decoder, Wave};
+use crate::client::{Client, Decoder, Instruction, Wave};
 use crate::conventions::trace_of;
 use crate::handles::fixture;
 use crate::records::{read_listing, traces_in};
@@ -128,7 +128,7 @@ fn is_same(piece: &Wave, whole: &Wave, lost_phase: bool) -> bool {
     if !lost_phase {
         return (&piece.instructions, &piece.states) == (&whole.instructions, &whole.states);
     }
-    let is_near = |(a, b): (&(i64, u32, i32, Pc), &(i64, u32, i32, Pc))| {
+    let is_near = |(a, b): (&Instruction, &Instruction)| {
         let ends = [a, b].map(|record| record.0 + i64::from(record.2));
         (a.1 as u8, a.3) == (b.1 as u8, b.3)
             && a.0.abs_diff(b.0).max(ends[0].abs_diff(ends[1])) <= 4
