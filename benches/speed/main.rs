@@ -5,6 +5,8 @@
 mod generate;
 mod library;
 mod program;
+#[cfg(unix)]
+mod serial;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -60,6 +62,8 @@ fn main() -> Result<()> {
     let peer = options.peer.as_deref().map(Library::load).transpose()?;
     for capture in &captures {
         time(capture, peer.as_ref(), &scratch.path().join("export"), options.runs)?;
+        #[cfg(unix)]
+        serial::print(capture, options.runs)?;
     }
     Ok(())
 }
@@ -79,9 +83,15 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
         let run = Box::new(move || library.decode(workload));
         measurements.push(Measurement { name: name.into(), heap_bytes: None, run });
     }
-    for command in
-        ["summary", "explain", "whatif", "export", "export -f parquet", "export -f perfetto"]
-    {
+    for command in [
+        "list",
+        "summary",
+        "explain",
+        "whatif",
+        "export",
+        "export -f parquet",
+        "export -f perfetto",
+    ] {
         for jobs in [1, 2] {
             let job = program::Job { command, capture, out, jobs };
             let (name, heap_bytes) = (format!("{command} --jobs {jobs}"), job.peak_heap()?);

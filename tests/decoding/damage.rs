@@ -1,19 +1,12 @@
 //! Real traces that were joined or damaged in ways that still parse.
 
 use std::fs;
-use std::path::Path;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::common::{files_under, real_capture, real_captures, sqtt};
-use crate::{codes, summary};
-
-/// The largest trace of a capture.
-fn trace_of(capture: &Path) -> Vec<u8> {
-    let names = files_under(capture).into_iter().filter(|name| name.ends_with(".att"));
-    names.map(|name| fs::read(capture.join(name)).unwrap()).max_by_key(Vec::len).unwrap()
-}
+use crate::common::{real_capture, real_captures, sqtt};
+use crate::{codes, summary, trace_of};
 
 /// The summary of a lone trace, and the codes of its diagnostics.
 fn read(trace: &[u8]) -> (Value, Vec<String>) {

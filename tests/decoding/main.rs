@@ -6,12 +6,20 @@ extern crate sqtt_testing as common;
 mod damage;
 mod earlier_listing;
 mod launches;
+mod threads;
 
+use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
 
 common::main!();
+
+/// The largest trace of a capture.
+fn trace_of(capture: &Path) -> Vec<u8> {
+    let names = common::files_under(capture).into_iter().filter(|name| name.ends_with(".att"));
+    names.map(|name| fs::read(capture.join(name)).unwrap()).max_by_key(Vec::len).unwrap()
+}
 
 /// The summary of a capture's first dispatch.
 #[track_caller]

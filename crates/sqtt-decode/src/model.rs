@@ -97,12 +97,11 @@ impl Wave {
         &self.track.timeline
     }
 
-    /// An engine without instruction tokens still reports the waves of its traced unit, with
-    /// nothing in them. Such waves are not counted or exported.
+    /// As [`Track::has_detail`].
     #[doc(hidden)]
     #[inline]
     pub fn has_detail(&self) -> bool {
-        !self.track.records.is_empty() || self.track.timeline.len() >= 3
+        self.track.has_detail()
     }
 }
 

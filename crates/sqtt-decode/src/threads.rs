@@ -1,6 +1,12 @@
 //! The caller's threads. The decoder starts none, and no result depends on having any.
 
 use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic of the lock's last holder reaches the caller through [`Threads`].
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// A piece of work that runs once.
 pub type Task<'a> = &'a mut (dyn FnMut() + Send);

@@ -61,10 +61,10 @@ impl<'c> EngineTrace<'c> {
         if let Some(restart) = find_restart(&buffer, RAYON).filter(|_| !assume_trace) {
             report(restart);
         }
-        let mut prescan =
-            if has_help { Prescan::in_parallel(&buffer, RAYON) } else { Prescan::of(&buffer) };
+        let helpers = has_help.then_some(RAYON);
+        let mut prescan = Prescan::new(&buffer, 0, helpers);
         if let Some(high_half) = untraced_high_half(&prescan, loads) {
-            prescan = Prescan::with_high_half(&buffer, high_half);
+            prescan = Prescan::new(&buffer, high_half, helpers);
         }
         Some(Self { input, prescan, header, bytes })
     }
@@ -100,16 +100,11 @@ fn untraced_high_half(prescan: &Prescan, loads: &[Load]) -> Option<u32> {
     u32::try_from(half).ok()
 }
 
-/// Whether threads would be idle if each took one engine. Only then does it pay to have them find
-/// tokens for another thread, which moves the tokens between caches.
-pub(crate) fn has_threads_to_spare(engines: usize) -> bool {
-    engines < rayon::current_num_threads()
-}
-
 /// The dispatch's traces that can be decoded, all of one family, and what is wrong with the rest.
 pub(crate) fn open_all(dispatch: RawDispatch<'_>) -> (Vec<EngineTrace<'_>>, Vec<Diagnostic>) {
     let assume_trace = dispatch.capture.options.assume_trace;
-    let has_help = has_threads_to_spare(dispatch.input.streams.len());
+    // Finding tokens for another thread moves them between caches, so only idle threads do that.
+    let has_help = dispatch.input.streams.len() < rayon::current_num_threads();
     let loads = &dispatch.owner().input.loads;
     let open = |input| {
         let mut diagnostics = Vec::new();

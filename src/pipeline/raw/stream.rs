@@ -1,8 +1,8 @@
 //! Streaming a trace's waves to their consumers, in parallel and in bounded memory.
 //!
-//! Each thread takes one engine at a time. While it decodes the engine's next batch, idle threads
-//! stitch and consume the last batch and find the tokens of the batch after, so a single engine
-//! also keeps several cores busy.
+//! Each thread takes one engine at a time. While it decodes the engine's next batches, idle threads
+//! stitch and consume the last ones, and then decode later pieces of the same trace. So a single
+//! engine also keeps many cores busy.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::pipeline::sink::WaveVisitor;
 
-use super::engines::{EngineTrace, RAYON, has_threads_to_spare};
+use super::engines::{EngineTrace, RAYON};
 use super::trace::RawTrace;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
@@ -21,10 +21,47 @@ use crate::stitch::{Stitcher, Tally};
 use crate::target::Gpu;
 use crate::wave::{Decoded, Decoder, TrackPool};
 
+/// How many pieces of each of so many engines' traces to share among threads at a time.
+fn pieces_to_share(engines: usize) -> usize {
+    /// With fewer, threads often wait for the last piece.
+    const FOR_EACH_THREAD: usize = 3;
+    /// Each takes up to about 6 MiB on its way to the consumer.
+    const MOST: usize = 32;
+    match rayon::current_num_threads() {
+        // A second thread for each engine has nearly enough to do with stitching and consuming.
+        threads if threads < 2 * engines => 0,
+        threads => (MOST.min(FOR_EACH_THREAD * threads) / engines).max(2),
+    }
+}
+
+fn stitch_all(engine: u32, decoded: Vec<Decoded>, stitcher: &Stitcher<'_>) -> Vec<Batch> {
+    let stitch_batch = |Decoded { tracks, records, horizon, bytes }| {
+        let stitch = |track| Wave::stitch(engine, track, stitcher);
+        let mut waves: Vec<Wave> = Vec::into_par_iter(tracks).map(stitch).collect();
+        waves.retain(Wave::has_detail);
+        Batch { waves, records, horizon, bytes }
+    };
+    decoded.into_par_iter().map(stitch_batch).collect()
+}
+
 impl RawTrace<'_> {
     /// Decodes all waves, only to count them and to find what is wrong.
     pub(crate) fn outcome(&self) -> Result<Outcome> {
         Ok(self.stream(|_| Ok(WaveVisitor(&|_| {})))?.1)
+    }
+
+    /// As [`Self::outcome`] for a trace without code, but it counts no instructions.
+    pub(super) fn count_waves(&self) -> Result<Outcome> {
+        let gpu = self.gpu();
+        let count = |engine: &EngineTrace<'_>| {
+            let (waves, totals) = Decoder::count_waves(|| self.decoder(engine, gpu));
+            let diagnostics =
+                totals.diagnostics.into_iter().map(|found| engine.input.locate(found));
+            Outcome { waves, diagnostics: diagnostics.collect(), ..Outcome::default() }
+        };
+        let outcomes = self.engines.par_iter().map(count).collect();
+        self.dispatch.check_unchanged()?;
+        Ok(self.add_up(outcomes))
     }
 
     /// Streams each engine into a sink of its own, and returns their outputs by rising engine.
@@ -51,11 +88,13 @@ impl RawTrace<'_> {
         self.dispatch.check_unchanged()?;
         let mut engines = engines?;
         engines.sort_by_key(|engine| engine.0);
+        let (outputs, outcomes) = engines.into_iter().map(|engine| engine.1).unzip();
+        Ok((outputs, self.add_up(outcomes)))
+    }
 
+    fn add_up(&self, engines: Vec<Outcome>) -> Outcome {
         let mut total = Outcome { diagnostics: self.early_diagnostics(), ..Outcome::default() };
-        let mut outputs = Vec::new();
-        for (_, (output, outcome)) in engines {
-            outputs.push(output);
+        for outcome in engines {
             total.waves += outcome.waves;
             total.instructions += outcome.instructions;
             total.stitched += outcome.stitched;
@@ -66,7 +105,11 @@ impl RawTrace<'_> {
             let message = format!("in dispatch {}, {}", self.dispatch.id(), self.why_no_waves());
             total.diagnostics.push(Diagnostic::new(Code::NoTracedWaves, message));
         }
-        Ok((outputs, total))
+        total
+    }
+
+    fn decoder<'a>(&'a self, engine: &'a EngineTrace<'_>, gpu: Option<Gpu>) -> Decoder<'a> {
+        Decoder::new(&engine.buffer(), &engine.prescan, &self.loads).on_gpu(gpu)
     }
 
     fn stream_engine<S: Sink>(
@@ -77,9 +120,7 @@ impl RawTrace<'_> {
         mut sink: S,
         pool: &mut TrackPool,
     ) -> Result<(S::Output, Outcome)> {
-        let mut decoder = Decoder::new(&engine.buffer(), &engine.prescan, &self.loads)
-            .on_gpu(gpu)
-            .reusing(std::mem::take(pool));
+        let mut decoder = self.decoder(engine, gpu).reusing(std::mem::take(pool));
         if !S::READS_TIMELINES {
             decoder = decoder.without_timelines();
         }
@@ -87,21 +128,16 @@ impl RawTrace<'_> {
         if S::PREFERS_SMALL_BATCHES && self.engines.len() > 1 {
             decoder = decoder.in_small_batches();
         }
-        let threads_to_spare =
-            has_threads_to_spare(if S::IN_ORDER { 1 } else { self.engines.len() });
+        let pieces = pieces_to_share(if S::IN_ORDER { 1 } else { self.engines.len() });
         let (mut outcome, mut tally) = (Outcome::default(), Tally::default());
-        let mut current = decoder.next();
-        while let Some(Decoded { tracks, records, horizon, bytes }) = current {
+        let mut current = Some(Vec::new());
+        while let Some(decoded) = current {
             let consume = || {
-                let stitch = |track| Wave::stitch(engine.input.engine, track, stitcher);
-                let mut waves: Vec<Wave> = tracks.into_par_iter().map(stitch).collect();
-                waves.retain(Wave::has_detail);
-                let batch = Batch { waves, records, horizon, bytes };
-                sink.accept(&batch).map(|()| batch.waves)
+                let batches = stitch_all(engine.input.engine, decoded, stitcher);
+                batches.iter().try_for_each(|batch| sink.accept(batch)).map(|()| batches)
             };
-            let bytes_ahead = if threads_to_spare { bytes } else { 0 };
-            let (next, waves) = decoder.next_with_help(RAYON, bytes_ahead, consume);
-            for wave in waves? {
+            let (next, batches) = decoder.next_with_help(RAYON, pieces, consume);
+            for wave in batches?.into_iter().flat_map(|batch| batch.waves) {
                 outcome.waves += 1;
                 outcome.instructions += wave.ids.len() as u64;
                 outcome.stitched += wave.fit.matched;

@@ -180,7 +180,7 @@ impl<'c> RawTrace<'c> {
         self.dispatch.markers(&self.engines).commands.into_iter().map(named).collect()
     }
 
-    /// Decodes the waves to count them and to find what is wrong, but matches none to code.
+    /// Counts the waves and finds what is wrong, but reads no code and counts no instructions.
     pub(crate) fn census(&self) -> Result<Outcome> {
         let program = Program::reachable_from(self.family(), &[], |_| None);
         let without_code = Self {
@@ -195,7 +195,7 @@ impl<'c> RawTrace<'c> {
             code: LoadedCode { program, samples: Samples::default(), files: BTreeSet::new() }
                 .into(),
         };
-        let mut outcome = without_code.outcome()?;
+        let mut outcome = without_code.count_waves()?;
 
         let has_code = |pc| self.library.object_at(self.family(), pc).is_some();
         let lacking =
@@ -207,7 +207,6 @@ impl<'c> RawTrace<'c> {
             )
         };
         let no_code = Diagnostic::new(Code::NoCode, message(lacking.clone().count()));
-        outcome.diagnostics.retain(|diagnostic| !diagnostic.is(Code::NoCode));
         outcome.diagnostics.extend((outcome.waves > 0 && lacking.count() > 0).then_some(no_code));
         Ok(outcome)
     }

@@ -7,17 +7,20 @@ use super::reader::Reader;
 use super::steps::{LONGEST_STEP, Step, Steps, Wanted};
 use crate::target::Family;
 
-pub(super) const PARTS: usize = 5;
-/// Steps that each part takes between checks.
-const ROUNDS: usize = 32;
-/// A place counts nibbles in 16 bits, and the last part may overshoot by a turn of steps.
-const PART_NIBBLES: usize = ((1 << 16) - WARM_UP_NIBBLES - ROUNDS * LONGEST_STEP) / PARTS / 4 * 4;
+pub(super) const PARTS: usize = 6;
+/// Steps that each part takes between checks: few near a part's end or an extension, else many.
+const ROUNDS: usize = 16;
+const MOST_ROUNDS: usize = 96;
 /// How much of a block the parts cover, after the first part's warm-up. Blocks are this far apart.
-pub(super) const BLOCK_NIBBLES: usize = PARTS * PART_NIBBLES;
+/// Batches end where blocks do, so another length would change what analyses sample.
+pub(super) const BLOCK_NIBBLES: usize = 64_720;
+/// A place counts nibbles in 16 bits, and the last part may overshoot by a short turn before it stops.
+const _: () = assert!(WARM_UP_NIBBLES + BLOCK_NIBBLES + ROUNDS * LONGEST_STEP < 1 << 16);
+const PART_NIBBLES: usize = BLOCK_NIBBLES / PARTS / 4 * 4;
 /// A part's guess is walked this far before it is believed.
 pub(super) const WARM_UP_NIBBLES: usize = 128;
 /// Room for a part's finds. A power of two, so that indexing needs no check.
-const MOST_FINDS: usize = (PART_NIBBLES + ROUNDS).next_power_of_two();
+const MOST_FINDS: usize = (PART_NIBBLES + MOST_ROUNDS).next_power_of_two();
 
 /// Every byte that a place can name, and room to read a word there.
 pub(super) type Block = [u8; (1 << 15) + 8];
@@ -78,8 +81,9 @@ fn take_turn<const WHOLE_BYTES: bool>(
     table: &Steps,
     finds: &mut Finds,
     mut walkers: [Walker; PARTS],
+    rounds: usize,
 ) -> [Walker; PARTS] {
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         for (walker, finds) in walkers.iter_mut().zip(&mut *finds) {
             walker.take(step_at::<WHOLE_BYTES>(block, table, walker.place.nibbles()), finds);
         }
@@ -93,9 +97,10 @@ fn skim_turn<const WHOLE_BYTES: bool>(
     block: &Block,
     table: &Steps,
     mut walkers: [Walker; PARTS],
+    rounds: usize,
 ) -> Option<[Walker; PARTS]> {
     let mut all = Step::default();
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         for Walker { place, .. } in &mut walkers {
             let step = step_at::<WHOLE_BYTES>(block, table, place.nibbles());
             (*place, all) = (place.plus(step), all.or(step));
@@ -142,19 +147,27 @@ fn walk_into<'a>(
     let take_turn = if whole_bytes { take_turn::<true> } else { take_turn::<false> };
     let skim_turn = if whole_bytes { skim_turn::<true> } else { skim_turn::<false> };
     let mut walkers = starts.map(|start| Walker { place: Step::over(start), found: 0 });
-    let (mut moving, mut was_quiet) = ([true; PARTS], false);
+    let (mut moving, mut was_quiet, mut was_extended) = ([true; PARTS], false, false);
+    let stop_of = |index: usize| WARM_UP_NIBBLES + (index + 1) * PART_NIBBLES;
     while moving.contains(&true) {
-        let skimmed = was_quiet.then(|| skim_turn(block, table, walkers)).flatten();
-        let turn = skimmed.unwrap_or_else(|| take_turn(block, table, finds, walkers));
+        let room = |index: usize| stop_of(index) - walkers[index].place.nibbles();
+        let least_room = (0..PARTS).filter(|&index| moving[index]).map(room).min().unwrap_or(0);
+        let rounds = match std::mem::take(&mut was_extended) {
+            true => ROUNDS,
+            false => (least_room / LONGEST_STEP).clamp(ROUNDS, MOST_ROUNDS),
+        };
+        let skimmed = was_quiet.then(|| skim_turn(block, table, walkers, rounds)).flatten();
+        let turn = skimmed.unwrap_or_else(|| take_turn(block, table, finds, walkers, rounds));
         was_quiet = turn.iter().zip(&walkers).all(|(next, last)| next.found == last.found);
         // A turn that passes the part's end is thrown away, which is cheaper than a check per step.
         for (index, mut next) in turn.into_iter().enumerate() {
-            let stop = WARM_UP_NIBBLES + (index + 1) * PART_NIBBLES;
+            let stop = stop_of(index);
             moving[index] &= next.place.nibbles() <= stop;
             if moving[index] && step_at::<false>(block, table, next.place.nibbles()).nibbles() == 0
             {
                 let passed = next.pass_extension(reader.clone(), stop, &mut finds[index]);
                 (moving[index], next) = (passed.is_some(), passed.unwrap_or(next));
+                was_extended = true;
             }
             if moving[index] {
                 walkers[index] = next;

@@ -1,6 +1,6 @@
 //! Giving each token its time.
 
-use super::gfx9_misc::TIME_RESET;
+use super::gfx9_misc::{CONTEXT_SAVE, TIME_RESET};
 use super::layout::{Field, Format, Kind, Token};
 use super::reader::{Reader, Stop};
 use crate::limits::LATEST_CYCLE;
@@ -33,6 +33,10 @@ pub struct ClockReading {
     pub origin: Cycle,
 }
 
+/// All that a [`Clock`] knows at one place of its buffer.
+#[derive(Clone, Debug)]
+pub(crate) struct Bookmark(Clock<'static>);
+
 impl Format {
     /// How far a token's delta moves the clock.
     #[inline(always)]
@@ -54,6 +58,12 @@ impl Token {
             true => self.get(Field::Selector) == 1,
             false => !self.is(Field::Realtime),
         }
+    }
+
+    /// Whether every wave is asked to save its context.
+    pub(crate) fn asks_to_save(&self) -> bool {
+        self.kind() == Kind::Misc
+            && (self.is(Field::Save) || self.get(Field::Event) == CONTEXT_SAVE)
     }
 
     /// Whether this is gfx9's reset, whose time the next TIMESTAMP gives.
@@ -82,6 +92,16 @@ impl<'a> Clock<'a> {
     /// Goes on from where another clock stood.
     pub fn set(&mut self, ClockReading { now, origin }: ClockReading) {
         (self.now, self.origin) = (now, origin);
+    }
+
+    pub(crate) fn bookmark(&self) -> Bookmark {
+        let Self { now, origin, claimed, absolute, .. } = *self;
+        Bookmark(Clock { reader: self.reader.on(&[]), now, origin, claimed, absolute })
+    }
+
+    /// Goes to a bookmark of the same buffer.
+    pub(crate) fn resume_at(&mut self, Bookmark(clock): &Bookmark) {
+        *self = Self { reader: clock.reader.on(self.reader.bytes()), ..*clock };
     }
 
     /// Moves on to a token boundary that was found some other way, at the given time.

@@ -8,14 +8,12 @@
 //! few tokens, so the guess is nearly always a true boundary. A part is used only if the reader
 //! arrives exactly at its start, and is read plainly if not: a wrong guess costs only time.
 
-use std::collections::VecDeque;
-
 use super::block_parts::{self, BLOCK_NIBBLES, Block, BlockPart, PARTS, WARM_UP_NIBBLES};
-use super::clock::Clock;
+use super::clock::{Bookmark, Clock};
 use super::layout::Token;
 use super::reader::Reader;
-use super::scan_ahead::{BlockScanner, ScanJob, ScannedBlock};
-use super::steps::Wanted;
+use super::scan_ahead::{BlockScanner, ScannedBlock};
+use super::steps::{Step, Wanted};
 use crate::threads::Threads;
 use crate::units::Cycle;
 
@@ -34,34 +32,50 @@ pub struct TokenFilter<'a> {
     /// Stands after the tokens that were visited.
     pub clock: Clock<'a>,
     scanner: BlockScanner<'a>,
-    /// Blocks that other threads have walked, in order.
-    scanned: VecDeque<ScannedBlock>,
-    /// The first block that no job has had.
-    unscanned: usize,
-    spare: Vec<ScannedBlock>,
+    /// Where each part of the latest block began.
+    part_starts: [Bookmark; PARTS],
 }
 
 impl<'a> TokenFilter<'a> {
     /// Starts where `reader` stands, at time 0.
     pub fn new(reader: Reader<'a>, wanted: Wanted) -> Self {
         let scanner = BlockScanner { format: reader.format(), bytes: reader.bytes(), wanted };
-        let (scanned, spare) = Default::default();
-        Self { clock: Clock::new(reader), scanner, scanned, unscanned: 0, spare }
+        let clock = Clock::new(reader);
+        Self { part_starts: std::array::from_fn(|_| clock.bookmark()), clock, scanner }
+    }
+
+    /// Spends the millisecond now that the process's first such filter takes to make its table.
+    pub(crate) fn prepare(&self) {
+        if self.scanner.block(0).is_some() {
+            Step::table(self.scanner.format, self.scanner.wanted);
+        }
     }
 
     fn next_block(&self) -> usize {
         self.clock.reader.position().saturating_sub(WARM_UP_NIBBLES) / BLOCK_NIBBLES
     }
 
+    /// A place so many sixths of a block back, from which [`Self::visit_block`] leads to where the
+    /// filter stands. Blocks end at the same places whichever tokens are wanted.
+    pub(crate) fn parts_back(&self, parts: usize) -> &Bookmark {
+        &self.part_starts[PARTS - parts]
+    }
+
     /// Visits the wanted tokens of the next 32 KiB or so. Returns whether the stream goes on.
     pub fn visit_block(&mut self, visitor: &mut impl Visitor) -> bool {
+        self.visit_scanned(&[], visitor)
+    }
+
+    /// As [`Self::visit_block`], which is faster if the block is among `scanned`.
+    fn visit_scanned(&mut self, scanned: &[ScannedBlock], visitor: &mut impl Visitor) -> bool {
         let (index, BlockScanner { format, wanted, .. }) = (self.next_block(), self.scanner);
         let (clock, base) = (&mut self.clock, index * BLOCK_NIBBLES);
         let Some(block) = self.scanner.block(index) else {
             return visit_plainly(clock, wanted, usize::MAX, visitor).is_some();
         };
         let mut visit = |parts: [BlockPart<'_>; PARTS]| {
-            for part in parts {
+            for (part, start) in parts.into_iter().zip(&mut self.part_starts) {
+                *start = clock.bookmark();
                 visit_plainly(clock, wanted, base + part.start, visitor)?;
                 if clock.reader.position() == base + part.start {
                     visit_part(clock, wanted, (block, base), part, visitor)?;
@@ -69,40 +83,39 @@ impl<'a> TokenFilter<'a> {
             }
             visit_plainly(clock, wanted, base + WARM_UP_NIBBLES + BLOCK_NIBBLES, visitor)
         };
-        let passed = self.scanned.partition_point(|scanned| scanned.block < index);
-        self.spare.extend(self.scanned.drain(..passed));
-        match self.scanned.front().filter(|scanned| scanned.block == index) {
-            Some(scanned) => visit(scanned.parts()).is_some(),
-            None => block_parts::walk(format, wanted, block, visit).is_some(),
+        match scanned.binary_search_by_key(&index, |scanned| scanned.block) {
+            Ok(place) => visit(scanned[place].parts()).is_some(),
+            Err(_) => block_parts::walk(format, wanted, block, visit).is_some(),
         }
     }
 
-    /// The blocks that follow the next `bytes`, as far again, for another thread to walk while
-    /// those bytes are visited. Whether that happens changes no result.
-    pub fn job_ahead(&mut self, bytes: usize) -> ScanJob<'a> {
-        let (next, count) = (self.next_block(), (2 * bytes).div_ceil(BLOCK_NIBBLES));
-        let first = if self.unscanned > next { self.unscanned } else { next + count };
-        self.unscanned = first.max(next + 2 * count);
-        let indices = (first..self.unscanned).filter(|&index| self.scanner.block(index).is_some());
-        let blocks = indices.map(|index| self.spare.pop().unwrap_or_default().for_block(index));
-        ScanJob { scanner: self.scanner, blocks: blocks.collect() }
-    }
-
-    /// Takes the result of the last job.
-    pub fn accept(&mut self, scanned: Vec<ScannedBlock>) {
-        self.scanned.extend(scanned);
-    }
-
-    /// Visits all that is left, while other threads find the tokens.
-    pub fn visit_all_in_parallel(&mut self, threads: Threads, visitor: &mut (impl Visitor + Send)) {
+    /// Visits all that is left, and calls `between` between the blocks. With `helpers`, those find
+    /// the tokens.
+    pub fn visit_all(
+        &mut self,
+        helpers: Option<Threads>,
+        visitor: &mut (impl Visitor + Send),
+        between: &mut (dyn FnMut(&Self) + Send),
+    ) {
         const STRETCH_BLOCKS: usize = 64;
-        loop {
-            let job = self.job_ahead(STRETCH_BLOCKS * BLOCK_NIBBLES / 2);
-            let visit = || (0..STRETCH_BLOCKS).all(|_| self.visit_block(visitor));
-            match threads.join(visit, || job.run(threads)) {
-                (true, scanned) => self.accept(scanned),
-                (false, _) => return,
+        let (scanner, mut scanned, mut ahead) = (self.scanner, Vec::new(), Vec::new());
+        let helpers = helpers.filter(|_| scanner.block(1).is_some());
+        for end in (self.next_block()..).step_by(STRETCH_BLOCKS) {
+            let mut visit = || {
+                while self.next_block() < end {
+                    self.visit_scanned(&scanned, visitor).then(|| between(self))?;
+                }
+                Some(())
+            };
+            let scan = |threads| scanner.scan(threads, end..end + STRETCH_BLOCKS, &mut ahead);
+            let goes_on = match helpers {
+                Some(threads) => threads.join(visit, || { scan }(threads)).0,
+                None => visit(),
+            };
+            if goes_on.is_none() {
+                return;
             }
+            std::mem::swap(&mut scanned, &mut ahead);
         }
     }
 }
@@ -198,11 +211,7 @@ mod tests {
             let [mut expected, mut seen, mut seen_with_help] = [(); 3].map(|()| Seen::default());
             visit_plainly(&mut plain.clock, wanted, usize::MAX, &mut expected);
             while filter.visit_block(&mut seen) {}
-            while {
-                let job = helped.job_ahead(1);
-                helped.accept(job.run(Threads::ONE));
-                helped.visit_block(&mut seen_with_help)
-            } {}
+            helped.visit_all(Some(Threads::ONE), &mut seen_with_help, &mut |_| {});
             assert!(seen == expected && seen_with_help == expected, "{} {wanted:?}", format.family);
             assert_eq!(filter.clock.reader.diagnostics(), plain.clock.reader.diagnostics());
             seen.0.len()

@@ -15,6 +15,7 @@ mod reader;
 mod scan_ahead;
 mod steps;
 
+pub(crate) use clock::Bookmark;
 pub use clock::{Clock, ClockReading};
 pub use damage::{Damage, find_damage, find_restart};
 pub use encoder::Encoder;

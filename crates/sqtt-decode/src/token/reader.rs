@@ -119,7 +119,14 @@ impl<'a> Reader<'a> {
         self.bytes
     }
 
-    pub(super) fn position(&self) -> usize {
+    /// The same reader on other bytes.
+    pub(super) fn on<'b>(&self, bytes: &'b [u8]) -> Reader<'b> {
+        let Self { format, position, stop, unassigned, .. } = *self;
+        Reader { format, bytes, position, stop, unassigned }
+    }
+
+    /// How many nibbles have been read.
+    pub(crate) fn position(&self) -> usize {
         self.position
     }
 

@@ -11,52 +11,40 @@ use crate::threads::Threads;
 
 /// Walks the blocks of one buffer.
 #[derive(Clone, Copy, Debug)]
-pub struct BlockScanner<'a> {
-    pub(super) format: &'static Format,
-    pub(super) bytes: &'a [u8],
-    pub(super) wanted: Wanted,
+pub(super) struct BlockScanner<'a> {
+    pub format: &'static Format,
+    pub bytes: &'a [u8],
+    pub wanted: Wanted,
 }
 
 /// The parts of one block, kept for later.
 #[derive(Debug, Default)]
-pub struct ScannedBlock {
-    pub(super) block: usize,
+pub(super) struct ScannedBlock {
+    pub block: usize,
     /// Each part's start, its part of `finds`, and its end.
     parts: [(usize, Range<usize>, Step); PARTS],
     finds: Vec<Step>,
 }
 
-/// Blocks to be walked, each with the memory to do it in.
-#[derive(Debug)]
-pub struct ScanJob<'a> {
-    pub(super) scanner: BlockScanner<'a>,
-    pub(super) blocks: Vec<ScannedBlock>,
-}
-
 impl<'a> BlockScanner<'a> {
     /// `None` for the end of the buffer, which is too short to be a block.
-    pub(super) fn block(&self, index: usize) -> Option<&'a Block> {
+    pub fn block(&self, index: usize) -> Option<&'a Block> {
         self.bytes.get(index * BLOCK_NIBBLES / 2..)?.first_chunk()
     }
-}
 
-impl ScanJob<'_> {
-    /// Walks the blocks in any order.
-    pub fn run(mut self, threads: Threads) -> Vec<ScannedBlock> {
-        let BlockScanner { format, wanted, .. } = self.scanner;
-        threads.for_each(&mut self.blocks, &|scanned| {
-            let Some(block) = self.scanner.block(scanned.block) else { return };
-            block_parts::walk(format, wanted, block, |parts| scanned.keep(parts));
+    /// Replaces `scanned` with those of the blocks `indices` that the buffer has.
+    pub fn scan(&self, threads: Threads, indices: Range<usize>, scanned: &mut Vec<ScannedBlock>) {
+        let count = indices.clone().take_while(|&index| self.block(index).is_some()).count();
+        scanned.resize_with(count, ScannedBlock::default);
+        scanned.iter_mut().zip(indices).for_each(|(scanned, index)| scanned.block = index);
+        threads.for_each(scanned, &|scanned| {
+            let Some(block) = self.block(scanned.block) else { return };
+            block_parts::walk(self.format, self.wanted, block, |parts| scanned.keep(parts));
         });
-        self.blocks
     }
 }
 
 impl ScannedBlock {
-    pub(super) fn for_block(self, block: usize) -> Self {
-        Self { block, ..self }
-    }
-
     fn keep(&mut self, parts: [BlockPart<'_>; PARTS]) {
         self.finds.clear();
         self.parts = parts.map(|BlockPart { start, finds, end }| {
@@ -65,7 +53,7 @@ impl ScannedBlock {
         });
     }
 
-    pub(super) fn parts(&self) -> [BlockPart<'_>; PARTS] {
+    pub fn parts(&self) -> [BlockPart<'_>; PARTS] {
         self.parts.clone().map(|(start, finds, end)| BlockPart {
             start,
             finds: &self.finds[finds],

@@ -1,46 +1,27 @@
 //! The full pass over one trace, a batch at a time.
 
 use std::collections::HashMap;
-use std::mem;
 
 use super::address_map::AddressMap;
+use super::batches::{Batches, Decoded};
 use super::location::{Location, TracedUnit};
+use super::piece::Cut;
 use super::prescan::Prescan;
 use super::realtime::RealtimeSpan;
 use super::records::{RealtimeSample, Records};
 use super::registers::Registers;
 use super::stages::Stages;
+use super::stream::{AnyStream, Help, Stream};
 use super::track::{Ending, Track, TrackPool};
 use super::{gfx9, rdna};
 use crate::diagnostic::{Code, Diagnostic, Setting, counted};
 use crate::target::{Family, Gpu, Target};
 use crate::threads::Threads;
-use crate::token::{Buffer, Token, TokenFilter, Wanted};
+use crate::token::{Buffer, Token};
 use crate::units::{Cycle, Pc};
 
-/// A batch is cut once its waves have this many records: enough to share among threads.
-const BATCH_RECORDS: usize = 1 << 16;
-/// Few enough to stay in one core's own cache.
-const SMALL_BATCH_RECORDS: usize = 1 << 14;
-/// It is also cut at this many waves, and after this many bytes, which bounds the other records.
-const BATCH_WAVES: usize = 1 << 10;
-const BATCH_BYTES: usize = 1 << 20;
-
-/// The results of one stretch of a trace.
-#[derive(Debug, Default)]
-pub struct Decoded {
-    /// The waves that ended in it, in that order. Waves that never end come in the last batch.
-    pub tracks: Vec<Track>,
-    /// Everything else.
-    pub records: Records,
-    /// No wave of a later batch begins before this time, unless gfx9's clock is corrected back.
-    pub horizon: Cycle,
-    /// The stretch's length.
-    pub bytes: usize,
-}
-
 /// What is known only once a trace has been decoded to its end.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EngineTotals {
     /// The realtime counter's frequency in Hz, if a marker gave it.
     pub realtime_frequency: Option<u64>,
@@ -92,8 +73,9 @@ pub(super) struct Engine<'a> {
     impossible_samples: Occurrences,
     realtime: RealtimeSpan,
     stages: &'a Stages,
-    tracks: Vec<Track>,
-    batch_records: usize,
+    /// The waves of the batch so far, and their records.
+    pub tracks: Vec<Track>,
+    pub batch_records: usize,
     cut_waves: u64,
 }
 
@@ -135,26 +117,11 @@ impl Engine<'_> {
     }
 }
 
-/// One family's rules for turning tokens into waves.
-pub(super) trait Rules: Send {
-    /// Applies the next block of tokens. Returns whether any are left.
-    fn run(&mut self, engine: &mut Engine<'_>, tokens: &mut TokenFilter<'_>) -> bool;
-
-    /// Hands over what is due at the end of a batch, and with `last` everything.
-    fn end_batch(&mut self, engine: &mut Engine<'_>, last: bool);
-
-    /// When the oldest wave that has not been delivered began.
-    fn oldest_begin(&self) -> Option<Cycle>;
-}
-
 /// Decodes one shader engine's trace. It holds only the waves that are in flight.
 pub struct Decoder<'a> {
-    tokens: TokenFilter<'a>,
-    engine: Engine<'a>,
-    rules: Box<dyn Rules>,
-    most_records: usize,
-    delivered_bytes: usize,
-    done: bool,
+    batches: Batches<'a>,
+    stream: Box<dyn AnyStream>,
+    cuts: &'a [Cut],
 }
 
 impl<'a> Decoder<'a> {
@@ -190,75 +157,101 @@ impl<'a> Decoder<'a> {
             batch_records: 0,
             cut_waves: 0,
         };
-        let rules: Box<dyn Rules> = match family {
-            Family::Gfx9 => Box::new(gfx9::Gfx9::new(prescan.last_interval)),
-            _ => Box::new(rdna::Rdna::new(family)),
+        let stream: Box<dyn AnyStream> = match family {
+            Family::Gfx9 => Box::new(Stream::new(
+                gfx9::Gfx9::new(prescan.last_interval),
+                gfx9::Sequencer::AT_START,
+            )),
+            _ => Box::new(Stream::new(rdna::Rdna::new(), rdna::Sequencer::new(family))),
         };
-        Self {
-            tokens: TokenFilter::new(buffer.tokens(), Wanted::Records),
-            engine,
-            rules,
-            most_records: BATCH_RECORDS,
-            delivered_bytes: 0,
-            done: false,
-        }
+        Self { batches: Batches::new(buffer, engine), stream, cuts: &prescan.cuts }
     }
 
     /// Names the exact GPU, if it is known. On gfx9 the units of a launch's sizes depend on it.
     pub fn on_gpu(mut self, gpu: Option<Gpu>) -> Self {
         if gpu.is_some() {
-            self.engine.target = Target::of(self.engine.family, gpu);
+            self.batches.engine.target = Target::of(self.batches.engine.family, gpu);
         }
         self
     }
 
     /// Starts with the memory that an earlier decoder left.
     pub fn reusing(mut self, pool: TrackPool) -> Self {
-        self.engine.pool = pool;
-        self.engine.pool.skips_timelines = false;
+        self.batches.engine.pool = pool;
+        self.batches.engine.pool.skips_timelines = false;
         self
     }
 
     /// The memory of the waves that were recycled.
     pub fn into_pool(self) -> TrackPool {
-        self.engine.pool
+        self.batches.engine.pool
     }
 
     /// Leaves the waves' timelines out, which saves a sixth of the time. Records stay the same.
     pub fn without_timelines(mut self) -> Self {
         // gfx1250's replays take their times from the timeline.
-        self.engine.pool.skips_timelines = self.engine.family != Family::Gfx1250;
+        self.batches.engine.pool.skips_timelines = self.batches.engine.family != Family::Gfx1250;
         self
     }
 
     /// Cuts smaller batches, which is faster if this thread also consumes them.
-    pub fn in_small_batches(self) -> Self {
-        Self { most_records: SMALL_BATCH_RECORDS, ..self }
+    pub fn in_small_batches(mut self) -> Self {
+        self.batches.make_small();
+        self
     }
 
-    /// As [`Self::next`], while other threads run `other_work` and then find the tokens of
-    /// the batch after, which is taken to be `bytes` long.
+    /// As [`Self::next`] while other threads run `other_work`, but for any number of batches.
+    /// Threads that have nothing else to do decode up to so many `pieces` ahead. The batches are
+    /// the same whatever they do. `None` follows the last.
     pub fn next_with_help<T: Send>(
         &mut self,
         threads: Threads,
-        bytes: usize,
+        pieces: usize,
         other_work: impl FnOnce() -> T + Send,
-    ) -> (Option<Decoded>, T) {
-        let job = self.tokens.job_ahead(bytes);
-        let (next, (result, scanned)) =
-            threads.join(|| self.next(), || threads.join(other_work, || job.run(threads)));
-        self.tokens.accept(scanned);
-        (next, result)
+    ) -> (Option<Vec<Decoded>>, T) {
+        if pieces == 0 || self.cuts.is_empty() || self.batches.is_done {
+            return threads.join(|| self.next().map(|batch| vec![batch]), other_work);
+        }
+        let (mut other_work, mut result) = (Some(other_work), None);
+        let help = Help { threads, cuts: self.cuts, pieces };
+        let mut task = || result = other_work.take().map(|work| work());
+        self.stream.run_with_help(&mut self.batches, help, &mut task);
+        (Some(self.batches.ready.drain(..).collect()), result.expect("each task runs once"))
+    }
+
+    /// The bytes so far that were decoded ahead, and then proved right.
+    pub fn bytes_joined(&self) -> usize {
+        self.batches.bytes_joined
+    }
+
+    /// How many waves a decoder has that have detail, and its totals. This is several times faster
+    /// than its batches. `new` is called again if the trace has traps, replays or exports.
+    pub fn count_waves(new: impl Fn() -> Self) -> (u64, EngineTotals) {
+        let count = |skims: bool| {
+            let (mut decoder, mut waves) = (new(), 0);
+            while !decoder.batches.is_done {
+                match skims {
+                    true => decoder.stream.skim_block(&mut decoder.batches)?,
+                    false => decoder.stream.run_block(&mut decoder.batches),
+                }
+                for track in decoder.batches.ready.drain(..).flat_map(|batch| batch.tracks) {
+                    waves += u64::from(track.has_detail());
+                    decoder.batches.engine.pool.recycle(track);
+                }
+            }
+            Some((waves, decoder.totals()))
+        };
+        count(true).or_else(|| count(false)).expect("only skimming gives up")
     }
 
     /// Takes a wave's memory back for reuse.
     pub fn recycle(&mut self, track: Track) {
-        self.engine.pool.recycle(track);
+        self.batches.engine.pool.recycle(track);
     }
 
     /// What there is to say after the last batch.
     pub fn totals(&self) -> EngineTotals {
-        let engine = &self.engine;
+        let engine = &self.batches.engine;
         let losses = engine.losses.report(
             Code::PacketLoss,
             "the hardware dropped trace packets",
@@ -295,7 +288,7 @@ impl<'a> Decoder<'a> {
                  full, capture with {larger_buffer}",
                 counted(engine.cut_waves, "traced wave")
             );
-            Diagnostic::new(Code::UnfinishedWaves, message).at(self.tokens.clock.reader.offset())
+            Diagnostic::new(Code::UnfinishedWaves, message).at(self.batches.tokens.clock.reader.offset())
         });
         // A lost packet may have been a wave's end, and is reported as such.
         let is_early = cut.is_none() && engine.losses.count == 0 && !engine.running.is_empty();
@@ -305,7 +298,7 @@ impl<'a> Decoder<'a> {
                  missing. Copy the file again if it was cut, or capture with {larger_buffer}",
                 counted(engine.running.len() as u64, "wave")
             );
-            Diagnostic::new(Code::EndsEarly, message).at(self.tokens.clock.reader.offset())
+            Diagnostic::new(Code::EndsEarly, message).at(self.batches.tokens.clock.reader.offset())
         });
         let markers = &engine.registers.markers;
         let repaired = markers.repaired.then(|| {
@@ -313,7 +306,7 @@ impl<'a> Decoder<'a> {
             Diagnostic::new(Code::MarkerSignatureMissing, message)
         });
 
-        let mut diagnostics = self.tokens.clock.reader.diagnostics();
+        let mut diagnostics = self.batches.tokens.clock.reader.diagnostics();
         diagnostics.extend([losses, saves, wide_wgp, cut, early, repaired].into_iter().flatten());
         diagnostics.extend(impossible.into_iter().flatten());
         // The frequency may be what is wrong with the samples.
@@ -328,29 +321,9 @@ impl Iterator for Decoder<'_> {
     type Item = Decoded;
 
     fn next(&mut self) -> Option<Decoded> {
-        if self.done {
-            return None;
+        while self.batches.ready.is_empty() && !self.batches.is_done {
+            self.stream.run_block(&mut self.batches);
         }
-        let Self { tokens, engine, rules, most_records, .. } = self;
-        while !self.done
-            && engine.batch_records < *most_records
-            && engine.tracks.len() < BATCH_WAVES
-            && tokens.clock.reader.offset() < self.delivered_bytes + BATCH_BYTES
-        {
-            self.done = !rules.run(engine, tokens);
-        }
-        rules.end_batch(engine, self.done);
-        engine.batch_records = 0;
-        let offset = tokens.clock.reader.offset();
-        Some(Decoded {
-            tracks: mem::take(&mut engine.tracks),
-            records: mem::take(&mut engine.records),
-            horizon: if self.done {
-                Cycle::MAX
-            } else {
-                rules.oldest_begin().unwrap_or(tokens.clock.now())
-            },
-            bytes: offset - mem::replace(&mut self.delivered_bytes, offset),
-        })
+        self.batches.ready.pop_front()
     }
 }

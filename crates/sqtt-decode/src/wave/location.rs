@@ -34,7 +34,7 @@ fn array_and_cu(token: &Token) -> u8 {
 }
 
 /// The unit whose instructions are in the trace: a whole CU on gfx9, one SIMD later.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct TracedUnit {
     pub cu: u8,
     pub simd: Option<u8>,

@@ -4,13 +4,17 @@
 //! out its results in batches. Differences between the families' tokens end here.
 
 mod address_map;
+mod batches;
+mod census;
 mod convention;
 mod counters;
 mod decoder;
+mod fragment;
 mod gfx9;
 mod launch;
 mod location;
 mod markers;
+mod piece;
 mod prescan;
 mod quick_scan;
 mod rdna;
@@ -18,14 +22,19 @@ mod realtime;
 mod records;
 mod registers;
 pub mod rgp_markers;
+mod rules;
 mod stages;
 mod standalone;
+mod stream;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod track;
 
 pub use address_map::{AddressMap, Load};
+pub use batches::Decoded;
 pub use convention::Convention;
-pub use decoder::{Decoded, Decoder};
+pub use decoder::Decoder;
 pub use location::Location;
 pub use prescan::Prescan;
 pub use quick_scan::{QuickScan, Scanned};

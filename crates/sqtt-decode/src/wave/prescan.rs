@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::address_map::AddressMap;
 use super::location::{Location, Start, TracedUnit};
 use super::markers::Marker;
+use super::piece::{Cut, PIECE_BLOCKS};
 use super::registers::{Registers, Written};
 use super::stages::{StagedWave, Stages};
 use crate::target::Family;
@@ -44,22 +45,21 @@ pub struct Prescan {
     pub(super) high_half: u32,
     /// The position of the last marker that gives the counters' interval.
     pub(super) last_interval: Option<usize>,
+    /// Where the trace can be split among threads.
+    pub(super) cuts: Vec<Cut>,
 }
 
 impl Prescan {
-    /// As [`Self::in_parallel`], but on this thread alone.
+    /// As [`Self::new`], on this thread alone and for a trace that has its program addresses whole.
     pub fn of(buffer: &Buffer<'_>) -> Self {
-        Self::with_high_half(buffer, 0)
+        Self::new(buffer, 0, None)
     }
 
-    /// As [`Self::of`], for a trace whose program addresses may lack this high half.
-    pub fn with_high_half(buffer: &Buffer<'_>, high_half: u32) -> Self {
-        Self::by(buffer, high_half, |filter, prescanner| while filter.visit_block(prescanner) {})
-    }
-
-    /// Looks only at registers, launches and jumps.
-    pub fn in_parallel(buffer: &Buffer<'_>, threads: Threads) -> Self {
-        Self::by(buffer, 0, |filter, prescanner| filter.visit_all_in_parallel(threads, prescanner))
+    /// Looks only at registers, launches and jumps. Program addresses may lack this high half.
+    pub fn new(buffer: &Buffer<'_>, high_half: u32, helpers: Option<Threads>) -> Self {
+        let scan = || Self::with_cuts(buffer, high_half, helpers, &|at| at % PIECE_BLOCKS == 0);
+        let prepare_decoder = || TokenFilter::new(buffer.tokens(), Wanted::Records).prepare();
+        helpers.map_or_else(scan, |threads| threads.join(scan, prepare_decoder).0)
     }
 
     /// Gives each of the staged waves its entry, if it has one.
@@ -77,10 +77,12 @@ impl Prescan {
         self.entries.retain(|entry| entry.pc.is_some() || entry.launched > 0);
     }
 
-    fn by(
+    /// `is_cut` tells whether to cut after so many blocks.
+    pub(super) fn with_cuts(
         buffer: &Buffer<'_>,
         high_half: u32,
-        visit: impl FnOnce(&mut TokenFilter<'_>, &mut Prescanner),
+        helpers: Option<Threads>,
+        is_cut: &(dyn Fn(usize) -> bool + Sync),
     ) -> Self {
         let mut prescanner = Prescanner {
             prescan: Self { stages: Stages::new(high_half), high_half, ..Self::default() },
@@ -89,9 +91,14 @@ impl Prescan {
             unit: TracedUnit::at_start_of(buffer),
             entry_indices: HashMap::new(),
         };
-        visit(&mut TokenFilter::new(buffer.tokens(), Wanted::Addresses), &mut prescanner);
+        let (mut blocks, mut cuts) = (0, Vec::new());
+        let mut tokens = TokenFilter::new(buffer.tokens(), Wanted::Addresses);
+        tokens.visit_all(helpers, &mut prescanner, &mut |tokens| {
+            blocks += 1;
+            cuts.extend(is_cut(blocks).then(|| Cut::at(tokens, buffer.header.family)));
+        });
         let Prescanner { prescan, registers, unit, .. } = prescanner;
-        Self { from_start: registers.markers.from_start, traced_cu: unit.cu, ..prescan }
+        Self { from_start: registers.markers.from_start, traced_cu: unit.cu, cuts, ..prescan }
     }
 }
 

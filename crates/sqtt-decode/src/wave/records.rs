@@ -172,7 +172,7 @@ pub struct Launch {
 }
 
 /// The records of one stretch of a trace, each list in token order.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Records {
     /// Wave starts and ends.
     pub occupancy: Vec<Occupancy>,

@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::track::{Track, push_if};
+use super::track::{Track, append, push_if};
 use crate::units::{Cycle, WaveState};
 
 /// A stretch of a wave's timeline.
@@ -74,6 +74,26 @@ impl Pen {
             push_if(timeline, self.last, self.last.cycles() > 0);
             self.last = segment;
         }
+    }
+
+    /// Whether both pens will write the same from here on, but for the length of `last`.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let key = |pen: &Self| (pen.state, pen.mark, pen.last.state(), pen.last.cycles() > 0);
+        key(self) == key(other)
+    }
+
+    /// Does what a pen that agreed with it did: that went `from` one state `to` another, and wrote
+    /// `segments` on the way.
+    pub fn follow(
+        &mut self,
+        [from, to]: [&Self; 2],
+        segments: &[Segment],
+        timeline: &mut Vec<Segment>,
+    ) {
+        let (first, longer_by) = (timeline.len(), self.last.0 - from.last.0);
+        *self = *to;
+        append(timeline, segments);
+        timeline.get_mut(first).unwrap_or(&mut self.last).0 += longer_by;
     }
 
     /// Takes the last segment up again after [`Self::lift`], unless it has no cycles to go on from.

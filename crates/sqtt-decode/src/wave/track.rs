@@ -1,9 +1,12 @@
 //! What the trace says about one wave, before any code is known.
 
+use std::sync::{Arc, Mutex};
+
 use super::convention::Convention;
 use super::location::Location;
 use super::records::Launcher;
 use super::timeline::Segment;
+use crate::threads::lock;
 use crate::units::{Category, Cycle, Pc};
 
 /// One executed instruction. Waves hold millions, so it is kept to 24 bytes.
@@ -94,7 +97,7 @@ pub enum Ending {
 }
 
 /// One traced wave's records and timeline.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Track {
     /// Where the wave ran.
     pub location: Location,
@@ -125,6 +128,13 @@ pub struct Track {
 }
 
 impl Track {
+    /// An engine without instruction tokens still reports the waves of its traced unit, with
+    /// nothing in them. Such waves are not counted or exported.
+    #[inline]
+    pub fn has_detail(&self) -> bool {
+        !self.records.is_empty() || self.timeline.len() >= 3
+    }
+
     #[inline(always)]
     pub(super) fn push_record(&mut self, record: Record) {
         push_if(&mut self.records, record, true);
@@ -139,13 +149,17 @@ impl Track {
         self.anchors.last().is_some_and(|anchor| anchor.pc.is_none())
     }
 
+    /// The jumps that lack a destination. Anchors are filled oldest first, so theirs come last.
+    pub(super) fn open_jumps(&self) -> usize {
+        self.anchors.len() - self.anchors.partition_point(|anchor| anchor.pc.is_some())
+    }
+
     /// Applies a NEW_PC, which may come after the instructions that it locates.
     pub(super) fn arrive_at(&mut self, pc: Option<Pc>) {
         if self.anchors.is_empty() || pc.is_none() {
             return;
         }
-        // Anchors are filled oldest first, so the anchors that wait always come last.
-        let filled = self.anchors.partition_point(|anchor| anchor.pc.is_some());
+        let filled = self.anchors.len() - self.open_jumps();
         match self.anchors.get_mut(filled) {
             Some(oldest_waiting) => oldest_waiting.pc = pc,
             None => self.anchors.push(Anchor { index: self.records.len(), pc }),
@@ -153,18 +167,25 @@ impl Track {
     }
 }
 
-/// Pushes without a branch on `keep`, which hot callers cannot predict.
-///
 /// Long waves grow by an eighth, since doubling could waste 200 MB on one.
+#[cold]
+fn grow<T>(column: &mut Vec<T>, at_least: usize) {
+    let length = column.len();
+    column.reserve_exact(at_least.max(if length < 1 << 18 { length.max(16) } else { length / 8 }));
+}
+
+pub(super) fn append<T: Copy>(column: &mut Vec<T>, values: &[T]) {
+    if column.capacity() - column.len() < values.len() {
+        grow(column, values.len());
+    }
+    column.extend_from_slice(values);
+}
+
+/// Pushes without a branch on `keep`, which hot callers cannot predict.
 #[inline(always)]
 pub(super) fn push_if<T: Copy>(column: &mut Vec<T>, value: T, keep: bool) {
-    #[cold]
-    fn grow<T>(column: &mut Vec<T>) {
-        let length = column.len();
-        column.reserve_exact(if length < 1 << 18 { length.max(16) } else { length / 8 });
-    }
     if column.len() == column.capacity() {
-        grow(column);
+        grow(column, 1);
     }
     let length = column.len();
     column.push(value);
@@ -172,12 +193,19 @@ pub(super) fn push_if<T: Copy>(column: &mut Vec<T>, value: T, keep: bool) {
 }
 
 /// The columns of waves that have been consumed. Reusing them spares the page faults of new memory.
-#[derive(Debug, Default)]
+///
+/// A clone shares them.
+#[derive(Clone, Debug, Default)]
 pub struct TrackPool {
-    spare: Vec<(Vec<Record>, Vec<Segment>)>,
-    spare_records: usize,
+    spare: Arc<Mutex<Spare>>,
     pub(super) skips_timelines: bool,
     pub(super) convention: Convention,
+}
+
+#[derive(Debug, Default)]
+struct Spare {
+    columns: Vec<(Vec<Record>, Vec<Segment>)>,
+    records: usize,
 }
 
 impl TrackPool {
@@ -188,31 +216,27 @@ impl TrackPool {
         Self { convention, ..Self::default() }
     }
 
-    pub(super) fn open(&mut self, location: Location, begin: Cycle, entry: Option<Pc>) -> Track {
-        let (records, timeline) = self.spare.pop().unwrap_or_default();
-        self.spare_records -= records.capacity();
+    pub(super) fn open(&self, location: Location, begin: Cycle, entry: Option<Pc>) -> Track {
+        let mut spare = lock(&self.spare);
+        let (records, timeline) = spare.columns.pop().unwrap_or_default();
+        spare.records -= records.capacity();
         let anchors = entry.iter().map(|&pc| Anchor { index: 0, pc: Some(pc) }).collect();
-        let has_timeline = !self.skips_timelines;
-        Track {
-            location,
-            entry,
-            begin,
-            end: begin,
-            has_timeline,
-            convention: self.convention,
-            records,
-            timeline,
-            anchors,
-            ..Track::default()
-        }
+        Track { entry, begin, end: begin, records, timeline, anchors, ..self.blank(location) }
     }
 
-    pub(super) fn recycle(&mut self, Track { mut records, mut timeline, .. }: Track) {
-        if self.spare_records + records.capacity() <= Self::MOST_RECORDS {
-            self.spare_records += records.capacity();
+    /// A track that takes none of its memory.
+    pub(super) fn blank(&self, location: Location) -> Track {
+        let (has_timeline, convention) = (!self.skips_timelines, self.convention);
+        Track { location, has_timeline, convention, ..Track::default() }
+    }
+
+    pub(super) fn recycle(&self, Track { mut records, mut timeline, .. }: Track) {
+        let mut spare = lock(&self.spare);
+        if spare.records + records.capacity() <= Self::MOST_RECORDS {
+            spare.records += records.capacity();
             records.clear();
             timeline.clear();
-            self.spare.push((records, timeline));
+            spare.columns.push((records, timeline));
         }
     }
 }

@@ -2,128 +2,46 @@
 
 pub(super) mod events;
 mod open_wave;
+mod router;
 
-use open_wave::{Mode, OpenWave};
+use open_wave::{Action, Mode, State};
+pub(super) use router::Sequencer;
 
 use super::convention::Convention;
 use super::counters::Counters;
-use super::decoder::{Engine, Rules};
+use super::decoder::Engine;
 use super::location::{Location, Start};
 use super::markers::Marker;
 use super::records::{Launcher, RealtimeSample, ShaderData};
 use super::registers::Written;
-use crate::token::{Field, Kind, Token, TokenFilter, Visitor, gfx9_misc};
+use super::rules::{OpenWave, OpenWaves, Rules};
+use crate::token::{Field, Kind, Token, gfx9_misc};
 use crate::units::Cycle;
 
 /// Room for every value of a slot field, so that indexing needs no check. Only 10 are possible.
 const SLOTS: usize = 16;
 
-/// A slot's statuses in an ISSUE token. The third is "ready but refused".
-const ISSUED: u64 = 2;
-const IMMEDIATE_FINISHED: u64 = 3;
-
 pub(super) struct Gfx9 {
     /// The target CU's waves, by SIMD and then by slot.
-    waves: [Option<OpenWave>; 4 * SLOTS],
-    /// Tracks which SIMD the sequencer serves in which cycle.
-    phase: u8,
+    waves: OpenWaves<State>,
     counters: Counters,
     /// The position of a marker still to come that may revise the counter samples so far.
     last_interval: Option<usize>,
 }
 
+#[inline(always)]
 fn index(simd: u8, slot: u8) -> usize {
     usize::from(simd & 3) * SLOTS + usize::from(slot) % SLOTS
 }
 
+#[inline(always)]
 fn index_of(token: &Token) -> usize {
     index(token.byte(Field::Simd), token.byte(Field::Slot))
 }
 
 impl Gfx9 {
     pub fn new(last_interval: Option<usize>) -> Self {
-        let waves = [const { None }; 4 * SLOTS];
-        Self { waves, phase: 15, counters: Counters::default(), last_interval }
-    }
-
-    #[inline(always)]
-    fn issue(&mut self, time: Cycle, token: &Token) {
-        let simd = token.byte(Field::Simd);
-        let mut statuses = token.get(Field::Status);
-        while statuses != 0 {
-            let low = statuses.trailing_zeros() & !1;
-            let status = statuses >> low & 3;
-            statuses &= !(3 << low);
-            match &mut self.waves[index(simd, low as u8 / 2)] {
-                Some(wave) if wave.mode == Mode::Running => match status {
-                    IMMEDIATE_FINISHED => wave.finish_immediate(time),
-                    _ => wave.try_to_issue(time, status == ISSUED),
-                },
-                _ => {}
-            }
-        }
-    }
-
-    /// Opens a wave that was launched before the trace began.
-    #[cold]
-    fn adopt(&mut self, engine: &mut Engine<'_>, time: Cycle, simd: u8, slot: u8) {
-        let track = engine.pool.open(Location { cu: engine.unit.cu, simd, slot }, time, None);
-        self.waves[index(simd, slot)] = Some(OpenWave::new(track));
-    }
-
-    #[inline(never)]
-    fn other(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
-        let location = Location::of(engine.family, token);
-        let has_events = engine.pool.convention == Convention::Amd02;
-        if has_events {
-            engine.records.events.extend(events::of_token(time, token));
-        }
-        match token.kind() {
-            Kind::Misc => match token.get(Field::Event) {
-                gfx9_misc::PACKET_LOSS => engine.losses.add(time, token),
-                gfx9_misc::CONTEXT_SAVE => {
-                    engine.context_saves.add(time, token);
-                    self.waves
-                        .iter_mut()
-                        .flatten()
-                        .for_each(|wave| wave.mode = Mode::SaveRequested);
-                }
-                _ => {}
-            },
-            Kind::RegCs if token.starts_dispatch() => engine.launch(time, token),
-            Kind::Reg | Kind::RegCs => match engine.registers.write(token) {
-                Some(Written::Realtime(ticks)) => {
-                    let sample = RealtimeSample { time, ticks };
-                    if engine.believes(sample, token) {
-                        engine.records.realtime.push(sample);
-                    }
-                }
-                Some(Written::Marker(Marker::CounterInterval(cycles))) => {
-                    // Revising at the last announcement alone keeps the work linear.
-                    let last = self.last_interval.take_if(|&mut last| last == token.position);
-                    self.counters.announce(cycles, last.is_some());
-                }
-                Some(Written::Marker(marker)) if has_events => {
-                    engine.records.events.extend(events::of_marker(time, token, marker));
-                }
-                _ => {}
-            },
-            Kind::WaveStart => self.start(engine, time, location, token),
-            Kind::WaveEnd => self.end(engine, time, location, token),
-            Kind::NewPc => {
-                if let Some(wave) = &mut self.waves[index_of(token)]
-                    && wave.mode == Mode::Running
-                {
-                    wave.track.arrive_at(engine.registers.place(token.address()));
-                }
-            }
-            Kind::ShaderData => {
-                let value = token.get(Field::Value) as u32;
-                engine.records.shader_data.push(ShaderData { time, value, location, flags: 0 });
-            }
-            Kind::Perf => self.counters.sample(time, token),
-            _ => {}
-        }
+        Self { waves: [const { None }; _], counters: Counters::default(), last_interval }
     }
 
     fn start(&mut self, engine: &mut Engine<'_>, time: Cycle, location: Location, token: &Token) {
@@ -149,7 +67,7 @@ impl Gfx9 {
 
     fn end(&mut self, engine: &mut Engine<'_>, time: Cycle, location: Location, token: &Token) {
         if engine.unit.holds(token) {
-            let wave = self.waves[index_of(token)].take_if(|wave| wave.mode == Mode::Running);
+            let wave = self.waves[index_of(token)].take_if(|wave| wave.state.mode == Mode::Running);
             let Some(wave) = wave else { return };
             engine.deliver(wave.close(time));
         }
@@ -162,29 +80,86 @@ impl Gfx9 {
     }
 }
 
-impl Visitor for (&mut Gfx9, &mut Engine<'_>) {
-    #[inline(always)]
-    fn instruction(&mut self, time: Cycle, token: Token) {
-        let (rules, engine) = self;
-        if token.kind() == Kind::Issue {
-            return rules.issue(time, &token.as_gfx9_issue());
-        }
-        let inst = token.as_gfx9_inst();
-        let (simd, slot) = (inst.byte(Field::Simd), inst.byte(Field::Slot));
-        match &mut rules.waves[index(simd, slot)] {
-            Some(wave) => wave.settle(time, inst.byte(Field::Opcode), &mut rules.phase),
-            None => rules.adopt(engine, time, simd, slot),
-        }
-    }
-
-    fn other(&mut self, time: Cycle, token: &Token) {
-        self.0.other(self.1, time, token);
-    }
-}
-
 impl Rules for Gfx9 {
-    fn run(&mut self, engine: &mut Engine<'_>, tokens: &mut TokenFilter<'_>) -> bool {
-        tokens.visit_block(&mut (self, engine))
+    type State = State;
+    type Router = Sequencer;
+
+    fn slot_of(token: &Token) -> usize {
+        index_of(token)
+    }
+
+    fn simd_of(index: usize) -> u8 {
+        (index / SLOTS) as u8
+    }
+
+    #[inline(always)]
+    fn waves(&mut self) -> &mut OpenWaves<State> {
+        &mut self.waves
+    }
+
+    /// An INST token opens a wave that was launched before the trace began.
+    #[cold]
+    fn adopt(&mut self, engine: &mut Engine<'_>, index: usize, time: Cycle, action: Action) {
+        if let Action::Settle { .. } = action {
+            let (simd, slot) = (Self::simd_of(index), (index % SLOTS) as u8);
+            let track = engine.pool.open(Location { cu: engine.unit.cu, simd, slot }, time, None);
+            self.waves[index] = Some(OpenWave::new(track));
+        }
+    }
+
+    #[inline(never)]
+    fn other(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
+        let location = Location::of(engine.family, token);
+        let has_events = engine.pool.convention == Convention::Amd02;
+        if has_events {
+            engine.records.events.extend(events::of_token(time, token));
+        }
+        match token.kind() {
+            Kind::Misc => match token.get(Field::Event) {
+                gfx9_misc::PACKET_LOSS => engine.losses.add(time, token),
+                gfx9_misc::CONTEXT_SAVE => {
+                    engine.context_saves.add(time, token);
+                    self.waves
+                        .iter_mut()
+                        .flatten()
+                        .for_each(|wave| wave.state.mode = Mode::SaveRequested);
+                }
+                _ => {}
+            },
+            Kind::RegCs if token.starts_dispatch() => engine.launch(time, token),
+            Kind::Reg | Kind::RegCs => match engine.registers.write(token) {
+                Some(Written::Realtime(ticks)) => {
+                    let sample = RealtimeSample { time, ticks };
+                    if engine.believes(sample, token) {
+                        engine.records.realtime.push(sample);
+                    }
+                }
+                Some(Written::Marker(Marker::CounterInterval(cycles))) => {
+                    // Revising at the last announcement alone keeps the work linear.
+                    let last = self.last_interval.take_if(|&mut last| last == token.position);
+                    self.counters.announce(cycles, last.is_some());
+                }
+                Some(Written::Marker(marker)) if has_events => {
+                    engine.records.events.extend(events::of_marker(time, token, marker));
+                }
+                _ => {}
+            },
+            Kind::WaveStart => self.start(engine, time, location, token),
+            Kind::WaveEnd => self.end(engine, time, location, token),
+            Kind::NewPc => {
+                if let Some(wave) = &mut self.waves[index_of(token)]
+                    && wave.state.mode == Mode::Running
+                {
+                    wave.track.arrive_at(engine.registers.place(token.address()));
+                }
+            }
+            Kind::ShaderData => {
+                let value = token.get(Field::Value) as u32;
+                engine.records.shader_data.push(ShaderData { time, value, location, flags: 0 });
+            }
+            Kind::Perf => self.counters.sample(time, token),
+            _ => {}
+        }
     }
 
     fn end_batch(&mut self, engine: &mut Engine<'_>, last: bool) {

@@ -7,7 +7,8 @@ use std::hint::select_unpredictable;
 
 use crate::units::{Category, Cycle, WaveState};
 use crate::wave::convention::Convention;
-use crate::wave::timeline::{Pen, Segment};
+use crate::wave::rules::{OpenWave, SlotState};
+use crate::wave::timeline::Segment;
 use crate::wave::track::{Anchor, Ending, Record, Track, push_if};
 
 /// The shortest record: one turn of the sequencer.
@@ -21,7 +22,7 @@ const REPLAYED: [u8; 6] = [0, 16, 2, 3, 4, 14];
 
 /// By opcode: its category, and the delay of its INST token that is normal in each phase and is
 /// not charged to the instruction. Opcodes that leave no record have no category.
-static OPCODES: [(Category, [u8; 4]); 32] = {
+const OPCODES: [(Category, [u8; 4]); 32] = {
     use Category::*;
     const SCALAR: [u8; 4] = [4, 4, 4, 8];
     const VECTOR: [u8; 4] = [0, 0, 4, 4];
@@ -51,10 +52,22 @@ pub(super) enum Mode {
     AwaitingPc,
 }
 
-pub(super) struct OpenWave {
-    pub track: Track,
-    pub mode: Mode,
-    pen: Pen,
+#[derive(Clone, Copy)]
+pub(in crate::wave) enum Action {
+    /// The wave was ready, and its instruction was issued or refused.
+    TryToIssue {
+        issued: bool,
+    },
+    FinishImmediate,
+    /// An INST token.
+    Settle {
+        opcode: u8,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::wave) struct State {
+    pub(super) mode: Mode,
     /// A bit for each record that awaits its INST token, the newest record's lowest. Hardware is
     /// at most three behind, so a record that falls off the top has lost its token.
     pending: u64,
@@ -74,6 +87,13 @@ fn pending_record(issued: Cycle, refused: Cycle) -> Record {
     Record::new(Category::None, issued, refused.min(issued) - issued, 0)
 }
 
+/// It is rare, and behind a branch no INST token has to wait for the one before.
+#[cold]
+#[inline(never)]
+fn advance(phase: &mut u8) {
+    *phase = phase.wrapping_add(1);
+}
+
 #[inline(always)]
 fn clip(record: &mut Record, end: Cycle) {
     if record.end() > end {
@@ -84,41 +104,76 @@ fn clip(record: &mut Record, end: Cycle) {
     }
 }
 
-// Which token comes next is close to random, so the hot methods select where they could branch.
-impl OpenWave {
-    pub fn new(track: Track) -> Self {
-        let pen = Pen::new(&track);
-        Self {
-            track,
-            mode: Mode::Running,
-            pen,
-            pending: 0,
-            refusals: [NEVER; 2],
-            latest: [NO_RECORD; 32],
+impl SlotState for State {
+    type Action = Action;
+
+    const AT_LAUNCH: Self =
+        Self { mode: Mode::Running, pending: 0, refusals: [NEVER; 2], latest: [NO_RECORD; 32] };
+    const ADOPTS: bool = true;
+
+    #[inline(always)]
+    fn act(wave: &mut OpenWave<Self>, time: Cycle, action: Action, phase: &mut u8) {
+        match action {
+            Action::Settle { opcode } if !wave.state.is_running() => wave.resume(time, opcode),
+            _ if !wave.state.is_running() => {}
+            Action::TryToIssue { issued } => wave.try_to_issue(time, issued),
+            Action::FinishImmediate => wave.finish_immediate(time),
+            Action::Settle { opcode } => wave.settle(time, opcode, phase),
         }
     }
 
-    /// The wave was ready, and its instruction was issued or refused.
     #[inline(always)]
-    pub fn try_to_issue(&mut self, time: Cycle, issued: bool) {
+    fn is_routine(action: Action) -> bool {
+        let Action::Settle { opcode } = action else { return true };
+        !matches!(OPCODES[usize::from(opcode % 32)].0, Category::None | Category::Context)
+    }
+
+    #[inline(always)]
+    fn is_running(&self) -> bool {
+        self.mode == Mode::Running
+    }
+
+    /// Those from the oldest that awaits its INST token, and the two before.
+    fn records_in_reach(&self) -> usize {
+        (u64::BITS - self.pending.leading_zeros()) as usize + 2
+    }
+
+    fn agrees_with(&self, other: &Self) -> bool {
+        (self.mode, self.pending, self.refusals) == (other.mode, other.pending, other.refusals)
+    }
+
+    fn follow(&mut self, [from, to]: [&Self; 2], shift: usize) {
+        let latest = std::array::from_fn(|opcode| match to.latest[opcode] {
+            index if index == from.latest[opcode] => self.latest[opcode],
+            index => index.wrapping_add(shift),
+        });
+        *self = Self { latest, ..*to };
+    }
+}
+
+// Which token comes next is close to random, so the hot methods select where they could branch.
+impl OpenWave<State> {
+    #[inline(always)]
+    fn try_to_issue(&mut self, time: Cycle, issued: bool) {
         let state = select_unpredictable(issued, WaveState::Exec, WaveState::Stall);
         self.pen.enter(state, time, &mut self.track.timeline);
 
         // A refusal in this very cycle counts for the next instruction.
-        let [last, before_last] = self.refusals;
+        let [last, before_last] = self.state.refusals;
         let refused = select_unpredictable(last < time, last, before_last);
         let left_over = select_unpredictable(last < time, NEVER, last);
-        self.refusals = [
+        self.state.refusals = [
             select_unpredictable(issued, left_over, time),
             select_unpredictable(issued, NEVER, refused),
         ];
         push_if(&mut self.track.records, pending_record(time, refused), issued);
-        self.pending = select_unpredictable(issued, self.pending << 1 | 1, self.pending);
+        self.state.pending =
+            select_unpredictable(issued, self.state.pending << 1 | 1, self.state.pending);
     }
 
     /// An immediate is charged with all the time since the instruction before it.
     #[inline(always)]
-    pub fn finish_immediate(&mut self, time: Cycle) {
+    fn finish_immediate(&mut self, time: Cycle) {
         let (start, waiting_since) = match self.track.records.last_mut() {
             Some(last) if !last.is(Category::None) => {
                 clip(last, time);
@@ -139,22 +194,21 @@ impl OpenWave {
     #[inline(always)]
     fn push_settled(&mut self, record: Record) {
         self.track.push_record(record);
-        self.pending <<= 1;
+        self.state.pending <<= 1;
     }
 
     /// Applies an INST token to the oldest record that awaits one.
     #[inline(always)]
-    pub fn settle(&mut self, time: Cycle, opcode: u8, phase: &mut u8) {
-        if self.mode != Mode::Running {
-            return self.resume(time, opcode);
-        }
-        let Some(age) = self.pending.checked_ilog2() else { return };
-        self.pending ^= 1 << age;
+    fn settle(&mut self, time: Cycle, opcode: u8, phase: &mut u8) {
+        let Some(age) = self.state.pending.checked_ilog2() else { return };
+        self.state.pending ^= 1 << age;
         let records = &mut self.track.records[..];
         let index = records.len() - 1 - age as usize;
         let (issued, refused) = (records[index].time, records[index].issue_time());
-        if let [.., last_but_one, _] = records {
-            *phase = phase.wrapping_add((issued < last_but_one.end()).into());
+        if let [.., last_but_one, _] = records
+            && issued < last_but_one.end()
+        {
+            advance(phase);
         }
         let previous_end = index.checked_sub(1).map_or(Cycle::MIN, |previous| {
             clip(&mut records[previous], issued);
@@ -169,7 +223,7 @@ impl OpenWave {
         let end = issued + TURN + (time - issued - Cycle::from(lag)).max(0);
         let start = select_unpredictable(refused < issued, refused.max(previous_end), issued);
         records[index] = Record::new(*category, start, issued - start, (end - start).max(TURN));
-        self.latest[usize::from(opcode % 32)] = index;
+        self.state.latest[usize::from(opcode % 32)] = index;
         if opcode == PC_WRITTEN || opcode == TRAP_ENTERED {
             self.leave(index, opcode);
         }
@@ -180,7 +234,7 @@ impl OpenWave {
         if opcode == PC_WRITTEN {
             return self.track.anchors.push(Anchor { index: index + 1, pc: None });
         }
-        self.mode = Mode::AwaitingPc;
+        self.state.mode = Mode::AwaitingPc;
         self.track.ending = Ending::Interrupted;
         let last = self.track.records.len() - 1;
         for anchor in self.anchors_from(last).filter(|anchor| anchor.index == last) {
@@ -198,7 +252,8 @@ impl OpenWave {
     #[cold]
     fn withdraw(&mut self, index: usize, time: Cycle, opcode: u8) {
         if let Some(&replayed) = REPLAYED.get(usize::from(opcode.wrapping_sub(FIRST_REPLAY))) {
-            let original = std::mem::replace(&mut self.latest[usize::from(replayed)], NO_RECORD);
+            let original =
+                std::mem::replace(&mut self.state.latest[usize::from(replayed)], NO_RECORD);
             if original < index.saturating_sub(1) {
                 let record = &mut self.track.records[original];
                 let growth = (time + TURN - record.end()).max(0);
@@ -215,8 +270,8 @@ impl OpenWave {
                 *next = pending_record(next.time, refused)
             }
             Some(_) => {}
-            None if self.refusals[0] == NEVER => self.refusals[0] = refused,
-            None if self.refusals[1] == NEVER => self.refusals[1] = refused,
+            None if self.state.refusals[0] == NEVER => self.state.refusals[0] = refused,
+            None if self.state.refusals[1] == NEVER => self.state.refusals[1] = refused,
             None => {}
         }
         self.anchors_from(index + 1).for_each(|anchor| anchor.index -= 1);
@@ -224,8 +279,8 @@ impl OpenWave {
 
     #[cold]
     fn resume(&mut self, time: Cycle, opcode: u8) {
-        if self.mode == Mode::AwaitingPc && opcode == PC_WRITTEN {
-            self.mode = Mode::Running;
+        if self.state.mode == Mode::AwaitingPc && opcode == PC_WRITTEN {
+            self.state.mode = Mode::Running;
             self.track.expect_destination();
             if let Some(last) = self.track.records.last_mut().filter(|r| r.is(Category::Context)) {
                 last.duration = (time + TURN - last.time).max(TURN);
@@ -233,27 +288,21 @@ impl OpenWave {
         }
     }
 
-    pub fn switch_context(&mut self, time: Cycle) {
-        match self.mode {
+    pub(super) fn switch_context(&mut self, time: Cycle) {
+        match self.state.mode {
             Mode::SaveRequested => {
-                self.mode = Mode::Saved;
+                self.state.mode = Mode::Saved;
                 self.track.contexts = self.track.contexts.saturating_add(1);
                 self.track.ending = Ending::Interrupted;
                 self.push_settled(Record::new(Category::Context, time, 0, TURN));
             }
-            Mode::Saved => self.mode = Mode::AwaitingPc,
+            Mode::Saved => self.state.mode = Mode::AwaitingPc,
             Mode::Running | Mode::AwaitingPc => {}
         }
     }
 
-    /// The wave as it stands, for when the trace ends before it does.
-    pub fn cut(mut self) -> Track {
-        self.pen.lift(&mut self.track.timeline);
-        self.track
-    }
-
     /// A last MESSAGE is `s_endpgm`. It absorbs the gap before it, unless it stalled.
-    pub fn close(mut self, time: Cycle) -> Track {
+    pub(super) fn close(mut self, time: Cycle) -> Track {
         self.pen.lift(&mut self.track.timeline);
         if self.track.convention == Convention::Amd02 {
             return self.close_with_plain_message(time + TURN);

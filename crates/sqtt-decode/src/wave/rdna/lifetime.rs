@@ -2,22 +2,21 @@
 
 use std::collections::HashMap;
 
-use super::open_wave::OpenWave;
+use super::SLOTS;
+use super::open_wave::State;
 use crate::limits::ABANDONED_WAVES;
 use crate::token::{Field, Token};
 use crate::units::{Cycle, Pc};
 use crate::wave::decoder::Engine;
 use crate::wave::location::{Location, Start};
 use crate::wave::records::Launcher;
+use crate::wave::rules::{OpenWave, OpenWaves};
 use crate::wave::track::Track;
 
-const SLOTS: usize = 32;
-
 /// The waves of the traced SIMD that have not been delivered, and the saved waves of all SIMDs.
-#[derive(Default)]
 pub(super) struct Waves {
     pub barrier_waits_untraced: bool,
-    open: [Option<OpenWave>; SLOTS],
+    pub open: OpenWaves<State>,
     /// Waves that have ended, but whose last jump still lacks its NEW_PC.
     held: Box<[Option<Track>; SLOTS]>,
     /// Waves whose slot was launched into before their end was seen.
@@ -28,19 +27,24 @@ pub(super) struct Waves {
 }
 
 impl Waves {
-    #[inline(always)]
-    pub fn open(&mut self, slot: u8) -> Option<&mut OpenWave> {
+    pub fn new() -> Self {
+        Self {
+            barrier_waits_untraced: false,
+            open: [const { None }; _],
+            held: Box::default(),
+            abandoned: Vec::new(),
+            saved: HashMap::new(),
+            cluster: 0,
+            cluster_ends: false,
+        }
+    }
+
+    fn open(&mut self, slot: u8) -> Option<&mut OpenWave<State>> {
         self.open[usize::from(slot) % SLOTS].as_mut()
     }
 
-    /// The slot's open wave, unless it is suspended.
-    #[inline(always)]
-    pub fn active(&mut self, slot: u8) -> Option<&mut OpenWave> {
-        self.open(slot).filter(|wave| !wave.suspended)
-    }
-
     pub fn suspend_all(&mut self) {
-        self.open.iter_mut().flatten().for_each(|wave| wave.suspended = true);
+        self.open.iter_mut().flatten().for_each(|wave| wave.state.suspended = true);
     }
 
     pub fn note_cluster(&mut self, misc: &Token) {
@@ -100,7 +104,7 @@ impl Waves {
                 }
                 if let Some(wave) = self.open(location.slot).filter(|_| traced) {
                     wave.stay_away_until(time);
-                    wave.suspended = true;
+                    wave.state.suspended = true;
                     wave.track.contexts = wave.track.contexts.saturating_add(1);
                 }
             }
@@ -134,7 +138,7 @@ impl Waves {
         let location = Location::of(engine.family, token);
         let slot = usize::from(location.slot);
         if let Some(wave) = self.open[slot].take_if(|_| engine.unit.holds(token)) {
-            let suspended = wave.suspended;
+            let suspended = wave.state.suspended;
             match wave.close(time) {
                 track if track.awaits_destination() && !suspended => self.held[slot] = Some(track),
                 track => engine.deliver(track),
@@ -150,7 +154,7 @@ impl Waves {
     pub fn arrive(&mut self, engine: &mut Engine<'_>, token: &Token) {
         let slot = token.byte(Field::Slot);
         let pc = engine.registers.place(token.address());
-        if let Some(wave) = self.active(slot) {
+        if let Some(wave) = self.open(slot).filter(|wave| !wave.state.suspended) {
             wave.track.arrive_at(pc);
         } else if let Some(track) = self.held[usize::from(slot)].take_if(|track| {
             track.arrive_at(pc);

@@ -8,7 +8,7 @@ use crate::units::Category::{self, *};
 
 /// What an INST token does to its wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Effect {
+pub(in crate::wave) enum Effect {
     Issue(Category, u32),
     /// An SALU instruction whose destination follows in a NEW_PC.
     IndirectJump,
@@ -42,6 +42,7 @@ impl Rates {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Opcodes(pub [Effect; 512]);
 
 impl Opcodes {

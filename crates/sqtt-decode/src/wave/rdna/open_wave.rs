@@ -2,29 +2,93 @@
 
 use std::hint::select_unpredictable;
 
+use super::opcodes::Effect;
 use crate::units::{Category, Cycle, WaveState};
-use crate::wave::timeline::{Pen, Segment};
+use crate::wave::rules::{OpenWave, SlotState};
+use crate::wave::timeline::Segment;
 use crate::wave::track::{Ending, Record, Track};
 
-pub(super) struct OpenWave {
-    pub track: Track,
+#[derive(Clone, Copy)]
+pub(in crate::wave) enum Action {
+    BecomeReady,
+    IssueValu,
+    FinishImmediate,
+    /// An INST token.
+    Apply(Effect),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::wave) struct State {
     /// In a trap handler or saved. Its instructions are then not the kernel's.
-    pub suspended: bool,
+    pub(super) suspended: bool,
     /// gfx1250: a scale load awaits its WMMA.
-    pub scale_loaded: bool,
-    pen: Pen,
+    scale_loaded: bool,
     /// gfx1250: after a replay, WAVE_READY is ignored up to this time.
     deaf_until: Cycle,
 }
 
-impl OpenWave {
-    pub fn new(track: Track) -> Self {
-        Self {
-            suspended: false,
-            scale_loaded: false,
-            pen: Pen::new(&track),
-            deaf_until: Cycle::MIN,
-            track,
+impl SlotState for State {
+    type Action = Action;
+
+    const AT_LAUNCH: Self = Self { suspended: false, scale_loaded: false, deaf_until: Cycle::MIN };
+    const ADOPTS: bool = false;
+
+    #[inline(always)]
+    fn act(wave: &mut OpenWave<Self>, time: Cycle, action: Action, _: &mut u8) {
+        match action {
+            Action::BecomeReady => wave.become_ready(time),
+            Action::Apply(effect) => wave.apply(time, effect),
+            _ if wave.state.suspended => {}
+            Action::IssueValu => _ = wave.issue(time, Category::Valu, 1),
+            Action::FinishImmediate => wave.finish_immediate(time),
+        }
+    }
+
+    #[inline(always)]
+    fn is_routine(action: Action) -> bool {
+        use Effect::{Replay, ReturnFromException, Trap};
+        !matches!(action, Action::Apply(Trap | ReturnFromException | Replay))
+    }
+
+    fn is_running(&self) -> bool {
+        !self.suspended
+    }
+
+    fn records_in_reach(&self) -> usize {
+        1
+    }
+
+    fn agrees_with(&self, other: &Self) -> bool {
+        self == other
+    }
+
+    fn follow(&mut self, [_, to]: [&Self; 2], _: usize) {
+        *self = *to;
+    }
+}
+
+impl OpenWave<State> {
+    #[inline(always)]
+    fn apply(&mut self, time: Cycle, effect: Effect) {
+        match effect {
+            Effect::Issue(category, cycles) if !self.state.suspended => {
+                self.issue_inst(time, category, cycles.into());
+            }
+            Effect::Trap => self.suspend(time),
+            Effect::ReturnFromException => self.resume(time),
+            _ if self.state.suspended => {}
+            Effect::IndirectJump => {
+                self.issue_inst(time, Category::Salu, 1);
+                self.track.expect_destination();
+            }
+            Effect::Immediate => {
+                self.state.scale_loaded = false;
+                self.finish_immediate(time);
+            }
+            Effect::Nothing => self.state.scale_loaded = false,
+            Effect::ScaleLoad => self.state.scale_loaded = true,
+            Effect::Replay => self.replay(),
+            Effect::Issue(..) | Effect::OtherSimd(..) => {}
         }
     }
 
@@ -34,15 +98,15 @@ impl OpenWave {
     }
 
     #[inline(always)]
-    pub fn become_ready(&mut self, time: Cycle) {
-        if time > self.deaf_until {
+    fn become_ready(&mut self, time: Cycle) {
+        if time > self.state.deaf_until {
             self.enter(WaveState::Stall, time);
         }
     }
 
     /// Returns the instruction's stall.
     #[inline(always)]
-    pub fn issue(&mut self, time: Cycle, category: Category, cycles: Cycle) -> Cycle {
+    fn issue(&mut self, time: Cycle, category: Category, cycles: Cycle) -> Cycle {
         let start =
             select_unpredictable(self.pen.state == WaveState::Stall, self.pen.mark.min(time), time);
         let stall = time - start;
@@ -53,43 +117,43 @@ impl OpenWave {
 
     /// As [`Self::issue`], with the rules that gfx1250 has for INST tokens alone.
     #[inline(always)]
-    pub fn issue_inst(&mut self, time: Cycle, category: Category, cycles: Cycle) {
-        let scale = Cycle::from(std::mem::take(&mut self.scale_loaded));
+    fn issue_inst(&mut self, time: Cycle, category: Category, cycles: Cycle) {
+        let scale = Cycle::from(std::mem::take(&mut self.state.scale_loaded));
         let stall = self.issue(time - scale, category, cycles + scale);
-        if self.deaf_until == Cycle::MAX && stall > 0 {
-            self.deaf_until = time - scale;
+        if self.state.deaf_until == Cycle::MAX && stall > 0 {
+            self.state.deaf_until = time - scale;
         }
     }
 
     /// An immediate is charged with all the time since the instruction before it.
     #[inline(always)]
-    pub fn finish_immediate(&mut self, time: Cycle) {
+    fn finish_immediate(&mut self, time: Cycle) {
         let start = self.track.records.last().map_or(time, |last| last.end().min(time));
         self.track.push_record(Record::new(Category::Immed, start, time - start, time - start + 1));
         self.enter(WaveState::Wait, start);
         self.enter(WaveState::Exec, time + 1);
     }
 
-    pub fn suspend(&mut self, time: Cycle) {
+    pub(super) fn suspend(&mut self, time: Cycle) {
         self.track.push_record(Record::new(Category::Context, time, 0, 1));
-        (self.suspended, self.scale_loaded) = (true, false);
+        (self.state.suspended, self.state.scale_loaded) = (true, false);
     }
 
     /// Makes a trap's or save's record last until `time`.
-    pub fn stay_away_until(&mut self, time: Cycle) {
+    pub(super) fn stay_away_until(&mut self, time: Cycle) {
         if let Some(last) = self.track.records.last_mut().filter(|r| r.is(Category::Context)) {
             last.duration = last.duration.max(time + 1 - last.time);
         }
     }
 
-    pub fn resume(&mut self, time: Cycle) {
+    fn resume(&mut self, time: Cycle) {
         self.stay_away_until(time);
-        self.suspended = false;
+        self.state.suspended = false;
         self.track.expect_destination();
     }
 
     /// gfx1250: takes back the last memory instruction, and the waits after it.
-    pub fn replay(&mut self) {
+    fn replay(&mut self) {
         let Track { records, timeline, begin, .. } = &mut self.track;
         self.pen.lift(timeline);
         while records.pop_if(|last| last.is(Category::Immed)).is_some() {}
@@ -109,22 +173,16 @@ impl OpenWave {
         }
         self.pen.state = WaveState::Stall;
         self.pen.resume(&mut self.track.timeline);
-        self.deaf_until = Cycle::MAX;
-    }
-
-    /// The wave as it stands, for when its end is not in the trace.
-    pub fn cut(mut self) -> Track {
-        self.pen.lift(&mut self.track.timeline);
-        self.track
+        self.state.deaf_until = Cycle::MAX;
     }
 
     /// `s_endpgm` leaves no token, so a record is made for it from the time that remains.
-    pub fn close(mut self, time: Cycle) -> Track {
+    pub(super) fn close(mut self, time: Cycle) -> Track {
         self.enter(self.pen.state, time);
         self.pen.lift(&mut self.track.timeline);
         if let Some(start) = self.track.records.last().map(Record::end)
             && start < time
-            && !self.suspended
+            && !self.state.suspended
         {
             self.track.push_record(Record::new(Category::Message, start, 0, time - start));
         }

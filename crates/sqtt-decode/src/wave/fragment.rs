@@ -1,0 +1,178 @@
+//! The part of one wave that lies in a piece, and how it is joined to the part before.
+//!
+//! A wave that was running at the cut starts from a guess. Its first actions, the *head*, are kept.
+//! Once those have made a few records, the guess has left no mark on anything that a later action
+//! reads, as a rule. That place is the *seam*. The join applies the head to the true wave, and takes
+//! what follows the seam only if the two waves agree there.
+
+use std::mem;
+
+use super::rules::{OpenWave, SlotState};
+use super::track::{Anchor, Record, Track, append};
+use crate::units::Cycle;
+
+/// The head ends with this many records. The first one or two start at a guessed time, and gfx9 can
+/// have four in reach.
+const HEAD_RECORDS: usize = 6;
+
+/// An action, and what it did that others can see.
+#[derive(Clone, Copy)]
+struct Kept<A> {
+    time: Cycle,
+    action: A,
+    /// Before and after.
+    phases: [u8; 2],
+    is_jump: bool,
+}
+
+impl<A: Copy> Kept<A> {
+    fn apply<S>(wave: &mut OpenWave<S>, time: Cycle, action: A, phase: &mut u8) -> Self
+    where
+        S: SlotState<Action = A>,
+    {
+        let (before, anchors) = (*phase, wave.track.anchors.len());
+        S::act(wave, time, action, phase);
+        Self { time, action, phases: [before, *phase], is_jump: wave.track.anchors.len() > anchors }
+    }
+
+    /// Returns whether the action does the same to this wave.
+    fn repeat<S: SlotState<Action = A>>(&self, wave: &mut OpenWave<S>) -> bool {
+        let again = Self::apply(wave, self.time, self.action, &mut { self.phases[0] });
+        (again.phases, again.is_jump) == (self.phases, self.is_jump)
+    }
+}
+
+struct Seam<S> {
+    /// As [`reach_of`] gives it.
+    wave: OpenWave<S>,
+    /// How many of each the fragment had.
+    records: usize,
+    segments: usize,
+    anchors: usize,
+}
+
+pub(super) struct Fragment<S: SlotState> {
+    pub wave: OpenWave<S>,
+    /// Whether a launch took its slot, so that there can have been no wave.
+    pub was_replaced: bool,
+    head: Vec<Kept<S::Action>>,
+    records_at_cut: usize,
+    seam: Option<Box<Seam<S>>>,
+    destinations: usize,
+    /// The most by which those outnumbered its jumps at any time.
+    early_destinations: usize,
+}
+
+fn records_in_reach<S: SlotState>(wave: &OpenWave<S>) -> &[Record] {
+    let records = &wave.track.records;
+    &records[records.len().saturating_sub(wave.state.records_in_reach())..]
+}
+
+/// A copy of all that a routine action can read.
+fn reach_of<S: SlotState>(wave: &OpenWave<S>) -> OpenWave<S> {
+    let records = records_in_reach(wave).to_vec();
+    let Track { location, convention, .. } = wave.track;
+    let track = Track { location, convention, records, ..Track::default() };
+    OpenWave { track, pen: wave.pen, state: wave.state }
+}
+
+impl<S: SlotState> Fragment<S> {
+    pub fn new(track: Track) -> Self {
+        Self {
+            wave: OpenWave::new(track),
+            was_replaced: false,
+            head: Vec::new(),
+            records_at_cut: 0,
+            seam: None,
+            destinations: 0,
+            early_destinations: 0,
+        }
+    }
+
+    /// Starts anew with the same memory.
+    pub fn clear(&mut self) {
+        let mut track = mem::take(&mut self.wave.track);
+        track.records.clear();
+        track.timeline.clear();
+        *self = Self::new(track);
+    }
+
+    /// What came before was only to warm it up.
+    pub fn reach_cut(&mut self) {
+        self.records_at_cut = self.wave.track.records.len();
+        self.wave.track.anchors.clear();
+    }
+
+    /// Applies an action of the head. Returns whether the head goes on.
+    #[cold]
+    pub fn act_in_head(&mut self, time: Cycle, action: S::Action, phase: &mut u8) -> bool {
+        self.head.push(Kept::apply(&mut self.wave, time, action, phase));
+        let Track { records, timeline, anchors, .. } = &self.wave.track;
+        self.seam = (records.len() >= self.records_at_cut + HEAD_RECORDS).then(|| {
+            let (records, segments, anchors) = (records.len(), timeline.len(), anchors.len());
+            Box::new(Seam { wave: reach_of(&self.wave), records, segments, anchors })
+        });
+        self.seam.is_none()
+    }
+
+    pub fn has_actions(&self) -> bool {
+        !self.head.is_empty()
+    }
+
+    /// Notes a NEW_PC. The join applies those after all jumps of the fragment, which comes to the
+    /// same as long as each has a jump that waits for it.
+    pub fn note_destination(&mut self) {
+        self.destinations += 1;
+        let early = self.destinations.saturating_sub(self.wave.track.anchors.len());
+        self.early_destinations = self.early_destinations.max(early);
+    }
+
+    pub fn has_early_destinations(&self) -> bool {
+        self.early_destinations > 0
+    }
+
+    /// Whether [`Self::continue_wave`] is exact for what the slot truly holds at the cut.
+    pub fn fits(&self, wave: Option<&OpenWave<S>>) -> bool {
+        let Some(wave) = wave else { return !(S::ADOPTS && self.has_actions()) };
+        if self.was_replaced
+            || !wave.state.is_running()
+            || wave.track.open_jumps() < self.early_destinations
+        {
+            return false;
+        }
+        let mut trial = reach_of(wave);
+        self.head.iter().all(|kept| kept.repeat(&mut trial))
+            && self.seam.as_deref().is_none_or(|Seam { wave: guess, .. }| {
+                trial.state.agrees_with(&guess.state)
+                    && trial.pen.agrees_with(&guess.pen)
+                    && records_in_reach(&trial) == guess.track.records
+            })
+    }
+
+    /// Adds it to the wave that was running at the cut.
+    pub fn continue_wave(&self, wave: &mut OpenWave<S>) {
+        self.head.iter().for_each(|kept| _ = kept.repeat(wave));
+        let Some(seam) = &self.seam else { return };
+        let (own, track) = (&self.wave.track, &mut wave.track);
+        let shift = track.records.len().wrapping_sub(seam.records);
+        let in_reach = seam.wave.track.records.len();
+        track.records.truncate(track.records.len() - in_reach);
+        append(&mut track.records, &own.records[seam.records - in_reach..]);
+        let shifted =
+            |anchor: &Anchor| Anchor { index: anchor.index.wrapping_add(shift), pc: None };
+        track.anchors.extend(own.anchors[seam.anchors..].iter().map(shifted));
+        let segments = &own.timeline[seam.segments..];
+        wave.pen.follow([&seam.wave.pen, &self.wave.pen], segments, &mut track.timeline);
+        wave.state.follow([&seam.wave.state, &self.wave.state], shift);
+    }
+
+    /// Gives it to the wave that was just launched. Returns the memory that this had.
+    pub fn begin_wave(&mut self, wave: &mut OpenWave<S>) -> Track {
+        let mut own = mem::take(&mut self.wave.track);
+        mem::swap(&mut wave.track.records, &mut own.records);
+        mem::swap(&mut wave.track.timeline, &mut own.timeline);
+        wave.track.anchors.append(&mut own.anchors);
+        (wave.pen, wave.state) = (self.wave.pen, self.wave.state);
+        own
+    }
+}

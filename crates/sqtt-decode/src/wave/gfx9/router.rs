@@ -1,0 +1,68 @@
+//! gfx9: which slots an instruction token concerns.
+
+use super::open_wave::{Action, State};
+use super::{index, index_of};
+use crate::token::{Field, Kind, Token, TokenFilter, Visitor};
+use crate::units::Cycle;
+use crate::wave::rules::{Router, SlotState, Slots};
+
+/// A slot's statuses in an ISSUE token. The third is "ready but refused".
+const ISSUED: u64 = 2;
+const IMMEDIATE_FINISHED: u64 = 3;
+
+#[derive(Clone)]
+pub(in crate::wave) struct Sequencer {
+    /// Modulo 4, tracks which SIMD the sequencer serves in which cycle.
+    phase: u8,
+}
+
+impl Sequencer {
+    pub const AT_START: Self = Self { phase: 15 };
+}
+
+struct Routing<'a, T>(&'a mut Sequencer, T);
+
+impl<T: Slots<State>> Visitor for Routing<'_, T> {
+    #[inline(always)]
+    fn instruction(&mut self, time: Cycle, token: Token) {
+        let Self(Sequencer { phase }, slots) = self;
+        let (is_issue, inst) = (token.kind() == Kind::Issue, token.as_gfx9_inst());
+        let settle = Action::Settle { opcode: inst.byte(Field::Opcode) };
+        // Without a branch on the kind, which is what a token costs most.
+        if let Some(open) = slots.skimmed()
+            && is_issue | ((open >> index_of(&inst) & 1 != 0) & State::is_routine(settle))
+        {
+            return;
+        }
+        if !is_issue {
+            return slots.act(index_of(&inst), time, settle, phase);
+        }
+        let issue = token.as_gfx9_issue();
+        let mut statuses = issue.get(Field::Status);
+        while statuses != 0 {
+            let low = statuses.trailing_zeros() & !1;
+            let slot = index(issue.byte(Field::Simd), low as u8 / 2);
+            match statuses >> low & 3 {
+                IMMEDIATE_FINISHED => slots.act(slot, time, Action::FinishImmediate, phase),
+                status => {
+                    slots.act(slot, time, Action::TryToIssue { issued: status == ISSUED }, phase);
+                }
+            }
+            statuses &= !(3 << low);
+        }
+    }
+
+    fn other(&mut self, time: Cycle, token: &Token) {
+        self.1.other(time, token);
+    }
+}
+
+impl Router<State> for Sequencer {
+    fn run(&mut self, tokens: &mut TokenFilter<'_>, slots: impl Slots<State>) -> bool {
+        tokens.visit_block(&mut Routing(self, slots))
+    }
+
+    fn agrees_with(&self, other: &Self) -> bool {
+        self.phase % 4 == other.phase % 4
+    }
+}

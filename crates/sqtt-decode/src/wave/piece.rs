@@ -1,0 +1,273 @@
+//! Decoding a piece of a trace before the part in front of it, and joining the two.
+//!
+//! A piece applies only the instruction tokens, to [`Fragment`]s of waves. It lists the other
+//! tokens, and the join applies those by the usual rules. So registers, launches, ends, diagnostics
+//! and batches never rest on a guess. `docs/internals/decoding.md` says why the rest is exact.
+
+use super::batches::Batches;
+use super::fragment::Fragment;
+use super::location::{Location, Start, TracedUnit};
+use super::records::OtherSimd;
+use super::rules::{Action, Router, Rules, SLOTS, SlotState, Slots};
+use super::track::TrackPool;
+use crate::target::Family;
+use crate::threads::Threads;
+use crate::token::{Bookmark, Clock, Kind, Token, TokenFilter, Wanted};
+use crate::units::{Category, Cycle};
+
+/// About 190 KiB.
+pub(super) const PIECE_BLOCKS: usize = 6;
+
+/// A piece with more of any of these is given up, which bounds its memory. With so many launches
+/// or other tokens, the join would be most of the work anyway.
+const MOST_LAUNCHES: usize = 1 << 10;
+const MOST_STEPS: usize = 1 << 14;
+const MOST_RECORDS: usize = 1 << 18;
+
+/// A place between two blocks, where a piece can begin.
+#[derive(Clone, Debug)]
+pub(super) struct Cut {
+    /// In nibbles.
+    pub position: usize,
+    /// Where the warm-up begins. The prescan has the true clock there.
+    warm_up: Bookmark,
+}
+
+impl Cut {
+    pub fn at(tokens: &TokenFilter<'_>, family: Family) -> Self {
+        // In real traces gfx9's phase needs up to 16 KiB to fall into step, and mostly under 4.
+        let warm_up = tokens.parts_back(if family == Family::Gfx9 { 2 } else { 1 }).clone();
+        Self { position: tokens.clock.reader.position(), warm_up }
+    }
+}
+
+/// The state somewhere before a piece, which stands in for the state where its warm-up begins.
+pub(super) struct Guess<'a, R: Rules> {
+    family: Family,
+    clock: Clock<'a>,
+    router: R::Router,
+    unit: TracedUnit,
+    pool: TrackPool,
+}
+
+impl<'a, R: Rules> Guess<'a, R> {
+    pub fn new(batches: &Batches<'a>, router: &R::Router) -> Self {
+        let (engine, clock) = (&batches.engine, batches.tokens.clock.clone());
+        let (family, unit, pool) = (engine.family, engine.unit, engine.pool.clone());
+        Self { family, clock, router: router.clone(), unit, pool }
+    }
+}
+
+/// What the join has to do, in order.
+enum Step {
+    Apply(Cycle, Token),
+    /// The wave that was just launched into `slot` gets this fragment.
+    Begin {
+        slot: usize,
+        fragment: usize,
+    },
+    EndBlock(Box<BlockEnd>),
+}
+
+struct BlockEnd {
+    clock: Bookmark,
+    goes_on: bool,
+    held_since: Option<Cycle>,
+    /// How many of these records the piece has up to here.
+    other_simd: usize,
+}
+
+/// For a slot that is known to be empty.
+const NO_FRAGMENT: usize = usize::MAX;
+
+pub(super) struct Piece<R: Rules> {
+    family: Family,
+    pool: TrackPool,
+    unit: TracedUnit,
+    /// One for each slot at the cut, and then one for each launch.
+    fragments: Vec<Fragment<R::State>>,
+    /// By slot, the index of its fragment.
+    current: [usize; SLOTS],
+    /// A bit for each slot whose fragment is still in its head.
+    in_head: u64,
+    steps: Vec<Step>,
+    other_simd: Vec<OtherSimd>,
+    /// What was assumed at the cut, from the end of the warm-up on.
+    at_cut: Option<(R::Router, TracedUnit)>,
+    /// The router at the end, unless the piece was given up.
+    at_end: Option<R::Router>,
+    /// Whether nothing has come that only the rules in order can take.
+    is_routine: bool,
+}
+
+impl<R: Rules> Piece<R> {
+    pub fn new(guess: &Guess<'_, R>) -> Box<Self> {
+        let fragment = |slot| {
+            let location = Location { simd: R::simd_of(slot), ..Location::default() };
+            Fragment::new(guess.pool.blank(location))
+        };
+        Box::new(Self {
+            family: guess.family,
+            pool: guess.pool.clone(),
+            unit: guess.unit,
+            fragments: (0..SLOTS).map(fragment).collect(),
+            current: [NO_FRAGMENT; SLOTS],
+            in_head: 0,
+            steps: Vec::new(),
+            other_simd: Vec::new(),
+            at_cut: None,
+            at_end: None,
+            is_routine: true,
+        })
+    }
+
+    /// Decodes from the first of `cuts` to the second, or to the end if there is no second.
+    pub fn decode(&mut self, guess: &Guess<'_, R>, cuts: &[Cut]) {
+        self.fragments.truncate(SLOTS);
+        self.fragments.iter_mut().for_each(Fragment::clear);
+        self.steps.clear();
+        (self.unit, self.at_cut, self.at_end) = (guess.unit, None, None);
+        (self.current, self.in_head) = (std::array::from_fn(|slot| slot), 0);
+
+        let mut router = guess.router.clone();
+        let mut tokens = TokenFilter::new(guess.clock.reader.clone(), Wanted::Records);
+        tokens.clock.resume_at(&cuts[0].warm_up);
+        let mut goes_on = router.run(&mut tokens, &mut *self);
+        self.fragments.iter_mut().for_each(Fragment::reach_cut);
+        self.other_simd.clear();
+        self.is_routine = goes_on && tokens.clock.reader.position() == cuts[0].position;
+        (self.at_cut, self.in_head) = (Some((router.clone(), self.unit)), u64::MAX);
+
+        let end = cuts.get(1).map_or(usize::MAX, |cut| cut.position);
+        while self.is_routine && goes_on && tokens.clock.reader.position() < end {
+            goes_on = router.run(&mut tokens, &mut *self);
+            self.steps.push(Step::EndBlock(Box::new(BlockEnd {
+                clock: tokens.clock.bookmark(),
+                goes_on,
+                held_since: router.held_since(),
+                other_simd: self.other_simd.len(),
+            })));
+            let records = self.fragments.iter().map(|fragment| fragment.wave.track.records.len());
+            self.is_routine &= records.sum::<usize>() <= MOST_RECORDS;
+        }
+        self.is_routine &= !self.fragments[SLOTS..].iter().any(Fragment::has_early_destinations);
+        self.at_end = self.is_routine.then_some(router);
+    }
+
+    fn launch(&mut self, time: Cycle, token: &Token) {
+        let slot = R::slot_of(token);
+        match self.current[slot] {
+            NO_FRAGMENT => {}
+            at_cut @ ..SLOTS => self.fragments[at_cut].was_replaced = true,
+            _ => self.is_routine = false,
+        }
+        self.current[slot] = self.fragments.len();
+        self.in_head &= !(1 << slot);
+        self.steps.push(Step::Begin { slot, fragment: self.fragments.len() });
+        let track = self.pool.open(Location::of(self.family, token), time, None);
+        self.fragments.push(Fragment::new(track));
+    }
+
+    /// Continues a trace that is decoded up to the piece's cut, if that is exact. If not, it changes
+    /// nothing and returns `false`.
+    pub fn join(
+        &mut self,
+        threads: Threads,
+        (rules, router): (&mut R, &mut R::Router),
+        batches: &mut Batches<'_>,
+    ) -> bool {
+        let Some(((assumed, unit), at_end)) = self.at_cut.take().zip(self.at_end.take()) else {
+            return false;
+        };
+        let mut slots = self.fragments.iter().zip(rules.waves().iter());
+        if !assumed.agrees_with(router)
+            || unit != batches.engine.unit
+            || !slots.all(|(fragment, wave)| fragment.fits(wave.as_ref()))
+        {
+            return false;
+        }
+        *router = at_end;
+        let slots = self.fragments.iter_mut().zip(rules.waves());
+        let slots = slots.filter(|(fragment, _)| fragment.has_actions());
+        let mut running = Vec::from_iter(slots.filter_map(|(f, wave)| Some((f, wave.as_mut()?))));
+        threads.for_each(&mut running, &|(fragment, wave)| fragment.continue_wave(wave));
+
+        let (start, mut other_simd) = (batches.tokens.clock.reader.offset(), 0);
+        for step in self.steps.drain(..) {
+            match step {
+                Step::Apply(time, token) => rules.other(&mut batches.engine, time, &token),
+                Step::Begin { slot, fragment } => {
+                    let wave = rules.waves()[slot].as_mut().expect("a launch opens a wave");
+                    self.pool.recycle(self.fragments[fragment].begin_wave(wave));
+                }
+                Step::EndBlock(end) => {
+                    let records = &self.other_simd[other_simd..end.other_simd];
+                    batches.engine.records.other_simd.extend_from_slice(records);
+                    other_simd = end.other_simd;
+                    batches.tokens.clock.resume_at(&end.clock);
+                    batches.end_block(rules, end.goes_on, end.held_since);
+                }
+            }
+        }
+        batches.bytes_joined += batches.tokens.clock.reader.offset() - start;
+        true
+    }
+}
+
+impl<R: Rules> Slots<R::State> for &mut Piece<R> {
+    #[inline(always)]
+    fn act(&mut self, slot: usize, time: Cycle, action: Action<R>, phase: &mut u8) {
+        if !R::State::is_routine(action) {
+            return self.is_routine = false;
+        }
+        match self.fragments.get_mut(self.current[slot % SLOTS]) {
+            Some(fragment) if self.in_head >> (slot % SLOTS) & 1 == 0 => {
+                SlotState::act(&mut fragment.wave, time, action, phase);
+            }
+            Some(fragment) => {
+                self.in_head ^= u64::from(!fragment.act_in_head(time, action, phase)) << slot;
+            }
+            None => self.is_routine &= !R::State::ADOPTS,
+        }
+    }
+
+    #[inline(always)]
+    fn other_simd(&mut self, time: Cycle, category: Category, cycles: u16) {
+        self.other_simd.push(OtherSimd { time, cycles, wgp: self.unit.cu, category });
+    }
+
+    #[inline(never)]
+    fn other(&mut self, time: Cycle, token: &Token) {
+        match token.kind() {
+            Kind::Header => self.unit = TracedUnit::named_by(token),
+            Kind::WaveEnd if self.at_cut.is_none() && self.unit.holds(token) => {
+                self.fragments[R::slot_of(token)].clear();
+            }
+            _ => {}
+        }
+        self.is_routine &= self.steps.len() < MOST_STEPS
+            && self.fragments.len() < SLOTS + MOST_LAUNCHES
+            && !token.asks_to_save();
+        if self.at_cut.is_none() || !self.is_routine {
+            return;
+        }
+        self.steps.push(Step::Apply(time, *token));
+        match token.kind() {
+            Kind::WaveStart | Kind::WaveStartExt if self.unit.holds(token) => {
+                match Start::of(self.family, token, true) {
+                    Start::Launch => self.launch(time, token),
+                    Start::Nothing => {}
+                    Start::Save | Start::Restore | Start::Switch => self.is_routine = false,
+                }
+            }
+            Kind::WaveEnd if self.unit.holds(token) => {
+                self.current[R::slot_of(token)] = NO_FRAGMENT
+            }
+            Kind::NewPc if token.address() != 0 => {
+                let fragment = self.fragments.get_mut(self.current[R::slot_of(token)]);
+                fragment.into_iter().for_each(Fragment::note_destination);
+            }
+            _ => {}
+        }
+    }
+}
