@@ -1,5 +1,6 @@
 //! What this repository's tests and tools need beyond the API. It may change in any release.
 
+pub use crate::input::take_bus_errors_first;
 pub use crate::input::{Blob, CodeFile, CodeFormat, CodeInput, Llvm, LlvmDisassembler, given_code};
 use crate::pipeline::Trace;
 

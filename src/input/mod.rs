@@ -36,6 +36,7 @@ pub use code_files::{CodeFile, Library};
 pub use earlier_exports::Rocprofv2Ui;
 pub use folder::{given_code, scan};
 pub use llvm::{Disassembler, Llvm, LlvmDisassembler};
+pub use mapping::take_bus_errors_first;
 pub use measured::{AlikeSamples, Measured, SampledSite, SampledState};
 pub use mesa::RawBuffer;
 pub use names::dispatch_of;
