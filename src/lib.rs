@@ -34,6 +34,7 @@
 use sqtt_decode::{code, control_flow, diagnostic, error, isa, iterations, limits, matrix};
 use sqtt_decode::{model, stall_reason, stitch, target, token, units, wave};
 
+mod cancellation;
 mod input;
 mod manifest;
 
@@ -57,6 +58,7 @@ pub mod cli;
 pub mod internals;
 
 pub use analysis::wait_links::{WaitLink, WaitLinker};
+pub use cancellation::Cancellation;
 pub use code::{Instruction, InstructionId, Program, SourceFrame};
 pub use diagnostic::{Diagnostic, Severity};
 pub use error::{Error, Result};

@@ -33,6 +33,12 @@ pub trait Analysis: Sync {
     /// Leaves out of its answers what `view` would not show.
     fn fit_to(&mut self, _view: &View) {}
 
+    /// What it would have found, given the `whole` answer from before [`Self::fit_to`]. None if that
+    /// leaves nothing out.
+    fn abridged(&self, _whole: &Self::Answer) -> Option<Self::Answer> {
+        None
+    }
+
     /// Comes before the first batch.
     fn prepare<'t>(&'t self, trace: &'t Trace<'t>) -> Result<Self::Shared<'t>>;
 

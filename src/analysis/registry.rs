@@ -81,8 +81,8 @@ pub(crate) trait RunsAnalyses: clap::Args {
     /// `Json` is what `--json` prints.
     fn run<A, Json>(self, analysis: A) -> Self::Output
     where
-        A: super::Analysis<Answer: super::Describe>,
-        Json: serde::Serialize + From<super::Report<A::Answer>>;
+        A: super::Analysis<Answer: super::Describe> + 'static,
+        Json: serde::Serialize + From<super::Report<A::Answer>> + 'static;
 }
 
 #[cfg(feature = "schemas")]

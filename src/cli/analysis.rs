@@ -6,14 +6,14 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use super::args::{ReadingArgs, SelectionArgs};
-use super::output::OutputArgs;
+use super::output::{Forms, OutputArgs, Rendered};
 use super::terminal;
 use crate::analysis::describe::quoted;
 use crate::analysis::explain::{CAUSES, Cause};
 use crate::analysis::registry::RunsAnalyses;
-use crate::analysis::{Analysis, Describe, Report, View};
+use crate::analysis::{Analysis, Answer, Describe, Report, View};
 use crate::document::Document;
-use crate::pipeline::Capture;
+use crate::pipeline::{Capture, Selection};
 
 /// Names a capture, and says how to read it and what to print.
 #[derive(Debug, clap::Args)]
@@ -32,24 +32,61 @@ pub(super) struct Args {
     selection: SelectionArgs,
 }
 
-impl RunsAnalyses for Args {
-    type Output = anyhow::Result<ExitCode>;
+/// A command whose analysis no longer shows in its type.
+pub(super) struct Question {
+    args: Args,
+    answer: Box<Answering>,
+}
 
-    fn run<A, Json>(self, mut analysis: A) -> Self::Output
+type Answering = dyn FnMut(&Capture, &View, Forms) -> anyhow::Result<Rendered>;
+
+impl RunsAnalyses for Args {
+    type Output = Question;
+
+    fn run<A, Json>(self, mut analysis: A) -> Question
     where
-        A: Analysis<Answer: Describe>,
-        Json: Serialize + From<Report<A::Answer>>,
+        A: Analysis<Answer: Describe> + 'static,
+        Json: Serialize + From<Report<A::Answer>> + 'static,
     {
-        let view = View {
-            arguments: self.repeated(),
-            selection: self.selection.selection(),
-            ..self.output.view()
+        let answer = move |capture: &Capture, view: &View, forms: Forms| {
+            analysis.fit_to(&View { all: view.all || forms != Forms::Document, ..view.clone() });
+            let report = capture.analyse(&analysis, &view.selection)?;
+            terminal::print_diagnostics(report.all_diagnostics());
+            analysis.fit_to(view);
+            let document = |whole: &Report<A::Answer>| {
+                abridged(&analysis, whole).as_ref().unwrap_or(whole).document(view)
+            };
+            Ok(forms.render(report, document, Json::from)?)
         };
-        analysis.fit_to(&view);
-        let report = Capture::open(&self.paths, &self.reading.options())?
-            .analyse(&analysis, &view.selection)?;
-        terminal::print_diagnostics(report.all_diagnostics());
-        Ok(self.output.format.print(report, |report| report.document(&view), Json::from)?)
+        Question { args: self, answer: Box::new(answer) }
+    }
+}
+
+fn abridged<A: Analysis>(analysis: &A, whole: &Report<A::Answer>) -> Option<Report<A::Answer>> {
+    let mut dispatches = Vec::new();
+    for Answer { coverage, found } in &whole.dispatches {
+        dispatches.push(Answer { found: analysis.abridged(found)?, coverage: coverage.clone() });
+    }
+    let (schema_version, diagnostics) = (whole.schema_version, whole.diagnostics.clone());
+    Some(Report { schema_version, dispatches, diagnostics })
+}
+
+impl Question {
+    pub fn print(mut self) -> anyhow::Result<ExitCode> {
+        let Args { paths, output, reading, selection } = &self.args;
+        let (capture, forms) = (Capture::open(paths, &reading.options())?, output.format.forms());
+        let rendered = self.answer(&capture, selection.selection(), forms)?;
+        Ok(self.args.output.format.print(&rendered)?)
+    }
+
+    pub fn answer(
+        &mut self,
+        capture: &Capture,
+        selection: Selection,
+        forms: Forms,
+    ) -> anyhow::Result<Rendered> {
+        let view = View { arguments: self.args.repeated(), selection, ..self.args.output.view() };
+        (self.answer)(capture, &view, forms)
     }
 }
 
@@ -62,7 +99,8 @@ impl Args {
             cause.iter().for_each(|cause| cause.describe(&mut document));
             document
         };
-        Ok(self.output.format.print(cause, document, |cause| cause)?)
+        let format = &self.output.format;
+        Ok(format.print(&format.forms().render(cause, document, |cause| cause)?)?)
     }
 
     /// The shell words that make another command read the same.

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::args::{ReadingArgs, SelectionArgs};
-use super::output::OutputArgs;
+use super::output::{Forms, OutputArgs, Rendered};
 use super::report::PageArgs;
+use super::source::Source;
 use super::{CHECK_FAILED, terminal};
-use crate::analysis::diff::{Options, Side, diff};
+use crate::analysis::View;
+use crate::analysis::diff::{Diff, Options, Side, diff};
 use crate::error::Error;
 use crate::export::html::html_diff;
 
@@ -39,7 +41,7 @@ pub(super) struct Args {
     html: Option<PathBuf>,
 
     #[command(flatten)]
-    output: OutputArgs,
+    pub output: OutputArgs,
 
     #[command(flatten)]
     reading: ReadingArgs,
@@ -59,7 +61,7 @@ pub(super) struct Args {
     page: PageArgs,
 }
 
-fn percentage(text: &str) -> Result<f64, &'static str> {
+pub(super) fn percentage(text: &str) -> Result<f64, &'static str> {
     let number = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
     number.filter(|n| n.is_finite() && *n >= 0.0).ok_or("expected a number of 0 or more, such as 5")
 }
@@ -74,30 +76,42 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         let reason = "--html needs a file, since the comparison itself goes to stdout";
         return Err(Error::InvalidOption(reason.into()).into());
     }
-    let open = |path: &Path, code: &[PathBuf]| {
-        let mut options = args.reading.options();
-        options.code.splice(..0, code.iter().cloned());
-        Side::open(path, &options)
-    };
-    let (before, after) =
-        (open(&args.before, &args.code_before)?, open(&args.after, &args.code_after)?);
-    let selection = args.selection.selection();
-    let options = Options { selection, max_regression: args.max_regression, renames: args.renamed };
-    let (diff, page) = match &args.html {
-        Some(path) => html_diff(&before, &after, &options, path, &args.page.start(path)?)
-            .map(|(diff, written)| (diff, Some((written, path))))?,
-        None => (diff(&before, &after, &options)?, None),
-    };
-    terminal::print_diagnostics(&diff.diagnostics);
-    let printed =
-        args.output.format.print(&diff, |diff| diff.document(&args.output.view()), |diff| diff);
-    if let Some((written, path)) = page {
-        args.page.announce(written, path);
-    }
+    let (diff, format) = (compare(&args, [None, None])?, &args.output.format);
+    let printed = format.print(&render(&diff, &args.output.view(), format.forms())?);
     // A reader that has seen enough must not turn a failed check into a success.
     Ok(match (&diff.regressions[..], diff.is_decided()) {
         ([], true) => printed?,
         ([], false) => ExitCode::FAILURE,
         _ => CHECK_FAILED.into(),
     })
+}
+
+pub(super) fn render(diff: &Diff, view: &View, forms: Forms) -> std::io::Result<Rendered> {
+    forms.render(diff, |diff| diff.document(view), |diff| diff)
+}
+
+/// Compares the two sides, which may be open already, and writes the page.
+pub(super) fn compare(args: &Args, [before, after]: [Option<Source>; 2]) -> anyhow::Result<Diff> {
+    let open = |source: Option<Source>, path: &Path, code: &[PathBuf]| {
+        if let Some(Source { capture, selection, .. }) = source {
+            return Ok(Side::selected(capture, selection));
+        }
+        let mut options = args.reading.options();
+        options.code.splice(..0, code.iter().cloned());
+        Side::open(path, &options)
+    };
+    let before = open(before, &args.before, &args.code_before)?;
+    let after = open(after, &args.after, &args.code_after)?;
+    let (selection, renames) = (args.selection.selection(), args.renamed.clone());
+    let options = Options { selection, max_regression: args.max_regression, renames };
+    let (diff, page) = match &args.html {
+        Some(path) => html_diff(&before, &after, &options, path, &args.page.start(path)?)
+            .map(|(diff, written)| (diff, Some((written, path))))?,
+        None => (diff(&before, &after, &options)?, None),
+    };
+    terminal::print_diagnostics(&diff.diagnostics);
+    if let Some((written, path)) = page {
+        args.page.announce(written, path);
+    }
+    Ok(diff)
 }

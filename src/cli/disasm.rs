@@ -5,7 +5,6 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::bail;
 use rayon::prelude::*;
 use regex::Regex;
 use serde::Serialize;
@@ -13,9 +12,9 @@ use serde::Serialize;
 use super::terminal;
 use crate::code::{Binary, CodeObject, Function, Instruction, KernelMetadata, SourceFrame};
 use crate::code::{demangle, file_name, short_name};
-use crate::diagnostic::counted;
+use crate::diagnostic::{Diagnostic, counted};
 use crate::document::printable;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::input::{Blob, Disassembler};
 use crate::target::Gpu;
 
@@ -55,39 +54,51 @@ struct Row<'a> {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match args.json {
+        true => write(&args, None, Some(&mut out))?,
+        false => write(&args, Some(&mut out), None)?,
+    };
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Writes the listing, the JSON or both, and returns the diagnostics.
+pub(super) fn write<W: Write>(
+    args: &Args,
+    mut text: Option<&mut W>,
+    mut json: Option<&mut W>,
+) -> anyhow::Result<Vec<Diagnostic>> {
     let blob = Blob::given(&args.file);
     let objects = Binary::all_in(&blob.name, &blob.open()?, args.disassembler.decoder_for())
         .map_err(|reason| Error::invalid(&blob.name, reason))?;
-    let chosen = choose(&objects, &blob.name, &args)?;
+    let chosen = choose(&objects, &blob.name, args, json.is_some())?;
 
-    let mut out = BufWriter::new(io::stdout().lock());
     let (mut rows, mut diagnostics) = (0, Vec::new());
     for (index, (object, starts)) in chosen.iter().enumerate() {
-        if !args.json {
+        if let Some(out) = &mut text {
             let (name, functions) =
                 (printable(&blob.name), counted(starts.len() as u64, "function"));
             let gap = if index == 0 { "" } else { "\n" };
             writeln!(out, "{gap}; {name}: {}, {functions}", gpu_name(object))?;
         }
         for batch in starts.chunks(BATCH) {
+            crate::cancellation::check()?;
             let functions: Vec<_> = batch.par_iter().filter_map(|&at| object.decode(at)).collect();
             for mut function in functions {
-                match args.json {
-                    true => print_rows(&mut out, &function, &mut rows)?,
-                    false => print_function(&mut out, object, &function)?,
-                }
+                json.iter_mut().try_for_each(|out| print_rows(out, &function, &mut rows))?;
+                text.iter_mut().try_for_each(|out| print_function(out, object, &function))?;
                 diagnostics.append(&mut function.diagnostics);
                 diagnostics.dedup();
             }
         }
     }
-    if args.json {
+    if let Some(out) = &mut json {
         writeln!(out, "{}", if rows == 0 { "[]" } else { "\n]" })?;
     }
-    out.flush()?;
+    text.into_iter().chain(json).try_for_each(W::flush)?;
     blob.check_unchanged()?;
     terminal::print_diagnostics(&diagnostics);
-    Ok(ExitCode::SUCCESS)
+    Ok(diagnostics)
 }
 
 /// The objects to print, each with the addresses of its functions to print.
@@ -95,18 +106,20 @@ fn choose<'a>(
     objects: &'a [Binary],
     file: &str,
     args: &Args,
-) -> anyhow::Result<Vec<(&'a Binary, Vec<u64>)>> {
+    is_json: bool,
+) -> Result<Vec<(&'a Binary, Vec<u64>)>> {
+    let lacks = |reason| Err(Error::nothing_to_decode(reason, Vec::new()));
     let gpus = Vec::from_iter(objects.iter().map(gpu_name).collect::<BTreeSet<_>>());
     let wanted = |object: &&Binary| args.gpu.is_none() || object.instruction_set() == args.gpu;
     let objects: Vec<&Binary> = objects.iter().filter(wanted).collect();
     match args.gpu {
         Some(gpu) if objects.is_empty() => {
-            bail!("{file} has no code for {gpu}, only for {}", gpus.join(", "))
+            return lacks(format!("{file} has no code for {gpu}, only for {}", gpus.join(", ")));
         }
         // Nothing in the JSON would tell one GPU's code from the other's.
-        None if args.json && gpus.len() > 1 => {
+        None if is_json && gpus.len() > 1 => {
             let message = format!("{file} has code for {}; choose with --gpu", gpus.join(", "));
-            return Err(Error::InvalidOption(message).into());
+            return Err(Error::InvalidOption(message));
         }
         _ => {}
     }
@@ -115,7 +128,7 @@ fn choose<'a>(
     for object in objects {
         if let Err(problem) = object.disassembler() {
             let advice = if gpus.len() > 1 { ". --gpu chooses another GPU's code" } else { "" };
-            bail!("{file}: {}{advice}", problem.message);
+            return lacks(format!("{file}: {}{advice}", problem.message));
         }
         let Some(pattern) = &args.function else {
             chosen.push((object, object.function_starts()));
@@ -131,7 +144,9 @@ fn choose<'a>(
         }
     }
     match &args.function {
-        Some(pattern) if chosen.is_empty() => bail!("no function in {file} matches `{pattern}`"),
+        Some(pattern) if chosen.is_empty() => {
+            lacks(format!("no function in {file} matches `{pattern}`"))
+        }
         _ => Ok(chosen),
     }
 }

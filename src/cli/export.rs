@@ -1,6 +1,7 @@
 //! `sqtt export`.
 
 use std::collections::BTreeSet;
+use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -10,9 +11,10 @@ use super::{CHECK_FAILED, interruption, terminal};
 use crate::code::short_name;
 use crate::diagnostic::{Code, Severity, counted};
 use crate::export::{
-    Changes, ExportOptions, ExportedDispatch, Format, Manifest, export_with_progress,
+    Changes, ExportOptions, ExportedDispatch, Format, Manifest, Progress, export_with_progress,
 };
 use crate::manifest::count_files;
+use crate::pipeline::{Capture, Selection};
 
 /// More dispatches than this are only counted in the closing lines.
 const SHOWN_DISPATCHES: usize = 10;
@@ -84,26 +86,47 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Err(crate::Error::InvalidOption(reason.into()).into());
     }
     let capture = args.capture.open()?;
+    interruption::discard_unfinished_output()?;
+    let (manifest, closing_lines) =
+        write(&args, &capture, args.selection.selection(), terminal::progress_bar())?;
+    // The export is whole even if nobody reads this, and the status must still say how it went.
+    _ = io::stdout().write_all(closing_lines.as_bytes());
+    Ok(if args.fails(&manifest) { CHECK_FAILED.into() } else { ExitCode::SUCCESS })
+}
+
+impl Args {
+    pub fn fails(&self, manifest: &Manifest) -> bool {
+        self.strict && manifest.has_losses()
+    }
+}
+
+/// Returns the manifest and the closing lines.
+pub(super) fn write(
+    args: &Args,
+    capture: &Capture,
+    selection: Selection,
+    progress: impl Progress,
+) -> anyhow::Result<(Manifest, String)> {
     let options = ExportOptions {
         format: args.format.into(),
-        selection: args.selection.selection(),
+        selection,
         gzip: args.gzip,
-        label: args.label,
+        label: args.label.clone(),
         replace: args.replace,
-        sources: args.sources.sources,
+        sources: args.sources.sources.clone(),
         no_sources: args.sources.no_sources,
-        source_map: args.sources.source_map,
+        source_map: args.sources.source_map.clone(),
     };
-    interruption::discard_unfinished_output()?;
-    let (manifest, changes) =
-        export_with_progress(&capture, &args.output, &options, &terminal::progress_bar())?;
+    let (manifest, changes) = export_with_progress(capture, &args.output, &options, &progress)?;
+    // A bar must be gone before the messages.
+    drop(progress);
 
     // Healthy traces end within a token, so only the manifest mentions it.
     terminal::print_diagnostics(manifest.all_diagnostics());
     print_spared(&changes);
-    // The export is whole even if nobody reads this, and the status must still say how it went.
-    _ = print_closing_lines(&manifest, &args.output, &changes);
-    Ok(if args.strict && manifest.has_losses() { CHECK_FAILED.into() } else { ExitCode::SUCCESS })
+    let mut lines = String::new();
+    closing_lines(&mut lines, &manifest, &args.output, &changes)?;
+    Ok((manifest, lines))
 }
 
 /// Says which files of the earlier export were not deleted.
@@ -128,14 +151,18 @@ fn print_spared(changes: &Changes) {
     }
 }
 
-fn print_closing_lines(manifest: &Manifest, out: &Path, changes: &Changes) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
+fn closing_lines(
+    text: &mut String,
+    manifest: &Manifest,
+    out: &Path,
+    changes: &Changes,
+) -> fmt::Result {
     let dispatches = &manifest.dispatches;
     for dispatch in dispatches.iter().take(SHOWN_DISPATCHES) {
-        writeln!(stdout, "{}", crate::document::printable(&describe(manifest.format, dispatch)))?;
+        writeln!(text, "{}", crate::document::printable(&describe(manifest.format, dispatch)))?;
     }
     if dispatches.len() > SHOWN_DISPATCHES {
-        writeln!(stdout, "and {} more", dispatches.len() - SHOWN_DISPATCHES)?;
+        writeln!(text, "and {} more", dispatches.len() - SHOWN_DISPATCHES)?;
     }
     let files = count_files(dispatches) as u64 + 1;
     let (dispatches, files) =
@@ -150,21 +177,21 @@ fn print_closing_lines(manifest: &Manifest, out: &Path, changes: &Changes) -> io
         0 => String::new(),
         kept => format!(", beside {} of this capture", counted(kept, "earlier file")),
     };
-    write!(stdout, "Wrote {dispatches} ({files}{sources}) to {}{replaced}. ", out.display())?;
+    write!(text, "Wrote {dispatches} ({files}{sources}) to {}{replaced}. ", out.display())?;
 
     let losses = manifest.all_diagnostics().filter(|d| d.severity == Severity::Loss);
     match Vec::from_iter(losses.map(|d| d.code).collect::<BTreeSet<_>>()).join(", ") {
         none if none.is_empty()
             && manifest.all_diagnostics().any(|d| d.is(Code::EnginesMissing)) =>
         {
-            writeln!(stdout, "Not every dispatch has all shader engines (engines-missing).")
+            writeln!(text, "Not every dispatch has all shader engines (engines-missing).")
         }
         none if none.is_empty() && manifest.diagnostics.iter().any(|d| d.is(Code::NotExported)) => {
-            writeln!(stdout, "No trace was lost, but this format leaves out other measurements.")
+            writeln!(text, "No trace was lost, but this format leaves out other measurements.")
         }
-        none if none.is_empty() => writeln!(stdout, "Nothing was lost."),
+        none if none.is_empty() => writeln!(text, "Nothing was lost."),
         codes => {
-            writeln!(stdout, "Data was lost or unmatched ({codes}); manifest.json has the details.")
+            writeln!(text, "Data was lost or unmatched ({codes}); manifest.json has the details.")
         }
     }
 }

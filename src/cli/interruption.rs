@@ -5,6 +5,10 @@
 pub(super) fn discard_unfinished_output() -> std::io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
+    // A call leaves the signals to its caller, who cancels it.
+    if super::terminal::is_in_call() {
+        return Ok(());
+    }
     let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&s| !is_ignored(s));
     let mut signals = signal_hook::iterator::Signals::new(fatal)?;
     std::thread::Builder::new().spawn(move || {

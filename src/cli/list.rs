@@ -3,7 +3,9 @@
 use std::process::ExitCode;
 
 use super::args::{CaptureArgs, SelectionArgs};
-use super::output::FormatArgs;
+use super::output::{FormatArgs, Forms, Rendered};
+use crate::analysis::list::List;
+use crate::pipeline::{Capture, Selection};
 
 /// List a capture's dispatches, with their kernels, waves and problems
 #[derive(Debug, clap::Args)]
@@ -12,17 +14,25 @@ pub(super) struct Args {
     format: FormatArgs,
 
     #[command(flatten)]
-    capture: CaptureArgs,
+    pub capture: CaptureArgs,
 
     #[command(flatten)]
-    selection: SelectionArgs,
+    pub selection: SelectionArgs,
 }
 
 pub(super) fn run(Args { format, capture, selection }: Args) -> anyhow::Result<ExitCode> {
-    let list = capture.open()?.list(&selection.selection())?;
-    if !format.is_json() {
+    Ok(format.print(&answer(&capture.open()?, &selection.selection(), format.forms())?)?)
+}
+
+pub(super) fn answer(
+    capture: &Capture,
+    selection: &Selection,
+    forms: Forms,
+) -> anyhow::Result<Rendered> {
+    let list = capture.list(selection)?;
+    if forms != Forms::Json {
         let of_rows = list.dispatches.iter().flat_map(|row| &row.diagnostics);
         super::terminal::print_diagnostics(list.diagnostics.iter().chain(of_rows));
     }
-    Ok(format.print(list, crate::analysis::list::List::document, |list| list)?)
+    Ok(forms.render(list, List::document, |list| list)?)
 }

@@ -1,9 +1,11 @@
 //! The `sqtt` program: arguments, messages and exit statuses.
 //!
-//! It is in the library so that `disasm` and `tokens` can use stages that are no API.
+//! It is in the library so that `disasm` and `tokens` can use stages that are no API, and so that
+//! the Python module can run the program, or make a [`Call`] of one of its commands.
 
 mod analysis;
 mod args;
+mod call;
 mod completions;
 mod diff;
 mod disasm;
@@ -12,8 +14,10 @@ mod interruption;
 mod list;
 mod output;
 mod report;
+mod source;
 mod terminal;
 mod tokens;
+mod words;
 
 cfg_if::cfg_if! {
     // ROCm exists for no other target.
@@ -26,11 +30,18 @@ cfg_if::cfg_if! {
     }
 }
 
-use std::io;
+use std::ffi::OsString;
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use clap::{Parser, Subcommand};
+
+pub use call::{Call, Failure, Outcome, Reply};
+pub use source::{Identity, Source};
+pub use terminal::Message;
+pub use words::{Named, grammar};
 
 use crate::error::Error;
 
@@ -70,22 +81,59 @@ const FAILED: u8 = 1;
 const BAD_USAGE: u8 = 2;
 const CHECK_FAILED: u8 = 3;
 
+/// The words that start this program, where its executable alone does not.
+static OWN_COMMAND: OnceLock<Vec<OsString>> = OnceLock::new();
+
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
-    run(Cli::parse()).unwrap_or_else(|error| report(&error))
+    run_words(std::env::args_os().collect())
+}
+
+/// Runs the program as all that an interpreter's process does, which `own_command` starts anew.
+/// Returns the exit status, and the errors that it printed.
+pub fn main_in_interpreter(words: &[OsString], own_command: Vec<OsString>) -> (u8, Vec<String>) {
+    _ = OWN_COMMAND.set(own_command);
+    let words = [&["sqtt".into()], words].concat();
+    let (status, messages) = terminal::keeping(terminal::Shown::AtOnce, || run_words(words));
+    // Only a Rust program's own exit does this.
+    _ = io::stdout().flush();
+    let errors = messages.into_iter().filter(|message| message.label == "error");
+    let number = (0..=u8::MAX).find(|&number| status == number.into());
+    (number.unwrap_or(FAILED), errors.map(|message| message.text).collect())
+}
+
+/// Starts this program again.
+#[allow(dead_code)] // Only `record` does, which most targets lack.
+fn own_command() -> io::Result<std::process::Command> {
+    let Some([program, words @ ..]) = OWN_COMMAND.get().map(Vec::as_slice) else {
+        return std::env::current_exe().map(std::process::Command::new);
+    };
+    let mut command = std::process::Command::new(program);
+    command.args(words);
+    Ok(command)
+}
+
+impl Cli {
+    fn threads(&self) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        self.jobs.map_or(cores, |jobs| jobs.get().min(cores.max(MOST_THREADS)))
+    }
+}
+
+fn run_words(words: Vec<OsString>) -> ExitCode {
+    run(Cli::parse_from(words)).unwrap_or_else(|error| report(&error))
 }
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let threads = cli.jobs.map_or(cores, |jobs| jobs.get().min(cores.max(MOST_THREADS)));
-    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads());
+    pool.use_current_thread().build_global()?;
     match cli.command {
         Command::Analysis(crate::analysis::Command::explain { options, shared })
             if options.cause.is_some() =>
         {
             shared.print_cause(options.cause.as_deref())
         }
-        Command::Analysis(command) => command.run(),
+        Command::Analysis(command) => command.run().print(),
         Command::Diff(args) => diff::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Report(args) => report::run(args),

@@ -1,6 +1,6 @@
 //! Printing an answer as text, Markdown or JSON.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
@@ -18,6 +18,39 @@ enum Format {
     Json,
 }
 
+/// The forms in which an answer is wanted. The program prints one, and a call returns both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Forms {
+    Document,
+    Json,
+    Both,
+}
+
+/// An answer in the forms that were wanted. The other one is empty.
+#[derive(Debug, Default)]
+pub(super) struct Rendered {
+    pub document: Document,
+    pub json: String,
+}
+
+impl Forms {
+    pub fn render<T, Json: Serialize>(
+        self,
+        answer: T,
+        document: impl FnOnce(&T) -> Document,
+        json: impl FnOnce(T) -> Json,
+    ) -> io::Result<Rendered> {
+        let mut rendered = Rendered::default();
+        if self != Self::Json {
+            rendered.document = document(&answer);
+        }
+        if self != Self::Document {
+            rendered.json = serde_json::to_string_pretty(&json(answer))?;
+        }
+        Ok(rendered)
+    }
+}
+
 /// In what form to print.
 #[derive(Debug, clap::Args)]
 pub(super) struct FormatArgs {
@@ -31,26 +64,17 @@ pub(super) struct FormatArgs {
 }
 
 impl FormatArgs {
-    pub fn is_json(&self) -> bool {
-        self.json || self.format == Format::Json
+    pub fn forms(&self) -> Forms {
+        if self.json || self.format == Format::Json { Forms::Json } else { Forms::Document }
     }
 
-    /// Prints what `document` or `json` makes of `answer` to stdout.
-    pub fn print<T, Json: Serialize>(
-        &self,
-        answer: T,
-        document: impl FnOnce(&T) -> Document,
-        json: impl FnOnce(T) -> Json,
-    ) -> io::Result<ExitCode> {
-        if self.is_json() {
-            let mut out = BufWriter::new(io::stdout().lock());
-            serde_json::to_writer_pretty(&mut out, &json(answer))?;
-            out.write_all(b"\n")?;
-            out.flush()?;
+    pub fn print(&self, Rendered { document, json }: &Rendered) -> io::Result<ExitCode> {
+        if self.forms() == Forms::Json {
+            writeln!(io::stdout(), "{json}")?;
         } else {
             let render =
                 if self.format == Format::Text { Document::to_ansi } else { Document::to_markdown };
-            anstream::stdout().lock().write_all(render(&document(&answer)).as_bytes())?;
+            anstream::stdout().lock().write_all(render(document).as_bytes())?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -63,17 +87,17 @@ pub(super) struct OutputArgs {
     pub format: FormatArgs,
 
     /// Show this many of the costliest entries
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", overrides_with_all = ["top", "all"])]
     top: Option<usize>,
 
-    /// Leave nothing out
-    #[arg(long, conflicts_with = "top")]
+    /// Leave nothing out. Of --top and --all, the later one counts
+    #[arg(long, overrides_with_all = ["top", "all"])]
     all: bool,
 }
 
 impl OutputArgs {
-    /// JSON has all entries, unless the user says otherwise.
+    /// How much the document shows. JSON has all entries, unless `top` says otherwise.
     pub fn view(&self) -> View {
-        View { top: self.top, all: self.all || self.format.is_json(), ..View::default() }
+        View { top: self.top, all: self.all, ..View::default() }
     }
 }

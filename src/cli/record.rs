@@ -237,11 +237,10 @@ fn report(verdict: &Verdict, status: ExitStatus, folder: &Path) {
 /// In a process of its own, so that it prints to stderr: stdout is the recorded program's.
 fn summarize(folder: &Path) {
     let jobs = rayon::current_num_threads().to_string();
-    let run = |program| {
-        let mut command = Command::new(program);
+    let run = |mut command: Command| {
         command.args(["summary", "--jobs", &jobs, "--"]).arg(folder).stdout(io::stderr()).status()
     };
-    if let Err(error) = std::env::current_exe().and_then(run) {
+    if let Err(error) = super::own_command().and_then(run) {
         print_message("warning", &format!("cannot run `sqtt summary`: {error}"));
     }
 }

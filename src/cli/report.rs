@@ -1,16 +1,15 @@
 //! `sqtt report`, and what the page of `sqtt diff` shares with it.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::args::{ReadingArgs, SelectionArgs, SourceArgs};
 use super::{interruption, terminal};
 use crate::analysis::wording::number;
-use crate::diagnostic::counted;
+use crate::diagnostic::{Diagnostic, counted};
 use crate::error::{Error, Result};
 use crate::export::html::{DetailChoice, HtmlOptions, WrittenPage, html_report};
-use crate::pipeline::Capture;
+use crate::pipeline::{Capture, Selection};
 
 const MEGABYTE: f64 = 1e6;
 
@@ -109,15 +108,25 @@ impl PageArgs {
             count => format!(", with the text of {}", counted(count, "source file")),
         };
         let size = (bytes as f64 / MEGABYTE).max(0.1);
-        _ = writeln!(io::stderr(), "Wrote {} ({size:.1} MB{sources}).", path.display());
+        terminal::print_message("", &format!("Wrote {} ({size:.1} MB{sources}).", path.display()));
     }
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let capture = Capture::open(&args.paths, &args.reading.options())?;
-    let options = args.page.start(&args.output)?;
-    let written = html_report(&capture, &args.selection.selection(), &args.output, &options)?;
-    terminal::print_diagnostics(&written.diagnostics);
-    args.page.announce(written, &args.output);
+    write(&args, &capture, &args.selection.selection())?;
     Ok(ExitCode::SUCCESS)
+}
+
+pub(super) fn write(
+    args: &Args,
+    capture: &Capture,
+    selection: &Selection,
+) -> Result<Vec<Diagnostic>> {
+    let options = args.page.start(&args.output)?;
+    let mut written = html_report(capture, selection, &args.output, &options)?;
+    let diagnostics = std::mem::take(&mut written.diagnostics);
+    terminal::print_diagnostics(&diagnostics);
+    args.page.announce(written, &args.output);
+    Ok(diagnostics)
 }

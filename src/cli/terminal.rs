@@ -1,6 +1,8 @@
 //! Messages and progress on stderr.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+use std::fmt;
 use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -13,9 +15,59 @@ use crate::export::Progress;
 /// The same fault often strikes every engine. More diagnostics of one code are only counted.
 const SHOWN_PER_CODE: u64 = 3;
 
+pub(super) const WARNING: &str = "warning";
+
+/// A line for stderr.
+#[derive(Clone, Debug)]
+pub struct Message {
+    /// Such as `note`, `warning` or `error`. A line that only says what was done has none.
+    pub label: String,
+    /// It is safe to print.
+    pub text: String,
+    /// Whether it reports lost or unmatched data.
+    pub is_loss: bool,
+}
+
+impl fmt::Display for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}{}", self.label, if self.label.is_empty() { "" } else { ": " }, self.text)
+    }
+}
+
+/// Whether messages that are kept are printed too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shown {
+    AtOnce,
+    Never,
+}
+
+thread_local! {
+    static KEPT: RefCell<Option<(Shown, Vec<Message>)>> = const { RefCell::new(None) };
+}
+
+/// Runs `work`, and returns the messages of this thread meanwhile.
+pub(super) fn keeping<T>(shown: Shown, work: impl FnOnce() -> T) -> (T, Vec<Message>) {
+    let outer = KEPT.replace(Some((shown, Vec::new())));
+    let result = work();
+    (result, KEPT.replace(outer).map(|kept| kept.1).unwrap_or_default())
+}
+
+/// Whether this thread serves a call, and so has no process of its own.
+pub(super) fn is_in_call() -> bool {
+    KEPT.with_borrow(|kept| matches!(kept, Some((Shown::Never, _))))
+}
+
+fn print(label: &str, text: &str, is_loss: bool) {
+    let message = Message { label: label.into(), text: printable(text), is_loss };
+    if !is_in_call() {
+        // There is nowhere left to report that stderr is closed.
+        _ = writeln!(io::stderr(), "{message}");
+    }
+    KEPT.with_borrow_mut(|kept| kept.as_mut().map(|(_, messages)| messages.push(message)));
+}
+
 pub(super) fn print_message(label: &str, message: &str) {
-    // There is nowhere left to report that stderr is closed.
-    _ = writeln!(io::stderr(), "{label}: {}", printable(message));
+    print(label, message, false);
 }
 
 /// Prints all but the routine notes.
@@ -31,15 +83,16 @@ pub(super) fn print_with_notes<'a>(diagnostics: impl IntoIterator<Item = &'a Dia
     let mut counts: HashMap<&str, (u64, u64)> = HashMap::new();
     diagnostics.iter().for_each(|diagnostic| counts.entry(diagnostic.code).or_default().1 += 1);
     for diagnostic in diagnostics {
-        let label = if diagnostic.severity == Severity::Note { "note" } else { "warning" };
+        let label = if diagnostic.severity == Severity::Note { "note" } else { WARNING };
+        let is_loss = diagnostic.severity == Severity::Loss;
         let most = if diagnostic.severity == Severity::Note { 1 } else { SHOWN_PER_CODE };
         let (seen, total) = counts.entry(diagnostic.code).or_default();
         *seen += 1;
         if *seen < most || *seen == *total && *seen == most {
-            print_message(label, &diagnostic.to_string());
+            print(label, &diagnostic.to_string(), is_loss);
         } else if *seen == most {
             let more = counted(*total - most, "more time");
-            print_message(label, &format!("{diagnostic} (and {more})"));
+            print(label, &format!("{diagnostic} (and {more})"), is_loss);
         }
     }
 }

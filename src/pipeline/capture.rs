@@ -6,7 +6,7 @@ use super::exported::files::{self, ExportFolder, Exports};
 use super::options::OpenOptions;
 use super::raw::capture::{RawCapture, RawDispatch, no_trace_in};
 use super::raw::untraced::Untraced;
-use super::selection::{Identity, Selection};
+use super::selection::{Identity, Selection, matches};
 use super::trace::Trace;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, Result};
@@ -86,6 +86,26 @@ impl Capture {
             self.raw.iter().filter(|_| self.exports.is_empty()).flat_map(RawCapture::dispatches);
         let exported = self.exports.iter().map(|folder| Origin::Exported(folder, &self.options));
         Vec::from_iter(raw.map(Origin::Raw).chain(exported).map(Dispatch)).into_iter()
+    }
+
+    /// The selected dispatches. Fails as an analysis does if the selection names none.
+    pub fn select(&self, selection: &Selection) -> Result<Vec<Dispatch<'_>>> {
+        let pattern = selection.pattern()?;
+        selection.check(self.dispatches().map(|dispatch| dispatch.identity()))?;
+        let mut selected = Vec::new();
+        for dispatch in self.dispatches().filter(|dispatch| selection.admits(dispatch.identity())) {
+            crate::cancellation::check()?;
+            let is_named = |trace: Trace<'_>| matches(pattern.as_ref(), &trace.kernel_names());
+            if pattern.is_none() || dispatch.trace().is_ok_and(is_named) {
+                selected.push(dispatch);
+            }
+        }
+        if selected.is_empty() {
+            // This says which kernels there are.
+            let takes = Takes { untraced: Untraced::All, totals: true };
+            self.for_each_trace(selection, takes, &mut |_| Ok(()))?;
+        }
+        Ok(selected)
     }
 
     /// What is wrong with files that belong to no dispatch.

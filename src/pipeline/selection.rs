@@ -25,6 +25,16 @@ pub struct Selection {
 pub(crate) type Identity<'a> = (&'a str, u64, u64);
 
 impl Selection {
+    /// Takes from `other` whatever it does not set itself.
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            dispatches: if self.dispatches.is_empty() { other.dispatches } else { self.dispatches },
+            kernel: self.kernel.or(other.kernel),
+            process: self.process.or(other.process),
+            agent: self.agent.or(other.agent),
+        }
+    }
+
     pub(crate) fn pattern(&self) -> Result<Option<Regex>> {
         let pattern = self.kernel.as_deref().map(Regex::new).transpose();
         pattern.map_err(|error| Error::InvalidOption(error.to_string()))

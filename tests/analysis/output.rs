@@ -56,6 +56,18 @@ fn text_is_short_plain_and_says_what_it_left_out() {
 }
 
 #[test]
+fn the_later_of_all_and_top_counts() {
+    let printed = |words: &str| run(words, &[&fixture("gfx942")]).exits(0).stdout;
+    for command in ["hotspots", "hotspots --json"] {
+        let with = |options| printed(&format!("{command} {options}"));
+        assert_ne!(with("--top 2"), with("--all"));
+        assert_eq!(with("--all --top 2"), with("--top 2"));
+        assert_eq!(with("--top 9 --top 2"), with("--top 2"));
+        assert_eq!(with("--top 2 --all"), with("--all"));
+    }
+}
+
+#[test]
 fn text_from_a_capture_cannot_steer_the_terminal() {
     let listing = ["s_waitcnt vmcnt(0) \x1b[2J @ \x1b]0;x\x07.hip:1", "s_endpgm"];
     let capture = Sketch::new(&listing).wave(0, 100, "0:400 1").capture();

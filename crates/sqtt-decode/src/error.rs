@@ -85,6 +85,9 @@ pub enum Error {
         /// The folder.
         path: PathBuf,
     },
+    /// The caller stopped the work.
+    #[error("the work was cancelled")]
+    Cancelled,
 }
 
 #[doc(hidden)]

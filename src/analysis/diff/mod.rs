@@ -65,6 +65,9 @@ pub struct Diff {
     pub unassigned_losses: Vec<String>,
     /// What was lost, repaired or assumed on reading the first and then the second.
     pub diagnostics: Vec<Diagnostic>,
+    /// What only a check needs: the `unassigned_losses`, and whether the second may hide kernels.
+    #[serde(skip)]
+    doubts: (Vec<String>, bool),
 }
 
 /// One kernel that both sides have.
@@ -153,9 +156,9 @@ pub struct Options {
 
 /// Compares two captures, exports or baselines. Fails if they share no kernel.
 pub fn diff(before: &Side, after: &Side, options: &Options) -> Result<Diff> {
-    let summarise = |capture: &Capture| {
+    let summarise = |capture: &Capture, selection: &Selection| {
         let whole = summary::Options { unabridged: true };
-        Report::of(capture, &options.selection, Takes::TOTALS, |trace| trace.analyse(&whole))
+        Report::of(capture, selection, Takes::TOTALS, |trace| trace.analyse(&whole))
     };
     compare(
         before.runs(&options.selection, summarise)?,
@@ -199,16 +202,20 @@ pub(crate) fn compare(
             comparison: Comparison::new(pair.map(|k| &k.1), runs.map(Run::workgroup_noise)),
         }
     };
+    let losses =
+        BTreeSet::from_iter(before.unassigned_losses.iter().chain(&after.unassigned_losses));
+    let may_hide_kernels = after.is_incomplete || after.without_waves > before.without_waves;
     let mut diff = Diff {
         schema_version: SCHEMA_VERSION,
         kernels: paired.iter().zip(launches::elapsed(&paired, sides)).map(compare).collect(),
         only_before: only(0),
         only_after: only(1),
-        max_regression: *max_regression,
+        max_regression: None,
         regressions: Vec::new(),
         unchecked: Vec::new(),
         unassigned_losses: Vec::new(),
         diagnostics: [&before.diagnostics[..], &after.diagnostics].concat(),
+        doubts: (losses.into_iter().cloned().collect(), may_hide_kernels),
     };
     if diff.kernels.is_empty() {
         let names = [&diff.only_before, &diff.only_after].map(|runs| runs[0].name.as_deref());
@@ -228,13 +235,10 @@ pub(crate) fn compare(
         return Err(Error::nothing_to_decode(reason, diff.diagnostics));
     }
     diff.diagnostics.extend(diff.kernels.iter().find_map(KernelDiff::missing_engines));
-    if let Some(most) = *max_regression {
-        let losses =
-            BTreeSet::from_iter(before.unassigned_losses.iter().chain(&after.unassigned_losses));
-        diff.unassigned_losses = losses.into_iter().cloned().collect();
-        diff.check(most, after.is_incomplete || after.without_waves > before.without_waves);
-    }
-    Ok(diff)
+    Ok(match *max_regression {
+        Some(most) => diff.checked(most),
+        None => diff,
+    })
 }
 
 impl KernelDiff {
@@ -253,6 +257,20 @@ impl Diff {
     /// Whether a check had all the data that it needs.
     pub fn is_decided(&self) -> bool {
         self.unchecked.is_empty() && self.unassigned_losses.is_empty()
+    }
+
+    /// The same comparison, had it been given this [`Options::max_regression`].
+    pub fn checked(self, max_regression: f64) -> Self {
+        let (unassigned_losses, may_hide_kernels) = self.doubts.clone();
+        let mut diff = Self {
+            max_regression: Some(max_regression),
+            regressions: Vec::new(),
+            unchecked: Vec::new(),
+            unassigned_losses,
+            ..self
+        };
+        diff.check(max_regression, may_hide_kernels);
+        diff
     }
 
     fn check(&mut self, most: f64, after_may_hide_kernels: bool) {

@@ -1,6 +1,7 @@
 //! The kernels of one side of a comparison, from a capture or from a stored summary.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -175,26 +176,37 @@ impl Run {
 pub struct Side {
     path: PathBuf,
     content: Content,
+    selection: Selection,
 }
 
 #[derive(Debug)]
 enum Content {
-    Capture(Box<Capture>),
+    Capture(Arc<Capture>),
     Baseline(Blob),
 }
 
 impl From<Capture> for Side {
     fn from(capture: Capture) -> Self {
-        Self { path: capture.path().into(), content: Content::Capture(capture.into()) }
+        Self::selected(capture.into(), Selection::default())
     }
 }
 
 impl Side {
+    /// Some dispatches of a capture, which the other side may share. Whatever `selection` sets takes
+    /// the place of the same in [`Options::selection`](super::Options::selection).
+    pub fn selected(capture: Arc<Capture>, selection: Selection) -> Self {
+        Self { path: capture.path().into(), content: Content::Capture(capture), selection }
+    }
+
     /// Opens a baseline, which may be a pipe or `-` for stdin, or whatever [`Capture::open`] takes.
     pub fn open(path: impl AsRef<Path>, options: &OpenOptions) -> Result<Self> {
         let path = path.as_ref();
         match baseline_at(path)? {
-            Some(blob) => Ok(Self { path: path.into(), content: Content::Baseline(blob) }),
+            Some(blob) => Ok(Self {
+                path: path.into(),
+                content: Content::Baseline(blob),
+                selection: Selection::default(),
+            }),
             None => Capture::open(&[path], options).map(Self::from),
         }
     }
@@ -206,15 +218,16 @@ impl Side {
     /// `summarise` gives a capture's unabridged summary, and may do more in the same pass.
     pub(crate) fn runs(
         &self,
-        selection: &Selection,
-        summarise: impl FnOnce(&Capture) -> Result<Report<Summary>>,
+        of_both: &Selection,
+        summarise: impl FnOnce(&Capture, &Selection) -> Result<Report<Summary>>,
     ) -> Result<Runs> {
+        let selection = &self.selection.clone().or(of_both.clone());
         let (path, side) = (
             &self.path,
             match &self.content {
                 Content::Baseline(blob) => Runs::of_baseline(blob, selection),
                 Content::Capture(capture) => {
-                    summarise(capture).map(|report| Runs::of_capture(report, selection))
+                    summarise(capture, selection).map(|report| Runs::of_capture(report, selection))
                 }
             },
         );

@@ -116,6 +116,12 @@ impl Analysis for Options {
         self.top = Some(view.most(self.context.map_or(SHOWN_HOTSPOTS, |_| SHOWN_LISTINGS)));
     }
 
+    fn abridged(&self, whole: &Hotspots) -> Option<Hotspots> {
+        let hotspots = Vec::from_iter(whole.hotspots.iter().take(self.top?).cloned());
+        let omitted = whole.hotspots_omitted + (whole.hotspots.len() - hotspots.len()) as u64;
+        Some(Hotspots { hotspots, hotspots_omitted: omitted, ..*whole })
+    }
+
     fn prepare<'t>(&self, trace: &'t Trace<'t>) -> Result<CostSums<'t>> {
         let matrix = MatrixWork::new(trace.program(), trace.gpu());
         let timer = || WaveTimer::new(trace.program(), trace.gpu(), WaveFilter::default());

@@ -51,6 +51,10 @@ impl Analysis for Options {
         self.top = Some(view.most(SHOWN_LOOPS));
     }
 
+    fn abridged(&self, whole: &Loops) -> Option<Loops> {
+        Some(Loops { top: self.top, ..whole.clone() })
+    }
+
     fn prepare<'t>(&self, trace: &'t Trace<'t>) -> Result<KernelProfiles<'t>> {
         Ok(KernelProfiles::new(trace))
     }

@@ -51,6 +51,12 @@ impl Analysis for Options {
         self.top = Some(view.most(SHOWN_REGIONS));
     }
 
+    fn abridged(&self, whole: &Regions) -> Option<Regions> {
+        let (most, mut found) = (self.top?, whole.clone());
+        found.kernels.iter_mut().for_each(|kernel| kernel.abridge(most));
+        Some(found)
+    }
+
     fn prepare<'t>(&self, trace: &'t Trace<'t>) -> Result<Markers<'t>> {
         Markers::of(trace)
     }

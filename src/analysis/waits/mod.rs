@@ -49,6 +49,14 @@ impl Analysis for Options {
         self.top = Some(view.most(SHOWN_WAITS));
     }
 
+    fn abridged(&self, whole: &Waits) -> Option<Waits> {
+        let (most, mut found) = (self.top?, whole.clone());
+        found.waits_omitted += keep(&mut found.waits, most, |wait| wait.cycles);
+        found.loads_omitted += keep(&mut found.loads, most, |load| load.charged_cycles);
+        found.lines_omitted += keep(&mut found.lines, most, |line| line.charged_cycles);
+        Some(found)
+    }
+
     fn prepare<'t>(&self, trace: &'t Trace<'t>) -> Result<Self::Shared<'t>> {
         Ok((trace, WaitTracer::new(trace.program()), ThreadSums::default()))
     }

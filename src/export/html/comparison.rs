@@ -43,10 +43,10 @@ impl HtmlPage {
     ) -> Result<Diff> {
         let mut positions = [Vec::new(), Vec::new()];
         let mut runs = |side: usize| {
-            sides[side].runs(&options.selection, |capture| {
+            sides[side].runs(&options.selection, |capture, selection| {
                 let prefix = format!("{} alone. ", SIDES[side]);
                 let (report, added) =
-                    self.add_dispatches(capture, &options.selection, Takes::TOTALS, &prefix)?;
+                    self.add_dispatches(capture, selection, Takes::TOTALS, &prefix)?;
                 positions[side] = added;
                 Ok(report)
             })

@@ -233,6 +233,7 @@ impl Exported<'_> {
             records.other_simd = other_simd.until(end, self, diagnostics);
             let (waves, records) =
                 (waves.into_iter().flatten().collect(), std::mem::take(&mut records));
+            crate::cancellation::check()?;
             accept(&Batch { waves, records, horizon: horizons[done].min(end), bytes: 0 })?;
             if is_last {
                 return Ok(());

@@ -76,10 +76,14 @@ impl RawCapture {
         let mut undecodable = Vec::new();
         let (mut selected, mut decodable, mut passed_over) = (false, false, Vec::new());
         for (index, launches) in groups.iter().enumerate() {
+            crate::cancellation::check()?;
             let dispatch = &launches[0];
             let mut among_others = *dispatch;
             among_others.selection = Some(selection);
-            let trace = match RawTrace::open(among_others, launches.clone()) {
+            let opened = RawTrace::open(among_others, launches.clone());
+            // Lost pages read as zeros, which would pass for a trace that was never written.
+            dispatch.check_unchanged()?;
+            let trace = match opened {
                 Err(Error::NothingToDecode { diagnostics, .. }) => {
                     // Another kernel's damage is no loss to this selection.
                     let stated = dispatch.input.kernel.as_deref();

@@ -132,6 +132,7 @@ impl RawTrace<'_> {
         let (mut outcome, mut tally) = (Outcome::default(), Tally::default());
         let mut current = Some(Vec::new());
         while let Some(decoded) = current {
+            crate::cancellation::check()?;
             let consume = || {
                 let batches = stitch_all(engine.input.engine, decoded, stitcher);
                 batches.iter().try_for_each(|batch| sink.accept(batch)).map(|()| batches)
