@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _native, answers
 from ._analyses import Analyses
@@ -20,6 +19,20 @@ if TYPE_CHECKING:
     from .options import ExportOptions, OpenOptions, ReportOptions
 
 A = TypeVar("A", bound=Answer)
+T = TypeVar("T")
+
+
+class _Kept(Generic[T]):
+    """As `cached_property`, which before Python 3.12 has one lock for all instances and threads."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: object, _: type) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 class Page(Answer):
@@ -43,7 +56,7 @@ class Page(Answer):
 class Questions(Analyses):
     """What a capture and each of its dispatches can be asked. Each call decodes the traces anew."""
 
-    @cached_property
+    @_Kept
     def _source(self) -> _native.Source:
         raise NotImplementedError
 
@@ -100,15 +113,15 @@ class Capture(Questions):
         self._options = arguments(options)
         _ = self._source
 
-    @cached_property
+    @_Kept
     def _source(self) -> _native.Source:
         return _native.Source(self.paths, self._options)
 
-    @cached_property
+    @_Kept
     def _dispatch_sources(self) -> dict[tuple[str, int, int], _native.Source]:
         return dict(self._source.dispatches())
 
-    @cached_property
+    @_Kept
     def dispatches(self) -> tuple[Dispatch, ...]:
         """The selected dispatches, by process, agent and id."""
         return tuple(Dispatch(self, *identity) for identity in self._dispatch_sources)
@@ -133,14 +146,14 @@ class Dispatch(Questions):
         self.id: int = id
         """Its number within that process."""
 
-    @cached_property
+    @_Kept
     def _source(self) -> _native.Source:
         source = self.capture._dispatch_sources.get((self.process, self.agent, self.id))
         if source is None:
             raise InputError(f"the capture no longer has dispatch {self.id}")
         return source
 
-    @cached_property
+    @_Kept
     def _kernels_and_gpu(self) -> tuple[tuple[str, ...], str | None]:
         names, gpu = self._source.kernels_and_gpu()
         return tuple(names), gpu

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,26 +11,27 @@ if TYPE_CHECKING:
     from .answers import Diagnostic
 
 
-class _Field:
+def _field(owner: type[Fields], name: str, annotation: str) -> property:
     """Converts a field when it is first read, so that a large answer costs only its parsing."""
 
-    def __init__(self, owner: type[Fields], name: str, annotation: str) -> None:
-        self._owner, self._name, self._annotation = owner, name, annotation
+    def read(fields: Fields) -> object:
+        if name not in vars(fields):
+            # A field that is named as a keyword ends in an underscore.
+            value = fields._read(owner, name.removesuffix("_"))
+            if value is None and not annotation.endswith("| None"):
+                value = {} if annotation.startswith("dict") else []
+            is_nested = isinstance(value, (list, dict))
+            vars(fields)[name] = _convert(value, _class_in(annotation)) if is_nested else value
+        return vars(fields)[name]
 
-    def __get__(self, instance: Fields | None, _: type) -> object:
-        if instance is None:
-            return self
-        # A field that is named as a keyword ends in an underscore.
-        value = instance._read(self._owner, self._name.removesuffix("_"))
-        if value is None and not self._annotation.endswith("| None"):
-            value = {} if self._annotation.startswith("dict") else []
-        converted = instance.__dict__[self._name] = _convert(value, self._item_class())
-        return converted
+    return property(read, lambda fields, value: vars(fields).update({name: value}), doc=annotation)
 
-    def _item_class(self) -> type[Fields] | None:
-        known = vars(sys.modules[f"{__package__}.answers"])
-        named = (known.get(word) for word in re.findall(r"\w+", self._annotation))
-        return next((c for c in named if isinstance(c, type) and issubclass(c, Fields)), None)
+
+def _class_in(annotation: str) -> type[Fields] | None:
+    from . import answers
+
+    named = (getattr(answers, word, None) for word in re.findall(r"\w+", annotation))
+    return next((one for one in named if isinstance(one, type) and issubclass(one, Fields)), None)
 
 
 def _convert(value: object, item_class: type[Fields] | None) -> object:
@@ -51,7 +51,7 @@ class Fields:
     def __init_subclass__(cls) -> None:
         for name, annotation in cls.__annotations__.items():
             if not name.startswith("_"):
-                setattr(cls, name, _Field(cls, name, annotation))
+                setattr(cls, name, _field(cls, name, annotation))
 
     def _read(self, owner: type[Fields], key: str) -> object:
         return self._data.get(key)

@@ -3,13 +3,9 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from ._fields import Answer, Fields
-
-
-Severity: TypeAlias = Literal["note", "warning", "loss"]
-"""How far a diagnostic affects the results."""
 
 
 class Diagnostic(Fields):
@@ -17,7 +13,7 @@ class Diagnostic(Fields):
 
     code: str
     """A stable name for the kind of problem, such as `packet-loss`."""
-    severity: Severity
+    severity: Literal["note", "warning", "loss"]
     """How far the results are affected."""
     message: str
     """What happened and what to do about it. The wording may change."""
@@ -222,10 +218,6 @@ class PipeUse(Fields):
     """The vector ALU, with the matrix instructions if the code is unknown."""
 
 
-Limiter: TypeAlias = Literal["slots", "vgprs", "lds", "sgprs", "workgroups", "grid"]
-"""What keeps more waves from a SIMD."""
-
-
 class SlowestWave(Fields):
     """The wave with the longest lifetime."""
 
@@ -241,14 +233,10 @@ class SlowestWave(Fields):
     """When it was launched, on its engine's clock."""
 
 
-CycleClass: TypeAlias = Literal["issue_matrix", "issue_valu", "issue_scalar", "issue_vmem", "issue_lds", "stall_matrix", "stall_valu", "stall_scalar", "stall_vmem", "stall_lds", "wait_vmem", "wait_lds", "wait_smem", "wait_other", "barrier", "nop", "idle", "launch", "exit"]
-"""What a wave was doing in one cycle."""
-
-
 class LargestCost(Fields):
     """One of the classes in which a kernel loses the most time."""
 
-    class_: CycleClass
+    class_: Literal["issue_matrix", "issue_valu", "issue_scalar", "issue_vmem", "issue_lds", "stall_matrix", "stall_valu", "stall_scalar", "stall_vmem", "stall_lds", "wait_vmem", "wait_lds", "wait_smem", "wait_other", "barrier", "nop", "idle", "launch", "exit"]
     """The class."""
     share: float
     """Its part of the kernel's `wave_cycles`, from 0 to 1."""
@@ -259,10 +247,6 @@ class LargestCost(Fields):
     """How many instructions have cycles in it."""
     costliest: InstructionProfile | None
     """The instruction that has the most, with its cycles in this class alone."""
-
-
-Bound: TypeAlias = Literal["matrix", "valu", "scalar", "lds", "memory-latency", "memory-bandwidth", "barriers", "launch-and-exit", "issue", "waits", "unknown"]
-"""What bounds a kernel."""
 
 
 class Site(Fields):
@@ -429,13 +413,13 @@ class KernelSummary(Fields):
     CU or WGP, so this may be a fraction."""
     pipes: PipeUse | None
     """How busy the traced SIMDs' pipes were. Null if no launch was recorded."""
-    limited_by: Limiter | None
+    limited_by: Literal["slots", "vgprs", "lds", "sgprs", "workgroups", "grid"] | None
     """What kept occupancy from being higher, if that is known."""
     slowest_wave: SlowestWave | None
     """Its slowest wave that finished."""
     largest_costs: list[LargestCost]
     """The three classes that can cost a SIMD the most time."""
-    bound: Bound
+    bound: Literal["matrix", "valu", "scalar", "lds", "memory-latency", "memory-bandwidth", "barriers", "launch-and-exit", "issue", "waits", "unknown"]
     """What bounds it."""
     is_at_floor: bool
     """Whether its busiest pipe is so busy that only less work for that pipe can gain much."""
@@ -556,10 +540,6 @@ class SummaryAnswer(Answer, SummaryDispatch):
     """The selected dispatches, by process, agent and id."""
 
 
-Pipe: TypeAlias = Literal["matrix", "valu", "scalar", "lds", "vmem"]
-"""A unit that executes instructions, and that several waves share."""
-
-
 class Tail(Fields):
     """The use of the CUs (WGPs from gfx10) that ran a kernel, on the traced shader engines."""
 
@@ -580,11 +560,11 @@ class Explanation(Fields):
 
     name: str | None
     """The kernel's symbol, if its code is known."""
-    bound: Bound
+    bound: Literal["matrix", "valu", "scalar", "lds", "memory-latency", "memory-bandwidth", "barriers", "launch-and-exit", "issue", "waits", "unknown"]
     """What bounds it."""
     bound_evidence: str
     """The figures behind that, in words."""
-    busiest_pipe: Pipe
+    busiest_pipe: Literal["matrix", "valu", "scalar", "lds", "vmem"]
     """Its busiest pipe."""
     busy: float
     """The part of the time in which that pipe worked, from 0 to 1."""
@@ -650,14 +630,6 @@ class ExplainAnswer(Answer, ExplainDispatch):
     """The version of this format. Keys may be added without raising it."""
     dispatches: list[ExplainDispatch]
     """The selected dispatches, by process, agent and id."""
-
-
-Grouping: TypeAlias = Literal["instruction", "opcode", "source", "function", "block"]
-"""What one hotspot is."""
-
-
-Ranking: TypeAlias = Literal["total", "exposed", "critical", "inclusive", "stall", "latency", "idle", "hits", "samples"]
-"""What hotspots are ranked by."""
 
 
 class Figures(Fields):
@@ -782,9 +754,9 @@ class HotspotsDispatch(Fields):
     """Those among them that were matched to code."""
     diagnostics: list[Diagnostic]
     """Everything that was lost, repaired or assumed."""
-    by: Grouping
+    by: Literal["instruction", "opcode", "source", "function", "block"]
     """What one hotspot is."""
-    sort: Ranking
+    sort: Literal["total", "exposed", "critical", "inclusive", "stall", "latency", "idle", "hits", "samples"]
     """What they are ranked by."""
     overall: Figures
     """The cost of all matched instructions of the selected kernels."""
@@ -1781,7 +1753,7 @@ class WhatifGain(Fields):
 class ClassShift(Fields):
     """An average wave's cycles in one class. Each column adds up to a wave time."""
 
-    class_: CycleClass
+    class_: Literal["issue_matrix", "issue_valu", "issue_scalar", "issue_vmem", "issue_lds", "stall_matrix", "stall_valu", "stall_scalar", "stall_vmem", "stall_lds", "wait_vmem", "wait_lds", "wait_smem", "wait_other", "barrier", "nop", "idle", "launch", "exit"]
     """Which."""
     before: float
     """Simulated without the edits."""
@@ -1930,10 +1902,6 @@ class Run(Fields):
     """The codes of the dispatch's diagnostics that report lost or unmatched data."""
 
 
-NoiseSource: TypeAlias = Literal["workgroups", "engines", "launches"]
-"""What a figure's noise was taken from, weakest evidence first."""
-
-
 class Change(Fields):
     """A number of cycles before and after."""
 
@@ -1945,20 +1913,16 @@ class Change(Fields):
     """The difference in percent of `before`. Positive is slower."""
     noise: float
     """How large a difference may be chance, in cycles. It is 0 if that is unknown."""
-    noise_source: NoiseSource | None
+    noise_source: Literal["workgroups", "engines", "launches"] | None
     """What the noise was taken from. Null if it is unknown."""
     is_significant: bool
     """Whether the noise is known and the difference is larger."""
 
 
-Condition: TypeAlias = Literal["gpu", "engines", "grid", "clock"]
-"""Something that changes a kernel's time although its code is the same."""
-
-
 class Difference(Fields):
     """A condition in which two runs differ."""
 
-    what: Condition
+    what: Literal["gpu", "engines", "grid", "clock"]
     """Which condition."""
     before: str
     """The condition before, in words."""
@@ -1990,7 +1954,7 @@ class Changes(Fields):
     """Bytes by where they go."""
     floors: list[ChangedFigure]
     """The main loop's floors, in cycles per iteration."""
-    bound: list[Bound] | None
+    bound: list[Literal["matrix", "valu", "scalar", "lds", "memory-latency", "memory-bandwidth", "barriers", "launch-and-exit", "issue", "waits", "unknown"]] | None
     """What bounds the kernel before and after."""
     findings_gone: list[Finding]
     """The findings that only the first side has."""
@@ -2001,7 +1965,7 @@ class Changes(Fields):
 class ClassChange(Fields):
     """The cycles of one class, per wave or per iteration."""
 
-    class_: CycleClass
+    class_: Literal["issue_matrix", "issue_valu", "issue_scalar", "issue_vmem", "issue_lds", "stall_matrix", "stall_valu", "stall_scalar", "stall_vmem", "stall_lds", "wait_vmem", "wait_lds", "wait_smem", "wait_other", "barrier", "nop", "idle", "launch", "exit"]
     """The class."""
     before: float
     """Its cycles before."""
@@ -2080,16 +2044,12 @@ class KernelDiff(Fields):
     """The instructions that changed and are in no loop that both have, largest change first."""
 
 
-Checked: TypeAlias = Literal["elapsed"]
-"""A figure that is checked for regressions."""
-
-
 class Regression(Fields):
     """A figure that got slower by more than was allowed."""
 
     kernel_index: int
     """The position of its kernel in `kernels`."""
-    figure: Checked
+    figure: Literal["elapsed"]
     """Which figure."""
     before: float
     """The cycles before."""
@@ -2099,14 +2059,10 @@ class Regression(Fields):
     """The difference in percent of `before`. Positive is slower."""
     noise: float
     """How large a difference may be chance, in cycles. It is 0 if that is unknown."""
-    noise_source: NoiseSource | None
+    noise_source: Literal["workgroups", "engines", "launches"] | None
     """What the noise was taken from. Null if it is unknown."""
     is_significant: bool
     """Whether the noise is known and the difference is larger."""
-
-
-UncheckedReason: TypeAlias = Literal["waves_lost", "no_elapsed_time", "only_totals", "may_be_renamed"]
-"""Why a check cannot judge a kernel."""
 
 
 class Unchecked(Fields):
@@ -2134,7 +2090,7 @@ class Unchecked(Fields):
     """The mean shader clock, if the trace has clock samples."""
     losses: list[str]
     """The codes of the dispatch's diagnostics that report lost or unmatched data."""
-    reason: UncheckedReason
+    reason: Literal["waves_lost", "no_elapsed_time", "only_totals", "may_be_renamed"]
     """Why."""
 
 
@@ -2219,11 +2175,6 @@ class ListAnswer(Answer):
     """By process, agent and id, those that cannot be decoded included."""
 
 
-Format: TypeAlias = Literal["viewer", "perfetto", "parquet", "rgp"]
-"""What an export writes. `docs/reference/export.md` and `docs/reference/formats.md` describe the
-files."""
-
-
 class ExportedDispatch(Fields):
     """One dispatch of an export."""
 
@@ -2277,7 +2228,7 @@ class ExportedDispatch(Fields):
 class ExportedFormat(Fields):
     """The part of an export that is in one format."""
 
-    format: Format
+    format: Literal["viewer", "perfetto", "parquet", "rgp"]
     """The format."""
     dispatches: list[ExportedDispatch]
     """The dispatches that were written in it, by process, agent and id."""
@@ -2292,7 +2243,7 @@ class ExportAnswer(Answer):
     """The version of this format. Keys may be added without raising it."""
     writer: str
     """Always `sqtt`."""
-    format: Format
+    format: Literal["viewer", "perfetto", "parquet", "rgp"]
     """What was written last."""
     dispatches: list[ExportedDispatch]
     """The dispatches that were written in that format, by process, agent and id."""

@@ -51,10 +51,12 @@ impl TableStream {
     /// The next rows, or none at the end.
     pub fn next(&mut self) -> Result<Option<Rows>, String> {
         let message = |py: Python<'_>, error: PyErr| {
+            // Making the text would handle a pending signal.
+            let text = error.to_string();
             if error.is_instance_of::<PyKeyboardInterrupt>(py) {
                 interrupt_again();
             }
-            error.to_string()
+            text
         };
         self.try_next().map_err(|error| Python::attach(|py| message(py, error)))
     }

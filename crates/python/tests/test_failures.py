@@ -177,19 +177,25 @@ def test_ctrl_c_stops_an_export_and_leaves_nothing(tmp_path):
     assert list((tmp_path / "out").rglob("*")) == []
 
 
-def test_ctrl_c_stops_a_reader_of_a_table(tmp_path):
-    code = """
-        import signal, sys, pyarrow, sqtt
+@pytest.mark.parametrize("read", ["pyarrow.table", "polars.DataFrame"])
+def test_ctrl_c_stops_a_reader_of_a_table(read, tmp_path):
+    code = f"""
+        import signal, sys, time, polars, pyarrow, sqtt
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        reader = pyarrow.RecordBatchReader.from_stream(sqtt.open(sys.argv[1]).table("instructions"))
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
-        reader.read_all()
-        print("the end was reached")
+        class Interrupted:
+            def __arrow_c_stream__(self, requested_schema=None):
+                stream = sqtt.open(sys.argv[1]).table("instructions").__arrow_c_stream__()
+                signal.setitimer(signal.ITIMER_REAL, 0.02)
+                return stream
+        try:
+            {read}(Interrupted())
+            print("the end was reached")
+        except Exception:
+            time.sleep(0)
     """
     run = script(code, repeated(tmp_path / "in", 1000))
-    assert (run.returncode != 0, run.stdout) == (True, "")
-    assert "KeyboardInterrupt" in run.stderr
+    assert (run.returncode, run.stdout) == (-signal.SIGINT, ""), run.stderr
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -21,8 +21,8 @@ struct Schema<'a> {
     root: &'a Value,
 }
 
-fn about(depth: usize, schema: &Value) -> String {
-    schema["description"].as_str().map_or(String::new(), |text| docstring(depth, &[text.into()]))
+fn about(schema: &Value) -> String {
+    schema["description"].as_str().map_or(String::new(), |text| docstring(1, &[text.into()]))
 }
 
 impl Module {
@@ -32,22 +32,20 @@ impl Module {
         let name = format!("{}{name}", if is_taken { prefix } else { "" });
         match self.bodies.insert(name.clone(), body.clone()) {
             Some(known) => assert_eq!(known, body, "two types are named {name}"),
-            None if body.starts_with('(') => self.text += &format!("\n\nclass {name}{body}"),
-            None => self.text += &format!("\n\n{name}{body}"),
+            None => self.text += &format!("\n\nclass {name}{body}"),
         }
         name
     }
 
     fn named(&mut self, within: Schema<'_>, name: &str, schema: &Value) -> String {
+        if let Some(variants) = schema["oneOf"].as_array() {
+            let names = Vec::from_iter(variants.iter().map(|one| one["const"].to_string()));
+            assert!(names.iter().all(|name| name.starts_with('"')), "{name} is no plain enum");
+            return format!("Literal[{}]", names.join(", "));
+        }
         let prefix = capitalised(within.command);
         let name = if name == "Answer" { format!("{prefix}Dispatch") } else { name.into() };
-        let body = match schema["oneOf"].as_array() {
-            None => self.class(within, "Fields", schema, &[]),
-            Some(variants) => {
-                let names = Vec::from_iter(variants.iter().map(|one| one["const"].to_string()));
-                format!(": TypeAlias = Literal[{}]\n{}", names.join(", "), about(0, schema))
-            }
-        };
+        let body = self.class(within, "Fields", schema, &[]);
         self.define(&prefix, &name, body)
     }
 
@@ -63,14 +61,15 @@ impl Module {
         let required = schema["required"].as_array().into_iter().flatten();
         let required = Vec::from_iter(required.filter_map(Value::as_str));
         let optional = properties.keys().map(String::as_str).filter(|key| !required.contains(key));
-        let mut body = format!("({bases}):\n{}\n", about(1, schema));
+        let mut body = format!("({bases}):\n{}\n", about(schema));
         for key in required.iter().copied().chain(optional).filter(|key| !skipped.contains(key)) {
             let mut kind = self.annotation(within, &properties[key]);
             // A list or a map that is left out reads as an empty one.
-            if !required.contains(&key) && !kind.ends_with(']') && !kind.ends_with("None") {
+            let may_be_empty = kind.starts_with("list") || kind.starts_with("dict");
+            if !required.contains(&key) && !may_be_empty && !kind.ends_with("None") {
                 kind += " | None";
             }
-            body += &format!("    {}: {kind}\n{}", identifier(key), about(1, &properties[key]));
+            body += &format!("    {}: {kind}\n{}", identifier(key), about(&properties[key]));
         }
         body
     }
@@ -130,7 +129,7 @@ fn the_answers_follow_the_schemas() {
     let within = Schema { command: "disasm", root: listing };
     module.named(within, "DisassembledInstruction", &listing["items"]);
 
-    let imports = "from typing import Literal, TypeAlias\n\nfrom ._fields import Answer, Fields\n";
+    let imports = "from typing import Literal\n\nfrom ._fields import Answer, Fields\n";
     let about = "The types of the answers, whose attributes are the keys of the commands' JSON.";
     assert_current("answers.py", about, &format!("{imports}{}", module.text));
 }
