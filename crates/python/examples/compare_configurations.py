@@ -32,7 +32,7 @@ class Configuration:
     """The percentage of its waves' time in each of `CLASSES`."""
     iterations: list[int]
     """The cycles of each iteration of its main loop."""
-    finding: str
+    causes: list[str]
 
 
 def measure(name: str, dispatch: sqtt.Dispatch, first: sqtt.Dispatch) -> Configuration:
@@ -53,9 +53,8 @@ def measure(name: str, dispatch: sqtt.Dispatch, first: sqtt.Dispatch) -> Configu
         .group_by("engine", "wave", "iteration")
         .agg(pl.sum("cycles"))
     )
-    findings = dispatch.explain().kernels[0].findings
-    finding = findings[0].cause if findings else "-"
-    return Configuration(name, change, classes, iterations["cycles"].to_list(), finding)
+    causes = [finding.cause for finding in dispatch.explain().kernels[0].findings[:2]]
+    return Configuration(name, change, classes, iterations["cycles"].to_list(), causes)
 
 
 def plot(configurations: list[Configuration]) -> Figure:
@@ -94,9 +93,10 @@ def main() -> None:
     first = next(iter(dispatches.values()))
     configurations = [measure(name, dispatch, first) for name, dispatch in dispatches.items()]
 
-    print(f"{'configuration':16}{'elapsed':>9}{'change':>9}  first finding")
+    print(f"{'configuration':16}{'elapsed':>9}{'change':>9}  first findings")
     for one in configurations:
-        print(f"{one.name:16}{one.change.after:9,.0f}{one.change.percent:+8.1f}%  {one.finding}")
+        causes = ", ".join(one.causes)
+        print(f"{one.name:16}{one.change.after:9,.0f}{one.change.percent:+8.1f}%  {causes}")
     plot(configurations).savefig(args.output, dpi=80)
 
 

@@ -20,9 +20,7 @@ def work():
 take([*IMPORT, "import"])
 
 if __name__ == "__main__":
-    workers = [
-        multiprocessing.get_context(METHOD).Process(target=work) for _ in range(2)
-    ]
+    workers = [multiprocessing.get_context(METHOD).Process(target=work) for _ in range(2)]
     for worker in workers:
         worker.start()
     for worker in workers:
