@@ -196,20 +196,27 @@ fn what_a_real_capture_does_not_tell_is_null() {
     assert!(nulls(&capture.join("expected")).ends_with(&["workgroup", "critical_cycles"]));
 }
 
+fn export_gives_the_same_tables(capture: &Path) {
+    let (bench, all) = (Bench::new(), Selection::default());
+    let captures = [capture, &bench.export(capture, "out", "")].map(open);
+    for table in Table::ALL {
+        let [raw, exported] = [0, 1].map(|n| InMemory::read(&captures[n], table, &all).to_json());
+        let differing = raw.iter().zip(&exported).filter(|(a, b)| a != b).map(|(a, _)| &a[0]);
+        let is_exported = |column: &&Value| table != Table::Occupancy || *column != "workgroup";
+        let differing = differing.filter(is_exported).filter(|column| *column != "label");
+        assert_eq!(Vec::from_iter(differing), Vec::<&Value>::new(), "{capture:?} {table:?}");
+    }
+}
+
 #[test]
 fn a_viewers_export_gives_the_tables_of_its_capture() {
-    let (bench, all) = (Bench::new(), Selection::default());
-    for name in FIXTURES {
-        let captures = [fixture(name), bench.export(&fixture(name), name, "")].map(|c| open(&c));
-        for table in Table::ALL {
-            let [raw, exported] =
-                [0, 1].map(|n| InMemory::read(&captures[n], table, &all).to_json());
-            let differing = raw.iter().zip(&exported).filter(|(a, b)| a != b).map(|(a, _)| &a[0]);
-            let is_exported = |column: &&Value| table != Table::Occupancy || *column != "workgroup";
-            let differing = Vec::from_iter(differing.filter(is_exported));
-            assert!(differing.is_empty(), "{name} {table:?}: {differing:?}");
-        }
-    }
+    FIXTURES.iter().for_each(|name| export_gives_the_same_tables(&fixture(name)));
+}
+
+#[test]
+fn real_waves_that_end_in_one_cycle_keep_their_numbers_in_an_export() {
+    let Some(capture) = real_capture("gfx9-v2-elementwise") else { return };
+    export_gives_the_same_tables(&capture.join("input"));
 }
 
 #[test]

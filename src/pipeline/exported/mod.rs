@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 use self::code::{Listing, lines};
 use self::files::{ExportFolder, INDEX};
-use self::packed_occupancy::PACKED_TICK;
+use self::packed_occupancy::{PACKED_TICK, rows_at};
 use self::records::OccupancyFile;
 use super::options::OpenOptions;
 use super::raw::trace::{Kernel, UNKNOWN_GPU};
@@ -221,11 +221,17 @@ impl ExportFolder {
         let traced = index.provenance.iter().flat_map(|provenance| &provenance.engines);
         let numbers = occupancy.engines.keys().chain(traced).copied().chain(with_counters);
         let mut engines = ByNumber::from_iter(numbers.map(|n| (n, EngineFiles::default())));
-        for (engine, .., wave) in index.waves() {
+        let mut waves = Vec::from_iter(index.waves());
+        // Of waves that end in one cycle, only the occupancy has the order that the trace had.
+        waves.sort_by_cached_key(|&(engine, simd, slot, &(_, _, end))| {
+            let rows = occupancy.engines.get(&engine).map_or(&[][..], Vec::as_slice);
+            let mut ends = rows_at(rows, end, tick, false).map(|row| row.location);
+            (end, ends.position(|at| (u32::from(at.simd), u32::from(at.slot)) == (simd, slot)))
+        });
+        for (engine, .., wave) in waves {
             engines.entry(engine).or_default().waves.push(wave.clone());
         }
         for (&engine, files) in &mut engines {
-            files.waves.sort_by_key(|wave| wave.2);
             if tick == PACKED_TICK {
                 files.traced_cu = index.traced_cu(engine, occupancy).unwrap_or(0);
             }
