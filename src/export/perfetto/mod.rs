@@ -15,7 +15,7 @@ mod wave;
 
 use engine::{EnginePackets, Shared};
 use proto::{DebugAnnotation, TrackEvent};
-use sequence::{Sequence, TOP};
+use sequence::{Packets, Sequence, TOP};
 
 use super::Job;
 use super::format::file_of;
@@ -48,9 +48,18 @@ pub(super) fn write(job @ Job { trace, folder, .. }: Job<'_>) -> Result<Outcome>
         heading.instant(root, 0, about(trace, &outcome, origins.is_some()))?;
         heading.finish()?.write(0, file)?;
         let origins = origins.into_iter().flatten().chain(std::iter::repeat(0));
-        // Each spool is dropped once it is copied, which gives its disk space back.
-        let mut engines = engines.into_iter().zip(origins);
-        engines.try_for_each(|((packets, _), origin)| packets.write(origin, file))
+        let (mut engines, mut copied) = (engines.into_iter().zip(origins).peekable(), None);
+        while let Some(((packets, _), origin)) = engines.next() {
+            // Meanwhile another thread gives the last spool's disk space back, and loads the next.
+            let (last, next) = (copied.take(), engines.peek().map(|((next, _), _)| next));
+            let prepare = || {
+                drop(last);
+                next.into_iter().for_each(Packets::load);
+            };
+            rayon::join(|| packets.write(origin, file), prepare).0?;
+            copied = Some(packets);
+        }
+        Ok(())
     })?;
     Ok(outcome)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use prost::encoding::{WireType, encoded_len_varint, fixed64, key_len};
 
-use super::fields::Fields;
+use super::fields::{Cursor, Fields, PADDING};
 use super::proto::*;
 use crate::input::{Bytes, Spool};
 use crate::units::Cycle;
@@ -16,7 +16,7 @@ pub(super) type Track = u64;
 /// The parent of the tracks that have none.
 pub(super) const TOP: Track = 0;
 
-/// Events move to their spool once they have this many bytes.
+/// Events move to their spool in pieces of up to this size.
 const PENDING_BYTES: usize = 256 << 10;
 
 pub(super) struct Sequence {
@@ -28,8 +28,9 @@ pub(super) struct Sequence {
     /// Goes in front of the events, so it can be added to until the end.
     declarations: Spool,
     events: Spool,
-    /// The latest events.
+    /// Begins with the latest events, which have `filled` bytes.
     pending: Vec<u8>,
+    filled: usize,
 }
 
 /// A [`Sequence`] that lacks only its place in time.
@@ -42,16 +43,6 @@ fn put(packet: &TracePacket, out: &mut impl Write) -> io::Result<()> {
     let mut bytes = Vec::with_capacity(64);
     prost::encoding::message::encode(TRACE_PACKET, packet, &mut bytes);
     out.write_all(&bytes)
-}
-
-/// Unlike prost's, this is inlined, so a constant takes one store.
-#[inline(always)]
-fn push_varint(mut number: u64, out: &mut Vec<u8>) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
 }
 
 /// A counter sample can be dated a little before the start of its trace.
@@ -75,6 +66,7 @@ impl Sequence {
             declarations: Spool::in_folder(folder),
             events: Spool::in_folder(folder),
             pending: Vec::new(),
+            filled: 0,
         }
     }
 
@@ -121,8 +113,9 @@ impl Sequence {
     fn event(&mut self, time: Cycle, event: TrackEvent) -> io::Result<()> {
         let mut packet = timed(time, event);
         packet.trusted_packet_sequence_id = self.id;
-        prost::encoding::message::encode(TRACE_PACKET, &packet, &mut self.pending);
-        self.spill(PENDING_BYTES)
+        let length = prost::encoding::message::encoded_len(TRACE_PACKET, &packet);
+        prost::encoding::message::encode(TRACE_PACKET, &packet, &mut self.room_for(length)?);
+        Ok(())
     }
 
     /// The event that has these `parts`, and then the ids of the flows that begin and end in it.
@@ -133,33 +126,45 @@ impl Sequence {
         parts: [&Fields; N],
         flows: [&[u64]; 2],
     ) -> io::Result<()> {
-        let (time, id, out) = (time.max(0) as u64, u64::from(self.id), &mut self.pending);
+        let (time, id) = (time.max(0) as u64, u64::from(self.id));
         let of_flows = |end: usize| fixed64::encoded_len_repeated(FLOWS[end], flows[end]);
         let event = parts.iter().map(|part| part.len()).sum::<usize>() + of_flows(0) + of_flows(1);
-        let packet = [
-            (TIMESTAMP, WireType::Varint, time),
-            (SEQUENCE_ID, WireType::Varint, id),
-            (TRACK_EVENT, WireType::LengthDelimited, event as u64),
-        ];
-        let head: usize = packet.iter().map(|f| key_len(f.0) + encoded_len_varint(f.2)).sum();
-        let mut field = |(tag, wire_type, value): (u32, WireType, u64)| {
-            push_varint(u64::from(tag << 3 | wire_type as u32), out);
-            push_varint(value, out);
-        };
-        field((TRACE_PACKET, WireType::LengthDelimited, (head + event) as u64));
-        packet.into_iter().for_each(field);
-        parts.iter().for_each(|part| part.append_to(out));
-        (0..2).for_each(|end| fixed64::encode_repeated(FLOWS[end], flows[end], out));
-        self.spill(PENDING_BYTES)
-    }
-
-    #[inline]
-    fn spill(&mut self, least_bytes: usize) -> io::Result<()> {
-        if self.pending.len() >= least_bytes {
-            self.events.write_all(&self.pending)?;
-            self.pending.clear();
+        let size = |tag, value| key_len(tag) + encoded_len_varint(value);
+        let head = size(TIMESTAMP, time) + size(SEQUENCE_ID, id) + size(TRACK_EVENT, event as u64);
+        let packet = head + event;
+        let bytes = self.room_for(size(TRACE_PACKET, packet as u64) + packet)?;
+        let mut out = Cursor { bytes, at: 0 };
+        out.field(TRACE_PACKET, WireType::LengthDelimited, packet as u64);
+        out.field(TIMESTAMP, WireType::Varint, time);
+        out.field(SEQUENCE_ID, WireType::Varint, id);
+        out.field(TRACK_EVENT, WireType::LengthDelimited, event as u64);
+        for part in parts {
+            out.fields(part);
+        }
+        for &flow in flows[0] {
+            out.field(FLOWS[0], WireType::SixtyFourBit, flow);
+        }
+        for &flow in flows[1] {
+            out.field(FLOWS[1], WireType::SixtyFourBit, flow);
         }
         Ok(())
+    }
+
+    /// The next `length` bytes of the events, and at least [`PADDING`] more that do not count.
+    #[inline(always)]
+    fn room_for(&mut self, length: usize) -> io::Result<&mut [u8]> {
+        if self.filled + length + PADDING > self.pending.len() {
+            self.spill()?;
+            self.pending
+                .resize((2 * self.pending.len()).min(PENDING_BYTES).max(length + PADDING), 0);
+        }
+        self.filled += length;
+        Ok(&mut self.pending[self.filled - length..])
+    }
+
+    #[cold]
+    fn spill(&mut self) -> io::Result<()> {
+        self.events.write_all(&self.pending[..std::mem::take(&mut self.filled)])
     }
 
     /// Events of one time take effect in the order of these calls.
@@ -187,12 +192,18 @@ impl Sequence {
     }
 
     pub fn finish(mut self) -> io::Result<Packets> {
-        self.spill(0)?;
+        self.spill()?;
         Ok(Packets { id: self.id, parts: [self.declarations.finish()?, self.events.finish()?] })
     }
 }
 
 impl Packets {
+    /// Brings its pages into memory, which [`Self::write`] would otherwise wait for.
+    pub fn load(&self) {
+        let pages = self.parts.iter().flat_map(|part| part.iter().step_by(4096));
+        std::hint::black_box(pages.fold(0_u8, |all, byte| all ^ byte));
+    }
+
     /// Writes the packets with their time 0 at `origin`.
     pub fn write(&self, origin: Cycle, out: &mut impl Write) -> io::Result<()> {
         let clocks = vec![
