@@ -133,10 +133,9 @@ struct PlacedRows<'s> {
 impl PlacedRows<'_> {
     fn add(&mut self, placed: &PlacedWave<'_>, emit: Emit<'_>) {
         if let Some((phaser, rows)) = &mut self.instructions {
-            let walk = |visit: &mut dyn FnMut(&rows::Phases)| {
-                phaser.for_each(placed.wave, |execution| visit(&execution.phases));
-            };
-            rows.add(placed, &walk, emit);
+            let mut wave = rows.begin(placed, emit);
+            phaser.for_each(placed.wave, |execution| wave.push(execution.phases));
+            wave.end();
         }
         self.waves.iter_mut().for_each(|rows| rows.add(placed, emit));
     }
@@ -181,7 +180,7 @@ impl EngineRows<'_> {
         }
         self.placed.instructions.into_iter().for_each(|(_, rows)| rows.finish(emit));
         self.placed.waves.iter_mut().for_each(|rows| rows.flush(emit));
-        self.waits.iter_mut().for_each(|(_, rows)| rows.flush(emit));
+        self.waits.into_iter().for_each(|(_, rows)| rows.finish(emit));
         self.occupancy.iter_mut().for_each(|rows| rows.flush(emit));
         self.counters.iter_mut().for_each(|rows| rows.flush(emit));
     }

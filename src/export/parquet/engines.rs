@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use sqtt_tables::parquet::Pages;
+use sqtt_tables::parquet::{PageEncoder, Pages};
 use sqtt_tables::{Block, Origin, Table};
 
 use super::files::FileSet;
@@ -23,14 +23,14 @@ use crate::tables::{Receiver, stream};
 pub(super) fn write(
     trace: &Trace<'_>,
     engines: &[u32],
-    origin: &Origin,
+    origin: Origin,
     files: &mut FileSet,
     progress: &dyn Progress,
 ) -> Result<Outcome> {
     let (folder, turn) = (files.path().to_owned(), AtomicUsize::new(0));
     let output = Mutex::new(Output { files, finished: BTreeMap::new() });
-    let shared = Shared { origin, progress, folder, turn, output };
-    stream(trace, &Table::ALL, &|engine| Encoder {
+    let shared = Shared { encoder: PageEncoder::new(origin), progress, folder, turn, output };
+    stream(trace, &Table::ALL, &|engine| EnginePages {
         shared: &shared,
         position: engines.iter().take_while(|&&other| Some(other) != engine).count(),
         waiting: None,
@@ -38,7 +38,7 @@ pub(super) fn write(
 }
 
 struct Shared<'a> {
-    origin: &'a Origin,
+    encoder: PageEncoder,
     progress: &'a dyn Progress,
     folder: PathBuf,
     /// The position of the first engine that is not wholly written. It changes under the lock.
@@ -70,25 +70,25 @@ impl Output<'_> {
     }
 }
 
-struct Encoder<'s, 'a> {
+struct EnginePages<'s, 'a> {
     shared: &'s Shared<'a>,
     /// Among the engines. The code comes after them.
     position: usize,
     waiting: Option<Waiting>,
 }
 
-impl<'s, 'a> Encoder<'s, 'a> {
+impl<'s, 'a> EnginePages<'s, 'a> {
     fn output(&self) -> MutexGuard<'s, Output<'a>> {
         self.shared.output.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Receiver for Encoder<'_, '_> {
+impl Receiver for EnginePages<'_, '_> {
     const IN_ORDER: bool = false;
 
     fn take(&mut self, block: Block) -> Result<()> {
-        let Shared { origin, folder, turn, .. } = self.shared;
-        let (pages, bytes) = Pages::encode(block, origin).map_err(Error::writing(folder))?;
+        let Shared { encoder, folder, turn, .. } = self.shared;
+        let (pages, bytes) = encoder.encode(block).map_err(Error::writing(folder))?;
         if turn.load(Relaxed) == self.position {
             let mut output = self.output();
             output.catch_up(self.waiting.take(), folder)?;

@@ -49,7 +49,7 @@ impl<'a> Writer<'a> {
         let trace = Trace::of_raw(trace);
         let raw = trace.raw().expect("it was made from a raw trace");
         let numbers = Vec::from_iter(raw.engines.iter().map(|engine| engine.input.engine));
-        let outcome = engines::write(&trace, &numbers, &origin, &mut files, self.progress)?;
+        let outcome = engines::write(&trace, &numbers, origin, &mut files, self.progress)?;
         let stitched = outcome.stitched;
         let entry = entry(raw, outcome, Snapshots::default(), ".".into(), Vec::new());
         files.dispatches.push(ExportedDispatch { samples: 0, label: Some(label), ..entry });

@@ -9,4 +9,4 @@ mod file;
 mod pages;
 
 pub use file::FileWriter;
-pub use pages::Pages;
+pub use pages::{PageEncoder, Pages};

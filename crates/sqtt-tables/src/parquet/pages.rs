@@ -2,13 +2,14 @@
 
 use std::io;
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
 use polars_parquet_format::thrift::protocol::TCompactOutputProtocol;
 use polars_parquet_format::{DataPageHeader, DictionaryPageHeader, Encoding, PageHeader, PageType};
 use rayon::prelude::*;
 
 use super::encodings;
-use crate::block::{Block, Cells, Dictionary, Origin, bits};
+use crate::block::{Block, Cells, Dictionary, Origin, ROWS, bits};
 use crate::schema::Table;
 
 /// What a file must know of one page, or of several pages of one column.
@@ -32,26 +33,54 @@ pub struct Pages {
     pub(super) columns: Vec<Facts>,
 }
 
-impl Pages {
-    /// Returns the pages of `block`, and their bytes end to end.
-    pub fn encode(block: Block, origin: &Origin) -> io::Result<(Self, Vec<u8>)> {
-        let Block { table, rows, mut columns } = block;
-        columns.extend(origin.columns(rows));
-        let fields = table.fields();
-        // A small block is not worth waking a thread for.
-        let each = columns.par_iter().zip(&fields).with_min_len(1 + 4096 / rows);
-        let pages: Vec<_> = each.map(|(cells, field)| page(cells, rows, field.nullable)).collect();
-        let (columns, bytes): (_, Vec<Vec<u8>>) = pages.into_iter().collect::<io::Result<_>>()?;
-        Ok((Self { table, rows, columns }, bytes.concat()))
+/// Encodes the blocks of one dispatch, on any thread.
+#[derive(Debug)]
+pub struct PageEncoder {
+    origin: Origin,
+    /// The pages of the origin's columns in a full block.
+    full: OnceLock<Vec<Page>>,
+}
+
+type Page = (Facts, Vec<u8>);
+
+impl PageEncoder {
+    /// For the blocks of this dispatch.
+    pub fn new(origin: Origin) -> Self {
+        Self { origin, full: OnceLock::new() }
     }
 
+    /// Returns the pages of a block, and their bytes end to end.
+    pub fn encode(&self, Block { table, rows, columns }: Block) -> io::Result<(Pages, Vec<u8>)> {
+        // A small block is not worth waking a thread for.
+        let each = columns.par_iter().zip(table.own_fields()).with_min_len(1 + 4096 / rows);
+        let own: Vec<_> = each.map(|(cells, field)| page(cells, rows, field.nullable)).collect();
+        let pages = own.into_iter().chain(self.origin_pages(rows)?.into_iter().map(Ok));
+        let (columns, bytes): (_, Vec<Vec<u8>>) = pages.collect::<io::Result<_>>()?;
+        Ok((Pages { table, rows, columns }, bytes.concat()))
+    }
+
+    fn origin_pages(&self, rows: usize) -> io::Result<Vec<Page>> {
+        if let Some(pages) = self.full.get().filter(|_| rows == ROWS) {
+            return Ok(pages.clone());
+        }
+        let columns = self.origin.columns(rows);
+        let pages: Vec<_> =
+            columns.iter().map(|c| page(c, rows, false)).collect::<Result<_, _>>()?;
+        if rows == ROWS {
+            self.full.get_or_init(|| pages.clone());
+        }
+        Ok(pages)
+    }
+}
+
+impl Pages {
     /// The length of their bytes.
     pub fn bytes(&self) -> usize {
         self.columns.iter().map(|page| page.bytes).sum()
     }
 }
 
-fn page(cells: &Cells, rows: usize, nullable: bool) -> io::Result<(Facts, Vec<u8>)> {
+fn page(cells: &Cells, rows: usize, nullable: bool) -> io::Result<Page> {
     fn integers<T: Copy + Into<i64>>(
         values: &[T],
         has_nulls: bool,

@@ -11,7 +11,7 @@ use sqtt_decode::wave::Record;
 
 use super::loops::{Iterations, Loops};
 use super::workgroups::PlacedWave;
-use super::{Emit, number_of};
+use super::{Emit, number_of, take};
 use crate::block::{Block, Cells, Dictionary, NULL, ROWS};
 use crate::schema::Table;
 
@@ -19,9 +19,6 @@ static CATEGORIES: LazyLock<Dictionary> =
     LazyLock::new(|| Category::ALL.iter().map(|category| category.name().into()).collect());
 static CLASSES: LazyLock<Dictionary> =
     LazyLock::new(|| CycleClass::ALL.iter().map(|class| class.key().into()).collect());
-
-/// The class and the cycles of an execution's stall, of its issue and of the gap after it.
-pub type Phases = [(CycleClass, u64); 3];
 
 /// The next block. The columns from `class` to `gap_cycles` are filled row by row, and the others
 /// catch up column by column, which is faster.
@@ -68,30 +65,12 @@ impl<'a> InstructionRows<'a> {
         Self { engine, iterations: Iterations::new(loops), columns: Columns::default() }
     }
 
-    /// Adds a wave. `walk` gives the phases of each of its executions to the function that it gets.
-    pub fn add(
-        &mut self,
-        placed: &PlacedWave<'_>,
-        walk: &dyn Fn(&mut dyn FnMut(&Phases)),
-        emit: Emit<'_>,
-    ) {
+    /// Begins a wave. Each of its executions must then be pushed, and the wave be ended.
+    pub fn begin<'w>(&'w mut self, placed: &'w PlacedWave<'w>, emit: Emit<'w>) -> OpenWave<'w, 'a> {
         let now = takeover(placed.wave, 0, placed.wave.begin());
-        let mut progress = Progress { position: 0, now, legs: placed.legs };
         self.iterations.begin(placed.wave);
-        walk(&mut |&[(stalled, stall), (class, issue), (after, gap)]| {
-            let held = if stalled == class { 0 } else { stall };
-            let idle = if after == class { 0 } else { gap };
-            let columns = &mut self.columns;
-            columns.class.push(class as u8);
-            columns.class_cycles.push((stall + issue + gap - held - idle) as i64);
-            columns.held_cycles.push(held as i64);
-            columns.gap_cycles.push(idle as i64);
-            if columns.class.len() == ROWS {
-                self.catch_up(placed, &mut progress);
-                emit(self.take_block(ROWS));
-            }
-        });
-        self.catch_up(placed, &mut progress);
+        let progress = Progress { position: 0, now, legs: placed.legs };
+        OpenWave { rows: self, placed, progress, emit }
     }
 
     /// Hands on the last block.
@@ -101,7 +80,6 @@ impl<'a> InstructionRows<'a> {
         }
     }
 
-    #[inline(never)]
     fn catch_up(&mut self, placed: &PlacedWave<'_>, progress: &mut Progress<'_>) {
         let columns = &mut self.columns;
         let (first, rows) = (columns.wave.len(), columns.class.len() - columns.wave.len());
@@ -130,11 +108,7 @@ impl<'a> InstructionRows<'a> {
     }
 
     /// The block after it gets room for `room` rows.
-    #[inline(never)]
     fn take_block(&mut self, room: usize) -> Block {
-        fn take<T>(column: &mut Vec<T>, room: usize) -> Vec<T> {
-            std::mem::replace(column, Vec::with_capacity(room))
-        }
         let int32 = |column: &mut Vec<i32>| Cells::Int32(take(column, room));
         let int64 = |column: &mut Vec<i64>| Cells::Int64(take(column, room));
         let columns = &mut self.columns;
@@ -158,6 +132,46 @@ impl<'a> InstructionRows<'a> {
             int64(&mut columns.critical_cycles),
         ];
         Block::new(Table::Instructions, cells)
+    }
+}
+
+/// A wave whose executions are being added.
+pub struct OpenWave<'w, 'a> {
+    rows: &'w mut InstructionRows<'a>,
+    placed: &'w PlacedWave<'w>,
+    progress: Progress<'w>,
+    emit: Emit<'w>,
+}
+
+impl OpenWave<'_, '_> {
+    /// Adds the next execution, given the class and the cycles of its stall, of its issue and of
+    /// the gap after it.
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        [(stalled, stall), (class, issue), (after, gap)]: [(CycleClass, u64); 3],
+    ) {
+        let held = if stalled == class { 0 } else { stall };
+        let idle = if after == class { 0 } else { gap };
+        let columns = &mut self.rows.columns;
+        columns.class.push(class as u8);
+        columns.class_cycles.push((stall + issue + gap - held - idle) as i64);
+        columns.held_cycles.push(held as i64);
+        columns.gap_cycles.push(idle as i64);
+        if columns.class.len() == ROWS {
+            self.end_block();
+        }
+    }
+
+    #[cold]
+    fn end_block(&mut self) {
+        self.rows.catch_up(self.placed, &mut self.progress);
+        (self.emit)(self.rows.take_block(ROWS));
+    }
+
+    /// Follows the last execution.
+    pub fn end(mut self) {
+        self.rows.catch_up(self.placed, &mut self.progress);
     }
 }
 

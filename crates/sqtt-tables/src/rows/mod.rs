@@ -11,7 +11,7 @@ mod waves;
 mod workgroups;
 
 pub use code::code;
-pub use instructions::{InstructionRows, Phases};
+pub use instructions::{InstructionRows, OpenWave};
 pub use loops::{Loops, Repeats};
 pub use records::{CounterRows, OccupancyRows};
 pub use waits::WaitRows;
@@ -39,6 +39,11 @@ fn rows_with_text(longest: Option<usize>) -> usize {
 
 fn rows_with_kernels(kernels: &KernelNames<'_>) -> usize {
     rows_with_text(kernels.values().map(|name| name.len()).max())
+}
+
+/// Takes a column's values, and leaves it room for `room` rows.
+fn take<T>(column: &mut Vec<T>, room: usize) -> Vec<T> {
+    std::mem::replace(column, Vec::with_capacity(room))
 }
 
 /// An instruction's row in `code`.

@@ -4,42 +4,56 @@ use std::sync::LazyLock;
 
 use sqtt_decode::isa::Counter;
 use sqtt_decode::model::Wave;
-use sqtt_decode::units::Cycle;
 
-use super::{Emit, number_of};
+use super::{Emit, number_of, take};
 use crate::block::{Block, Cells, Dictionary, ROWS};
 use crate::schema::Table;
 
 static COUNTERS: LazyLock<Dictionary> = LazyLock::new(|| Counter::NAMES.map(String::from).into());
 
-/// What the table repeats of a row of `instructions`.
-#[derive(Clone, Copy, Debug)]
-struct Execution {
-    position: i64,
-    instruction: i32,
-    time: Cycle,
-    stall: Cycle,
+/// The columns that the table repeats from `instructions`.
+#[derive(Debug, Default)]
+struct Executions {
+    position: Vec<i64>,
+    instruction: Vec<i32>,
+    time: Vec<i64>,
+    stall: Vec<i64>,
 }
 
-#[derive(Debug)]
-struct Row {
-    wave: i64,
-    counter: Counter,
-    /// The wait, and the operation.
-    ends: [Execution; 2],
+impl Executions {
+    #[inline]
+    fn push(&mut self, wave: &Wave, position: usize) {
+        let record = &wave.track.records[position];
+        self.position.push(position as i64);
+        self.instruction.push(number_of(wave.ids[position]));
+        self.time.push(record.time);
+        self.stall.push(record.stall());
+    }
+
+    fn take(&mut self, room: usize) -> [Cells; 4] {
+        [
+            Cells::Int64(take(&mut self.position, room)),
+            Cells::Int32(take(&mut self.instruction, room)),
+            Cells::Int64(take(&mut self.time, room)),
+            Cells::Int64(take(&mut self.stall, room)),
+        ]
+    }
 }
 
 /// The rows of one shader engine.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct WaitRows {
     engine: u32,
-    rows: Vec<Row>,
+    wave: Vec<i64>,
+    counter: Vec<u8>,
+    waits: Executions,
+    operations: Executions,
 }
 
 impl WaitRows {
     /// For the engine with this number.
     pub fn new(engine: u32) -> Self {
-        Self { engine, rows: Vec::new() }
+        Self { engine, ..Self::default() }
     }
 
     /// Adds the operations that one wait of the wave with this `number` retired from a counter.
@@ -50,41 +64,32 @@ impl WaitRows {
         (wait, counter, operations): (usize, Counter, &[usize]),
         emit: Emit<'_>,
     ) {
-        let at = |position: usize| {
-            let (record, instruction) = (&wave.track.records[position], wave.ids[position]);
-            let (instruction, time, stall) = (number_of(instruction), record.time, record.stall());
-            Execution { position: position as i64, instruction, time, stall }
-        };
-        let wait = at(wait);
         for &operation in operations {
-            self.rows.push(Row { wave: number as i64, counter, ends: [wait, at(operation)] });
-            if self.rows.len() == ROWS {
-                self.flush(emit);
+            self.wave.push(number as i64);
+            self.counter.push(counter as u8);
+            self.waits.push(wave, wait);
+            self.operations.push(wave, operation);
+            if self.wave.len() == ROWS {
+                emit(self.take_block(ROWS));
             }
         }
     }
 
-    /// Hands on the rows so far.
-    pub fn flush(&mut self, emit: Emit<'_>) {
-        let rows = &self.rows[..];
-        if rows.is_empty() {
-            return;
+    /// Hands on the last block.
+    pub fn finish(mut self, emit: Emit<'_>) {
+        if !self.wave.is_empty() {
+            emit(self.take_block(0));
         }
-        let counters = rows.iter().map(|row| row.counter as u8).collect();
+    }
+
+    fn take_block(&mut self, room: usize) -> Block {
         let mut columns = vec![
-            Cells::int32(rows, |_| self.engine as i32),
-            Cells::int64(rows, |row| row.wave),
-            Cells::Words(Dictionary::clone(&COUNTERS), counters),
+            Cells::Int32(vec![self.engine as i32; self.wave.len()]),
+            Cells::Int64(take(&mut self.wave, room)),
+            Cells::Words(Dictionary::clone(&COUNTERS), take(&mut self.counter, room)),
         ];
-        for end in 0..2 {
-            columns.extend([
-                Cells::int64(rows, |row| row.ends[end].position),
-                Cells::int32(rows, |row| row.ends[end].instruction),
-                Cells::int64(rows, |row| row.ends[end].time),
-                Cells::int64(rows, |row| row.ends[end].stall),
-            ]);
-        }
-        emit(Block::new(Table::Waits, columns));
-        self.rows.clear();
+        columns.extend(self.waits.take(room));
+        columns.extend(self.operations.take(room));
+        Block::new(Table::Waits, columns)
     }
 }
