@@ -1,7 +1,7 @@
 //! The queue that a program's kernels and our packets share.
 
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
@@ -96,6 +96,8 @@ impl Queue {
             let slot = (*queue).ring.add((index % u64::from((*queue).size)) as usize).cast::<u32>();
             let words = (&raw const packet).cast::<u32>();
             slot.add(1).copy_from_nonoverlapping(words.add(1), size_of::<Packet>() / 4 - 1);
+            // ROCr can put the ring into the GPU's memory, where only a full fence orders stores.
+            fence(Ordering::SeqCst);
             AtomicU32::from_ptr(slot).store(*words, Ordering::Release);
             (self.agent().runtime.core.hsa_signal_store_screlease)((*queue).doorbell, index as i64);
         }

@@ -101,7 +101,7 @@ impl Sample {
             exec_mask: raw.exec_mask,
             workgroup: raw.workgroup,
             wave_in_group: bits(raw.wave_and_chiplet, 0, 6),
-            // HSA's header says bit 6, but the trap handler writes it at bit 8.
+            // Older headers of HSA say bit 6, but the trap handler writes it at bit 8.
             chiplet: bits(raw.wave_and_chiplet, 8, 8),
             hw_id: raw.hw_id,
             timestamp: raw.timestamp,
