@@ -227,8 +227,13 @@ fn rehearsal(
     findings: &mut Findings,
 ) -> Option<Introduction> {
     findings.heading("Recording");
-    match Stage::new() {
-        Ok(_) => findings.fine("tool library", "can be written out"),
+    match Stage::new().map(|stage| stage.kept_libraries().map(Path::to_owned)) {
+        Ok(Some(folder)) => findings.fine("tool library", &format!("is in {}", folder.display())),
+        Ok(None) => findings.warning(
+            "tool library",
+            "goes when `sqtt record` ends, and ROCm aborts a process that starts using a GPU later",
+            "set XDG_CACHE_HOME to a folder that only you can write to, and that is not noexec",
+        ),
         Err(error) => findings.problem("tool library", "has no place", &format!("{error:#}")),
     }
     let options = Options { trace: Some(TraceRequest::default()), ..Options::default() };

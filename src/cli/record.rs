@@ -89,10 +89,12 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !args.others.explain() {
         return Ok(super::BAD_USAGE.into());
     }
+    let about_launches = args.flags.about_launches();
     let options = args.flags.options().map_err(Error::InvalidOption)?;
     let Some((program, arguments)) = args.command.split_first() else {
         bail!(Error::InvalidOption("name the program after `--`".into()));
     };
+    about_launches.iter().for_each(|note| print_message("note", note));
     if args.output_file.is_some() || args.output.is_some() && args.output_directory.is_some() {
         print_message("note", "the files are named after each process, and not by a prefix");
     }

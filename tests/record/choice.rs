@@ -38,6 +38,23 @@ fn fewer_launches_than_were_asked_for_are_a_warning() {
 }
 
 #[test]
+fn a_lone_number_of_launches_is_explained() {
+    let run = |flags| Machine::new().record_kernels(flags, KERNELS).exits(0);
+    run("--launches 3").says("launches 2 to 4 of each kernel").says("write --launches 3-3");
+    run("--launches 1").says("records launch 2 of each kernel");
+    for flags in ["--launches 3-3", "--launches 3 --warmup 1", "--kernel-iteration-range 3"] {
+        run(flags).never_says("note");
+    }
+}
+
+#[test]
+fn kernels_that_end_within_the_warm_up_are_named() {
+    let run = |flags| Machine::new().record_kernels(flags, "fill gemm gemm").exits(0);
+    run("--launches 1").says("not recorded, for want of a launch 2: fill\n");
+    run("--launches 1 --kernel gemm").never_says("warning");
+}
+
+#[test]
 fn by_gpu() {
     let machine = Machine::new().gpus("gfx942 gfx1100");
     machine.record_kernels("--gpu-index 1", "gemm device=1 load=gfx1100.out gemm").exits(0);
@@ -66,7 +83,7 @@ fn each_way_to_capture_nothing_has_its_own_message() {
              more than 4 times",
         ),
         ("", "hang-gpu gemm", "kernels were chosen, but rocprofiler-sdk delivered nothing"),
-        ("", "hang-gpu gemm _exit=0", "a process crashed or called _exit before its trace"),
+        ("", "hang-gpu gemm _exit=0", "a process ended before its trace was delivered"),
         ("--pc-sampling host-trap", "hang-gpu gemm", "the kernels ran, but no sample hit them"),
     ] {
         let machine = Machine::new();

@@ -55,8 +55,8 @@ fn sdks(machine: &Machine) -> Vec<String> {
 #[test]
 fn forked_and_spawned_workers_get_a_recording_each() {
     for method in ["fork", "spawn"] {
-        for flags in ["", "--consecutive 1", "--trace --pmc SQ_WAVES"] {
-            let machine = Machine::new();
+        for flags in ["", "--consecutive 1", "--consecutive 9", "--trace --pmc SQ_WAVES"] {
+            let machine = Machine::new().slow_copies();
             let Some(_) = python(&machine) else { return };
             let run = record_workers(&machine, flags, method).exits(0);
             run.says("2 traced dispatches").never_says("warning");
@@ -64,6 +64,33 @@ fn forked_and_spawned_workers_get_a_recording_each() {
             assert_eq!(Vec::from_iter(kernels), ["gemm"; 2], "{method} {flags}");
         }
     }
+}
+
+#[test]
+fn a_worker_that_is_terminated_ends_as_it_would_and_keeps_its_trace() {
+    for (method, variable, statuses) in [
+        ("fork", "TERMINATED", "-15 -15"),
+        ("spawn", "TERMINATED", "-15 -15"),
+        ("fork", "HANDLES", "3 3"),
+    ] {
+        let machine = Machine::new().slow_copies().with("TERMINATED", "").with(variable, "");
+        let Some(_) = python(&machine) else { return };
+        let run = record_workers(&machine, "--engine-mask 3", method).exits(0);
+        run.prints(&format!("ended with {statuses}")).says("2 traced").never_says("warning");
+    }
+}
+
+#[test]
+fn forked_workers_are_told_why_they_have_no_samples() {
+    let machine = Machine::new();
+    let Some(_) = python(&machine) else { return };
+    let record = |flags, method| {
+        record_workers(&machine, &format!("--append --pc-sampling host-trap {flags}"), method)
+    };
+    let reason = "a forked process gets no PC samples";
+    record("", "fork").exits(1).says(&format!("nothing was captured: {reason}"));
+    record("--trace", "fork").exits(0).says(reason);
+    record("", "spawn").exits(0).never_says("warning");
 }
 
 #[test]

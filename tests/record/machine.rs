@@ -1,7 +1,7 @@
 //! A made-up machine with the stand-in SDK, and what a recording on it leaves behind.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -31,7 +31,9 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
     for (name, arguments) in [
         (SDK, format!("{library} registration.c runtime.c trace.c counters.c sampling.c")),
         (REGISTER, "-shared -fPIC register.c".into()),
-        ("program", "program.c".into()),
+        ("program", "-Wl,-z,lazy program.c".into()),
+        // Its imports are read-only, and in the other table.
+        ("hardened", "-fno-plt -Wl,-z,relro,-z,now program.c".into()),
         ("program.so", "-shared -fPIC program.c".into()),
         ("disk.so", "-shared -fPIC disk.c".into()),
     ] {
@@ -67,7 +69,7 @@ impl Machine {
         machine.install("opt/rocm");
         machine.link("opt/rocm/lib/librocprofiler-sdk.so", SDK);
         machine.link("program", BUILT.join("program"));
-        fs::create_dir(machine.path("tmp")).unwrap();
+        fs::DirBuilder::new().mode(0o700).create(machine.path("tmp")).unwrap();
         for gpu in ["gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"] {
             machine.link(&format!("{gpu}.out"), fixture_code(gpu));
             for engine in 0..4 {
@@ -78,7 +80,7 @@ impl Machine {
             ["", "opt/rocm/lib", "tmp"].map(|p| machine.text_path(p));
         let machine = machine.with("SQTT_SYSROOT", &root).with("LD_LIBRARY_PATH", &libraries);
         let machine = machine.with("TMPDIR", &temporary).with("STAND_IN_TRACES", "%s-%d.att");
-        machine.rocm("7.0").gpus("gfx942")
+        machine.with("HOME", &root).rocm("7.0").gpus("gfx942")
     }
 
     /// A ROCm without the names that only its packages for developers add.
@@ -119,6 +121,11 @@ impl Machine {
 
     pub fn gpus(self, names: &str) -> Self {
         self.with("STAND_IN_GPUS", names)
+    }
+
+    /// Each engine's trace then comes well after the program could have ended.
+    pub fn slow_copies(self) -> Self {
+        self.with("STAND_IN_COPY_MS", "100")
     }
 
     /// See `disk.c`.

@@ -16,6 +16,7 @@ cfg_if::cfg_if! {
         mod folder;
         mod inheritance;
         mod installations;
+        mod libraries;
         mod machine;
         mod options;
         mod process;

@@ -13,7 +13,7 @@ use crate::machine::*;
 fn the_programs_failure_is_passed_on_and_its_capture_kept() {
     for (step, status, is_finalized) in [
         ("exit=7", 7, true),
-        ("_exit=0", 0, false),
+        ("_exit=0", 0, true),
         ("raise=11", 139, false),
         ("raise=9", 137, false),
     ] {
@@ -35,13 +35,50 @@ fn the_programs_failure_comes_before_ours() {
 fn a_trace_that_a_crash_cuts_off_is_named() {
     let machine = Machine::new();
     let run = machine.record_kernels("--launches all", "gemm sync hang-gpu gemm raise=6");
-    run.exits(134).says("no trace of dispatch 2: the process ended first");
+    run.exits(134).says("no whole trace of dispatch 2: the process ended first");
     Run::of(&mut machine.sqtt("export capture -o out --strict")).exits(3).says("[trace-missing]");
 }
 
 #[test]
+fn a_crash_between_two_engines_is_a_loss() {
+    let machine = Machine::new().with("STAND_IN_FATAL", "1");
+    let run = machine.record_kernels("--engine-mask 3", "gemm sync").exits(137);
+    run.says("1 traced dispatch").says("no whole trace of dispatch 1: the process ended first");
+    Run::of(&mut machine.sqtt("export capture -o out --strict")).exits(3).says("[trace-missing]");
+}
+
+#[test]
+fn a_bare_exit_waits_for_the_traces_under_way() {
+    for program in ["program", "hardened"] {
+        let machine = Machine::new().slow_copies();
+        machine.link("program", BUILT.join(program));
+        let run = machine.record_kernels("--engine-mask 3", "gemm vfork fill _exit=7").exits(7);
+        run.says("2 traced dispatches").never_says("no whole trace");
+        machine.assert_holds("engine_1_2.att", fixture_trace("gfx942", 1));
+    }
+}
+
+#[test]
+fn kernels_on_other_queues_are_traced_in_turn() {
+    let machine = Machine::new().slow_copies();
+    let run = machine.record_kernels("--launches all", "gemm gemm queue=8 fill queue=7 gemm");
+    run.exits(0).never_says("warning");
+    assert_eq!(machine.traced(), [1, 2, 3, 4]);
+}
+
+#[test]
+fn a_kernel_that_a_traced_one_may_wait_for_runs_untraced() {
+    let machine = Machine::new();
+    let steps = "gemm sync hang-gpu gemm queue=8 fill fill touch=survived";
+    let run = machine.record_kernels("--launches all", steps).exits(0);
+    run.says("dispatch 3 ran untraced, since traced dispatch 2").never_says("dispatch 4");
+    assert!(machine.path("survived").exists());
+    assert_eq!(machine.results()["sqtt"]["missing_traces"], serde_json::json!([2, 3, 4]));
+}
+
+#[test]
 fn samples_that_a_crash_takes_along_are_a_loss() {
-    for (step, status, strict) in [("exit=0", 0, 0), ("raise=11", 139, 3)] {
+    for (step, status, strict) in [("exit=0", 0, 0), ("_exit=0", 0, 0), ("raise=11", 139, 3)] {
         let (machine, steps) = (Machine::new(), format!("{} sync {step}", "gemm ".repeat(8)));
         machine.record_kernels("--pc-sampling stochastic", &steps).exits(status);
         let run = Run::of(&mut machine.sqtt("export capture -o out --strict")).exits(strict);
@@ -123,16 +160,6 @@ fn each_process_of_a_script_has_its_own_files() {
     run.exits(0).says("2 traced dispatches");
     assert_eq!(machine.files(), ONE_TRACE.map(|name| [name; 2]).concat());
     assert_eq!(decode(&machine.path("capture")).len(), 2);
-}
-
-#[test]
-fn a_child_may_start_a_runtime_after_the_recording_has_ended() {
-    let machine = Machine::new();
-    let home = machine.text_path("");
-    let machine = machine.with("HOME", &home);
-    machine.record("", &format!("detach=ended {START} gemm sync touch=survived")).exits(1);
-    machine.write("ended", "");
-    wait_until(|| machine.path("survived").exists());
 }
 
 #[test]

@@ -63,7 +63,9 @@ impl<'s> Connection<'s> {
     pub fn introduce(&mut self, lists_counters: bool) -> Option<Introduction> {
         let Context { options, system, .. } = self.context;
         let (mut gpus, mut definitions) = (Vec::new(), Definitions::default());
-        let (pid, planned, sdk) = match self.next()? {
+        let greeting = self.next()?;
+        let is_forked = matches!(greeting, Event::Forked { .. });
+        let (pid, planned, sdk) = match greeting {
             Event::Hello { pid, sdk } => {
                 definitions = Definitions::of(&sdk, system);
                 (pid, self.set_up(&sdk, &definitions, lists_counters, &mut gpus), sdk)
@@ -75,7 +77,7 @@ impl<'s> Connection<'s> {
             Event::Forked { pid, sdk, gpus: None } => (pid, Err(FORKED.into()), sdk),
             _ => return None,
         };
-        Some(Introduction { pid, sdk, definitions, gpus, planned })
+        Some(Introduction { pid, is_forked, sdk, definitions, gpus, planned })
     }
 
     /// An error is why the tool must call nothing of this SDK.

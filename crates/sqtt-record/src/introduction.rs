@@ -8,6 +8,8 @@ use super::protocol::{Event, GpuInfo, LoadedSdk};
 #[derive(Debug)]
 pub struct Introduction {
     pub pid: u32,
+    /// Its parent set the SDK up.
+    pub is_forked: bool,
     pub sdk: LoadedSdk,
     pub definitions: Definitions,
     pub gpus: Vec<GpuInfo>,

@@ -13,12 +13,13 @@ use super::connection::{Connection, Context};
 use super::deadline::wait_or_kill;
 use super::folder::Folder;
 use super::introduction::Introduction;
+use super::libraries::{FINDER_NAME, TOOL_NAME};
 use super::options::Options;
 use super::outcome::Verdict;
 use super::protocol::SOCKET_VARIABLE;
 use super::signals::Relay;
 use super::sources::ReadSource;
-use super::stage::{FINDER_NAME, Stage, TOOL_NAME};
+use super::stage::Stage;
 use super::system::{SDK_LIBRARY, SDK_VARIABLE, System};
 
 const TOOLS_VARIABLE: &str = "ROCP_TOOL_LIBRARIES";

@@ -22,6 +22,7 @@ mod definitions;
 mod folder;
 mod introduction;
 mod launch;
+mod libraries;
 mod options;
 mod outcome;
 mod plan;

@@ -9,10 +9,13 @@ use sqtt_decode::diagnostic::counted;
 use super::options::Options;
 
 const LISTED: usize = 8;
+const FORKED_SAMPLER: &str = "a forked process gets no PC samples, since rocprofiler-sdk opened \
+    the session in its parent; start it anew, as Python's `spawn` does";
 
 #[derive(Debug, Default)]
 pub struct Outcome {
     pub pid: u32,
+    pub is_forked: bool,
     /// Why the process was not recorded, or what went wrong while it was.
     pub problems: Vec<String>,
     /// Why some of its GPUs were left out, or are badly aimed at.
@@ -24,8 +27,10 @@ pub struct Outcome {
     pub most_launches: Option<u64>,
     /// How many dispatches passed all the filters.
     pub chosen: u64,
+    /// The kernels of those.
+    pub chosen_kernels: BTreeSet<String>,
     pub traced: u64,
-    /// Dispatches that started a trace, of which nothing arrived.
+    /// Dispatches that were to be traced, and lack some engine or all.
     pub missing_traces: BTreeSet<u64>,
     pub full_buffers: Vec<FullBuffer>,
     pub counted: u64,
@@ -54,7 +59,7 @@ pub struct Verdict {
     pub warnings: Vec<String>,
     /// Data that arrived and could not be stored.
     pub write_error: Option<String>,
-    /// Whether a trace was started and never came.
+    /// Whether a trace, or an engine of one, never came.
     pub lacks_traces: bool,
     /// The processes that have traces.
     pub traced_processes: Vec<u32>,
@@ -96,6 +101,7 @@ impl Verdict {
         let captured = if !got.is_empty() {
             warnings.extend(lacking.iter().map(|amount| format!("no {} were captured", amount.1)));
             warnings.extend(too_few_launches(outcomes, options));
+            warnings.extend(unrecorded_kernels(outcomes, options));
             let with_data = outcomes.iter().filter(|outcome| outcome.has_data());
             let sources = BTreeSet::from_iter(with_data.flat_map(|outcome| &outcome.sources)).len();
             let sources = (sources > 0).then(|| counted(sources as u64, "source file"));
@@ -128,16 +134,20 @@ impl Outcome {
         if !self.missing_traces.is_empty() && self.problems.is_empty() {
             let why =
                 if ended_early { "the process ended first" } else { "the SDK delivered none" };
-            own.push(format!("no trace of dispatch {}: {why}", listed(&self.missing_traces)));
+            own.push(format!("no whole trace of dispatch {}: {why}", listed(&self.missing_traces)));
         }
         if self.lost_samples > 0 {
             let lost = counted(self.lost_samples, "PC sample");
             own.push(format!("lost {lost} for want of time; raise --pc-sampling-interval"));
         }
-        if ended_early && options.sampling.is_some() && self.chosen > 0 {
-            own.push(
-                "the process did not exit in order, so its last samples may be missing".into(),
-            );
+        if options.sampling.is_some() && self.chosen > 0 {
+            if self.is_forked && self.samples == 0 {
+                own.push(FORKED_SAMPLER.into());
+            } else if ended_early {
+                own.push(
+                    "the process did not exit in order, so its last samples may be missing".into(),
+                );
+            }
         }
         if self.lacks_sources {
             own.push("source files beyond 64 MiB in all were not kept".into());
@@ -153,6 +163,21 @@ impl Outcome {
 fn most_launches(outcomes: &[Outcome]) -> Option<u64> {
     let launching = outcomes.iter().filter(|outcome| !outcome.kernels.is_empty());
     launching.map(|outcome| outcome.most_launches).try_fold(0, |most, own| Some(own?.max(most)))
+}
+
+fn first_launch(options: &Options) -> u64 {
+    options.launches.iter().flatten().map(|range| range.first).min().unwrap_or(1)
+}
+
+/// Wanted kernels that never got past the warm-up.
+fn unrecorded_kernels(outcomes: &[Outcome], options: &Options) -> Option<String> {
+    let is_chosen = |name: &String| outcomes.iter().any(|o| o.chosen_kernels.contains(name));
+    let kernels = outcomes.iter().flat_map(|outcome| &outcome.kernels);
+    let left_out = kernels.filter(|&(name, &is_wanted)| is_wanted && !is_chosen(name));
+    let (names, first) =
+        (BTreeSet::from_iter(left_out.map(|k| short_name(k.0))), first_launch(options));
+    (first > 1 && !names.is_empty())
+        .then(|| format!("not recorded, for want of a launch {first}: {}", listed(names)))
 }
 
 fn too_few_launches(outcomes: &[Outcome], options: &Options) -> Option<String> {
@@ -178,7 +203,7 @@ fn why_nothing(outcomes: &[Outcome], options: &Options) -> String {
         let names = BTreeSet::from_iter(kernels().map(|(name, _)| short_name(name)));
         format!("no kernel matched; the program launched {}", listed(names))
     } else if outcomes.iter().all(|outcome| outcome.chosen == 0) {
-        let first = options.launches.iter().flatten().map(|range| range.first).min().unwrap_or(1);
+        let first = first_launch(options);
         let most = most_launches(outcomes).map(|most| counted(most, "time"));
         let most = most.map(|most| format!(", and no wanted kernel ran more than {most}"));
         format!(
@@ -187,9 +212,11 @@ fn why_nothing(outcomes: &[Outcome], options: &Options) -> String {
             most.unwrap_or_default()
         )
     } else if outcomes.iter().any(|o| o.most_launches.is_none() && !o.missing_traces.is_empty()) {
-        "a process crashed or called _exit before its trace was delivered. Python's forked workers \
-         end that way, so let them run on for a moment after the kernel, or spawn them"
+        "a process ended before its trace was delivered; let it wait for its kernels, and exit \
+         normally"
             .into()
+    } else if options.sampling.is_some() && outcomes.iter().all(|o| o.is_forked || o.chosen == 0) {
+        FORKED_SAMPLER.into()
     } else if options.trace.is_none() && options.sampling.is_some() {
         "the kernels ran, but no sample hit them; lower --pc-sampling-interval".into()
     } else {

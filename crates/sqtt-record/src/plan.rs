@@ -51,6 +51,8 @@ pub fn plan(
         reports_every_launch: options.sampling.is_some() && options.launches.is_none(),
         consecutive: options.trace.as_ref().and_then(|trace| trace.consecutive),
         sampling: options.sampling.map(Sampling::plan),
+        serializes_all: !options.counters.is_empty()
+            || options.trace.as_ref().is_some_and(|trace| trace.serialize_all),
     };
     let mut planned = Planned { plan, ..Planned::default() };
     let is_named = !options.gpus.is_empty();
@@ -82,13 +84,14 @@ impl Planned {
         options.sampling.map_or(Ok(()), |wanted| check_sampling(gpu, wanted))?;
 
         let ids = counters.iter().map(|counter| counter.id).collect();
+        let traced_engines = trace.as_ref().map_or(0, |trace| trace.buffer.engines as u32);
         let parameters = trace.map_or(Vec::new(), |trace| {
             self.buffers.insert(agent, trace.buffer);
             self.target_cus.insert(gpu.agent.gpu_index, trace.target_cu);
             self.warnings.extend(trace.warning.map(|text| format!("{} {text}", gpu.agent.label())));
             trace.parameters
         });
-        self.plan.gpus.push(GpuPlan { agent, parameters, counters: ids });
+        self.plan.gpus.push(GpuPlan { agent, parameters, traced_engines, counters: ids });
         self.counters.extend(counters);
         Ok(())
     }

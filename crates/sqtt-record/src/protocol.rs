@@ -43,7 +43,7 @@ wire! {
         Counters { dispatch: Dispatch, values: Vec<CounterValue> },
         /// `dropped` counts all that the SDK has dropped so far.
         Samples { samples: Vec<Sample>, invalid: u64, dropped: u64 },
-        /// The process is exiting in good order. No wanted kernel was launched more often.
+        /// The process is ending, and has sent all that it has. No wanted kernel was launched more often.
         Finished { most_launches: u64 },
         /// Comes first in the child of a `fork`, which has its parent's SDK and plan. It comes
         /// alone, and without the GPUs, if the parent had used one.
@@ -90,6 +90,8 @@ wire! {
         /// How many dispatches a trace spans, if traces do not each hold one.
         pub consecutive: Option<u32>,
         pub sampling: Option<SamplingPlan>,
+        /// The SDK runs every kernel alone, whether it is chosen or not.
+        pub serializes_all: bool,
     }
 
     #[derive(Clone, Debug, Default, PartialEq)]
@@ -97,6 +99,7 @@ wire! {
         pub agent: Handle,
         /// Empty without a trace.
         pub parameters: Vec<Parameter>,
+        pub traced_engines: u32,
         pub counters: Vec<Handle>,
     }
 

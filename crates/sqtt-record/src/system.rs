@@ -8,8 +8,8 @@ use std::{env, fs, io};
 use rustix::fs::{Access, access};
 use sqtt_decode::target::Gpu;
 
+use super::libraries::FINDER_NAME;
 use super::python;
-use super::stage::FINDER_NAME;
 
 pub const SDK_LIBRARY: &str = "librocprofiler-sdk.so";
 pub(super) const SDK_VARIABLE: &str = "ROCPROFILER_REGISTER_LIBRARY";

@@ -28,7 +28,7 @@ pub struct TracePlan {
 #[derive(Clone, Copy, Debug)]
 pub struct TraceBuffer {
     size: u64,
-    engines: u64,
+    pub engines: u64,
     family: Family,
     sdk_version: u32,
 }

@@ -1,6 +1,6 @@
 //! Storing one process's events, on the thread of its pool, and noting what came of them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem;
 
 use serde_json::json;
@@ -23,13 +23,15 @@ pub struct Writer {
     outcome: Outcome,
     /// The dispatch that last started a trace on each GPU.
     trace_starts: HashMap<u64, u64>,
+    /// How many engines of each traced dispatch have come.
+    engines: HashMap<u64, u64>,
     sources: Option<SourceKeeper>,
 }
 
 impl Writer {
     /// Fails with the reason why the process is not recorded.
     pub fn new(
-        Introduction { pid, sdk, gpus, planned, .. }: Introduction,
+        Introduction { pid, is_forked, sdk, gpus, planned, .. }: Introduction,
         options: &Options,
         read_source: Option<ReadSource>,
         command: &[String],
@@ -57,8 +59,9 @@ impl Writer {
             options: options.clone(),
             store: Store::new(folder.path().into(), results),
             buffers: planned.buffers,
-            outcome: Outcome { pid, about_gpus, ..Outcome::default() },
+            outcome: Outcome { pid, is_forked, about_gpus, ..Outcome::default() },
             trace_starts: HashMap::new(),
+            engines: HashMap::new(),
             sources: read_source.map(SourceKeeper::new),
         })
     }
@@ -109,8 +112,12 @@ impl Writer {
             0 => self.trace_starts.get(&source.agent.handle).copied().unwrap_or_default(),
             id => id,
         };
-        self.outcome.missing_traces.remove(&dispatch_id);
         let buffer = self.buffers.get(&source.agent);
+        let engines = self.engines.entry(dispatch_id).or_default();
+        *engines += 1;
+        if buffer.is_none_or(|buffer| *engines >= buffer.engines) {
+            self.outcome.missing_traces.remove(&dispatch_id);
+        }
         let full = buffer.filter(|buffer| source.is_full || buffer.is_filled_by(bytes.len()));
         let remedy = full.map(|buffer| buffer.remedy());
         self.store.add_trace(source.agent, source.engine, dispatch_id, bytes, remedy)
@@ -148,6 +155,10 @@ impl Writer {
             let is_wanted = self.options.kernels.passes(&symbol.kernel_name);
             outcome.kernels.insert(readable_name(&symbol.kernel_name), is_wanted);
         }
+        let kernel_ids = results.dispatches.values().map(|one| one.dispatch_info.kernel_id);
+        let kernel_ids = HashSet::<u64>::from_iter(kernel_ids);
+        let symbols = kernel_ids.iter().filter_map(|id| results.kernels.get(id));
+        outcome.chosen_kernels.extend(symbols.map(|symbol| readable_name(&symbol.kernel_name)));
         if outcome.has_data() {
             let saved = self.store.finish();
             self.note(saved);

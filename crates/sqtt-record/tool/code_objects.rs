@@ -44,7 +44,7 @@ unsafe fn report_object(
 ) -> Result<(), Failure> {
     // Counters need no code.
     let gpu = recording.gpu(load.agent_id);
-    if !gpu.is_some_and(|gpu| gpu.is_traced || recording.sample_buffer.is_some()) {
+    if !gpu.is_some_and(|gpu| gpu.traced_engines > 0 || recording.sample_buffer.is_some()) {
         return Ok(());
     }
     let CodeObjectLoad { code_object_id, agent_id, load_base, load_size, load_delta, .. } = load;

@@ -5,11 +5,12 @@ use std::ffi::c_void;
 use std::sync::Mutex;
 
 use crate::abi::{self, CounterRecord, CountingData, DispatchData, TracingRecord};
+use crate::pending::{Blocked, LONGEST_TURN};
 use crate::protocol::{Event, Launches, Plan};
 use crate::records::{Correlation, CounterValue, Dispatch, DispatchInfo, Handle};
 use crate::sdk::Failure;
-use crate::setup::Recording;
-use crate::{Tool, lock, note_gpu_use, shader_data, while_recording};
+use crate::setup::{RecordedGpu, Recording};
+use crate::{Tool, ending, lock, note_gpu_use, problem, shader_data, while_recording};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Choice {
@@ -62,6 +63,10 @@ impl Chooser {
         })
     }
 
+    fn pass_over(&self, dispatch: u64) {
+        lock(&self.state).choices.insert(dispatch, Choice::Reported);
+    }
+
     fn complete(&self, dispatch: u64) -> Choice {
         lock(&self.state).choices.remove(&dispatch).unwrap_or(Choice::Ignored)
     }
@@ -102,7 +107,7 @@ fn submitted(
     let DispatchInfo { agent_id, kernel_id, dispatch_id, .. } = dispatch.dispatch_info;
     let Some(gpu) = recording.gpu(agent_id) else { return Ok(()) };
     let choice = choose(tool, recording, kernel_id, dispatch_id);
-    let is_traced = choice == Choice::Measured && gpu.is_traced;
+    let is_traced = choice == Choice::Measured && gpu.traced_engines > 0;
     if is_traced {
         // The one place where a slow disk holds the program back, and no trace is waiting here.
         tool.link.ask::<bool>(&Event::AwaitRoom);
@@ -112,8 +117,41 @@ fn submitted(
         Some(window) => window.submit(tool, dispatch_id, is_traced, report)?,
         None => false,
     };
-    if !is_reported && choice != Choice::Ignored {
+    if !is_reported {
+        if choice == Choice::Ignored {
+            return Ok(());
+        }
         report(is_traced);
+    }
+    ending::watch();
+    expect_callbacks(recording, gpu, dispatch.dispatch_info, choice == Choice::Measured)
+}
+
+/// Leaves the dispatch untraced if a trace of it could hang the program.
+fn expect_callbacks(
+    recording: &Recording,
+    gpu: &RecordedGpu,
+    DispatchInfo { dispatch_id, queue_id, .. }: DispatchInfo,
+    is_measured: bool,
+) -> Result<(), Failure> {
+    const COMPLETION: u32 = 1;
+    let traces = if is_measured && gpu.window.is_none() { gpu.traced_engines } else { 0 };
+    let callbacks = COMPLETION + traces + u32::from(is_measured && gpu.counter_config.is_some());
+    if traces == 0 || recording.serializes_all {
+        gpu.pending.add(dispatch_id, callbacks);
+    } else if let Err(Blocked { newly_by }) =
+        gpu.pending.add_in_turn(dispatch_id, callbacks, queue_id)
+    {
+        recording.chooser.pass_over(dispatch_id);
+        gpu.pending.add(dispatch_id, COMPLETION);
+        if let Some(other) = newly_by {
+            return Err(problem(format!(
+                "dispatch {dispatch_id} ran untraced, since traced dispatch {other} on another \
+                 queue had not ended after {} seconds, and may have been waiting for it. While that \
+                 one ran, no other queue was traced; choose one kernel at a time with --kernel",
+                LONGEST_TURN.as_secs()
+            )));
+        }
     }
     Ok(())
 }
@@ -124,10 +162,11 @@ fn completed(
     dispatch: Dispatch,
 ) -> Result<(), Failure> {
     let DispatchInfo { agent_id, dispatch_id, .. } = dispatch.dispatch_info;
-    let window = recording.gpu(agent_id).and_then(|gpu| gpu.window.as_ref());
-    let in_window = window.map_or(Ok(false), |window| window.complete(dispatch_id))?;
+    let Some(gpu) = recording.gpu(agent_id) else { return Ok(()) };
+    let in_window = gpu.window.as_ref().map_or(Ok(false), |window| window.complete(dispatch_id))?;
     if recording.chooser.complete(dispatch_id) != Choice::Ignored || in_window {
         tool.link.send(&Event::Dispatch { dispatch, starts_trace: false });
+        gpu.pending.note_delivery(dispatch_id);
     }
     Ok(())
 }
@@ -189,8 +228,8 @@ pub unsafe extern "C" fn on_counts(
     _user: *mut c_void,
 ) {
     while_recording(|tool, recording| {
-        let gpu = recording.gpu(data.dispatch_info.agent_id);
-        let (listed, mut sums) = (gpu.map_or(&[][..], |gpu| &gpu.counters), BTreeMap::new());
+        let Some(gpu) = recording.gpu(data.dispatch_info.agent_id) else { return Ok(()) };
+        let (listed, mut sums) = (&gpu.counters, BTreeMap::new());
         // SAFETY: the SDK passes a list that lasts for the call.
         for record in unsafe { abi::items(first, count) } {
             let mut counter = Handle::default();
@@ -211,6 +250,7 @@ pub unsafe extern "C" fn on_counts(
         };
         let values = sums.into_iter().map(|(counter_id, value)| CounterValue { counter_id, value });
         tool.link.send(&Event::Counters { dispatch, values: values.collect() });
+        gpu.pending.note_delivery(dispatch_info.dispatch_id);
         Ok(())
     });
 }

@@ -1,9 +1,9 @@
 //! The tool library, which rocprofiler-sdk loads into the recorded program.
 //!
 //! `build.rs` compiles it with nothing but `std`, and `sqtt record` carries it. It runs inside
-//! somebody else's process, so it does as little as it can: it opens no output file, installs no
-//! signal handler, prints nothing, and links to no part of ROCm. `Cargo.toml` lists it as an
-//! example so that it is formatted, linted and tested with the rest.
+//! somebody else's process, so it does as little as it can: it opens no output file, prints
+//! nothing, and links to no part of ROCm. `Cargo.toml` lists it as an example so that it is
+//! formatted, linted and tested with the rest.
 
 #![cfg(can_record)]
 #![allow(unsafe_code)] // It is a foreign interface throughout.
@@ -20,9 +20,12 @@ mod wire;
 mod abi;
 mod code_objects;
 mod dispatches;
+mod ending;
+mod imports;
 #[cfg(test)]
 mod layout_probe;
 mod link;
+mod pending;
 mod samples;
 mod sdk;
 mod setup;
@@ -110,11 +113,7 @@ extern "C" fn initialize(_finalize: *const c_void, _tool_data: usize) -> c_int {
 
 /// Runs from `atexit`, when the SDK has stopped the contexts and waited for the queues.
 extern "C" fn finalize(_tool_data: usize) {
-    while_recording(samples::flush);
-    while_recording(|tool, recording| {
-        tool.link.send(&Event::Finished { most_launches: recording.chooser.most_launches() });
-        Ok(())
-    });
+    ending::finish();
 }
 
 /// Comes before the callbacks that show a GPU in use. In the child of a `fork` it begins the child's

@@ -25,7 +25,9 @@ pub fn configure(sdk: &Sdk, context: Handle, plan: &Plan) -> Result<Option<Handl
 }
 
 pub fn flush(tool: &Tool, recording: &Recording) -> Result<(), Failure> {
-    recording.sample_buffer.map_or(Ok(()), |buffer| tool.sdk.flush_buffer(buffer))
+    // The child of a `fork` cannot start its parent's session, and so has nothing to flush.
+    let buffer = recording.sample_buffer.filter(|_| recording.pid == std::process::id());
+    buffer.map_or(Ok(()), |buffer| tool.sdk.flush_buffer(buffer))
 }
 
 unsafe extern "C" fn on_records(

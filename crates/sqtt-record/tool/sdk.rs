@@ -110,7 +110,7 @@ unsafe extern "C" {
     /// The first of the four words is the library's path.
     fn dladdr(address: *const c_void, found: &mut [*const c_char; 4]) -> c_int;
     fn dlopen(name: *const c_char, flags: c_int) -> *mut c_void;
-    fn dlsym(library: *mut c_void, name: *const u8) -> *mut c_void;
+    fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
 }
 
 /// The library that holds `address`, as it was loaded. It is empty if there is none.
@@ -132,7 +132,7 @@ unsafe fn function<F: Copy>(library: &Path, name: &str) -> Result<F, Failure> {
     let symbol = format!("rocprofiler_{name}\0");
     // SAFETY: both functions are given C strings. A null handle stands for all global symbols.
     unsafe {
-        let address = dlsym(dlopen(library.as_ptr(), RTLD_LAZY_NOLOAD), symbol.as_ptr());
+        let address = dlsym(dlopen(library.as_ptr(), RTLD_LAZY_NOLOAD), symbol.as_ptr().cast());
         let missing = || crate::problem(format!("rocprofiler-sdk has no rocprofiler_{name}"));
         (!address.is_null()).then(|| mem::transmute_copy(&address)).ok_or_else(missing)
     }

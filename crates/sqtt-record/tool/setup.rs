@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use crate::abi::{self, CounterInfo, Status};
 use crate::dispatches::{self, Chooser};
+use crate::pending::Pending;
 use crate::protocol::{Event, GpuInfo, GpuPlan, Plan};
 use crate::records::{Agent, Counter, Handle};
 use crate::sdk::{Failure, Sdk};
@@ -18,15 +19,19 @@ pub struct Recording {
     pub gpus: Vec<RecordedGpu>,
     pub chooser: Chooser,
     pub sample_buffer: Option<Handle>,
+    /// The process that set it up. The children of a `fork` inherit it.
+    pub pid: u32,
+    pub serializes_all: bool,
 }
 
 pub struct RecordedGpu {
     pub agent: Handle,
-    pub is_traced: bool,
+    pub traced_engines: u32,
     /// For traces that span consecutive kernels.
     pub window: Option<Window>,
     pub counter_config: Option<Handle>,
     pub counters: Vec<Handle>,
+    pub pending: Pending,
 }
 
 impl Recording {
@@ -68,8 +73,10 @@ pub fn start(tool: &'static Tool) -> Result<(), Failure> {
         }
         sdk.start_context(context)?;
     }
+    let (pid, serializes_all) = (std::process::id(), plan.serializes_all);
     let chooser = Chooser::new(plan);
-    _ = tool.recording.set(Recording { described, gpus, chooser, sample_buffer });
+    let recording = Recording { described, gpus, chooser, sample_buffer, pid, serializes_all };
+    _ = tool.recording.set(recording);
     tool.link.send(&Event::Ready);
     Ok(())
 }
@@ -83,18 +90,18 @@ fn new_context(sdk: &Sdk) -> Result<Handle, Failure> {
 fn configure_gpu(
     sdk: &Sdk,
     context: Handle,
-    GpuPlan { agent, mut parameters, counters }: GpuPlan,
+    GpuPlan { agent, mut parameters, traced_engines, counters }: GpuPlan,
     consecutive: Option<u32>,
 ) -> Result<RecordedGpu, Failure> {
-    let is_traced = !parameters.is_empty();
-    let mut gpu = RecordedGpu { agent, is_traced, window: None, counter_config: None, counters };
+    let (window, counter_config, pending) = (None, None, Pending::default());
+    let mut gpu = RecordedGpu { agent, traced_engines, window, counter_config, counters, pending };
     let (list, count) = (parameters.as_mut_ptr(), parameters.len());
     let (data, user) = (shader_data::entry, shader_data::tagged(0));
     if let Some(length) = consecutive {
         let own = new_context(sdk)?;
         sdk.configure_device_thread_trace_service(own, agent, list, count, data, user)?;
         gpu.window = Some(Window::new(own, length));
-    } else if is_traced {
+    } else if traced_engines > 0 {
         let decide = dispatches::traces;
         sdk.configure_dispatch_thread_trace_service(context, agent, list, count, decide, data, 0)?;
     }

@@ -95,9 +95,8 @@ unsafe extern "C" fn receive(arguments: &Arguments) {
     while_recording(|tool, recording| {
         // SAFETY: only shape C passes the tag first.
         let known = unsafe { arguments.interpret() };
-        let Some((data, dispatch_id)) =
-            known.filter(|(data, _)| recording.gpu(data.agent).is_some())
-        else {
+        let gpu = known.and_then(|(data, _)| recording.gpu(data.agent));
+        let Some(((data, dispatch_id), gpu)) = known.zip(gpu) else {
             return Err(problem(
                 "this rocprofiler-sdk hands over traces in a way that sqtt does not know; use a \
                  newer sqtt, or capture with rocprofv3 --att",
@@ -109,6 +108,7 @@ unsafe extern "C" fn receive(arguments: &Arguments) {
         let bytes = unsafe { abi::items(data.data, data.data_size) };
         let bytes = bytes.get(data.read_offset..).unwrap_or_default().into();
         tool.link.send(&Event::Trace { source, bytes });
+        gpu.pending.note_delivery(dispatch_id);
         Ok(())
     });
 }

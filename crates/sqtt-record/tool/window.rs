@@ -1,13 +1,12 @@
 //! One trace across consecutive kernels: the SDK's device mode, on one GPU.
 
 use std::collections::HashSet;
-use std::ffi::c_int;
-use std::sync::{Mutex, Once};
+use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
 
 use crate::records::Handle;
 use crate::sdk::Failure;
-use crate::{Tool, callback, lock, problem, while_recording};
+use crate::{Tool, callback, lock, problem};
 
 pub struct Window {
     /// The trace runs while this context is started.
@@ -48,7 +47,6 @@ impl Window {
             // The SDK does nothing, or stalls the GPU, if this comes before HSA is up.
             tool.sdk.start_context(self.context)?;
             state.is_open = true;
-            close_all_at_exit();
         }
         if is_chosen {
             state.remaining = self.length;
@@ -69,6 +67,14 @@ impl Window {
         }
         Ok(was_within)
     }
+
+    /// Ends the trace if one is running, and waits until it has been delivered.
+    pub fn close(&self) -> Result<(), Failure> {
+        let mut state = lock(&self.state);
+        state.close(self.context)?;
+        state.await_delivery();
+        Ok(())
+    }
 }
 
 impl State {
@@ -87,24 +93,4 @@ impl State {
     fn await_delivery(&mut self) {
         _ = self.stopper.take().map(JoinHandle::join);
     }
-}
-
-/// The SDK discards a trace that is running when it is finalized. Exit handlers run last to first,
-/// so this one comes before the SDK's and HIP's.
-fn close_all_at_exit() {
-    unsafe extern "C" {
-        safe fn atexit(handler: extern "C" fn()) -> c_int;
-    }
-    extern "C" fn close_all() {
-        while_recording(|_, recording| {
-            for window in recording.gpus.iter().filter_map(|gpu| gpu.window.as_ref()) {
-                let mut state = lock(&window.state);
-                state.close(window.context)?;
-                state.await_delivery();
-            }
-            Ok(())
-        });
-    }
-    static REGISTERED: Once = Once::new();
-    REGISTERED.call_once(|| _ = atexit(close_all));
 }

@@ -186,6 +186,23 @@ struct CounterAndSampleFlags {
 type NameList = Vec<String>;
 
 impl Flags {
+    /// A lone number could also be taken for one launch, as it is in a list and in rocprofv3.
+    pub fn about_launches(&self) -> Option<String> {
+        let ChoiceFlags { launches, warmup, .. } = &self.choice;
+        let ([Item { range, is_number: true }], None) = (&launches[..], warmup) else {
+            return None;
+        };
+        let (count, first) = (range.first, USUAL_WARMUP + 1);
+        let launches = match USUAL_WARMUP.saturating_add(count) {
+            last if last == first => format!("launch {first}"),
+            last => format!("launches {first} to {last}"),
+        };
+        Some(format!(
+            "--launches {count} records {launches} of each kernel, after a warm-up; for launch \
+             {count} alone, write --launches {count}-{count}"
+        ))
+    }
+
     pub fn options(self) -> Result<Options, String> {
         let Self { choice, trace, others } = self;
         let mut counters = others.pmc.concat();

@@ -119,14 +119,18 @@ impl Recording {
                 samples or counters may be missing; let it end, or record again";
             results.diagnostics.push(Diagnostic::new(Code::RecordingUnfinished, message));
         } else if self.finalized == Some(false) && self.sampling.is_some() {
-            let message = "the program crashed or called _exit, which lost its last PC samples; \
-                let it exit normally";
+            let message = "the program ended abruptly, which lost its last PC samples; let it \
+                exit normally";
             results.lost_samples.get_or_insert(Diagnostic::new(Code::SamplesLost, message));
         }
         if let Some(first) = self.missing_traces.first() {
+            let remedy = match self.finalized {
+                Some(true) => "`sqtt record` says why as it ends",
+                _ => "let the program wait for its kernels, and exit normally",
+            };
             let message = format!(
-                "the recording lacks the trace of {}, the first being {first}; let the program \
-                 wait for its kernels before it exits",
+                "the recording lacks all or part of the trace of {}, the first being {first}; \
+                 {remedy}",
                 counted(self.missing_traces.len() as u64, "dispatch")
             );
             results.diagnostics.push(Diagnostic::new(Code::TraceMissing, message));

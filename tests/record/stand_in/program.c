@@ -68,6 +68,12 @@ static void fork_and_wait(void) {
     if (waitpid(child, &status, 0) != child || status != 0) _exit(MISUSED);
 }
 
+// As Python does for a command that it cannot run. The child shares the program's memory.
+static void fail_to_spawn(void) {
+    // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork)
+    if (vfork() == 0) _exit(0);
+}
+
 static void await_file(const char *path) {
     while (access(path, F_OK) != 0)
         usleep(1000);
@@ -111,6 +117,7 @@ static void step(const char *name, const char *text) {
     STEP("exit", exit(number));
     STEP("_exit", _exit(number));
     STEP("raise", raise(number));
+    STEP("vfork", fail_to_spawn());
     STEP("leave-child", leave_child(text));
     STEP("detach", detach(text));
     STEP("remove", unlink(text));
@@ -133,6 +140,7 @@ static void step(const char *name, const char *text) {
     STEP("sync", gpu->await_kernels());
     STEP("await-window", gpu->await_device_traces());
     STEP("hang-gpu", gpu->hang_gpu());
+    STEP("queue", gpu->use_queue(number));
     STEP("fill-buffers", gpu->fill_trace_buffers());
     STEP("drop-samples", gpu->drop_samples(number));
     _exit(MISUSED);

@@ -30,6 +30,9 @@ static struct dispatch queue[QUEUE_SIZE];
 static uint64_t queued, completed;
 static _Atomic uint64_t last_dispatch;
 static _Atomic bool is_hung;
+static _Atomic uint64_t queue_id = 7;
+// That of a traced kernel which waits for later kernels.
+static uint64_t hung_queue_id;
 static pid_t owner;
 
 char *read_file(const char *path, size_t *size) {
@@ -140,7 +143,7 @@ static void launch(uint64_t object, enum kernel kernel) {
     dispatch.data.dispatch_info = (rocprofiler_kernel_dispatch_info_t){
         .size = offsetof(rocprofiler_kernel_dispatch_info_t, padding),
         .agent_id = gpus[dispatch.gpu].id,
-        .queue_id = {7},
+        .queue_id = {queue_id},
         .kernel_id = object * KERNELS + kernel,
         .dispatch_id = id,
         .private_segment_size = 32,
@@ -154,6 +157,11 @@ static void launch(uint64_t object, enum kernel kernel) {
     offer_counting(&dispatch);
     report_dispatch(&dispatch, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE,
                     ROCPROFILER_CALLBACK_PHASE_EXIT);
+    // The SDK runs one traced kernel at a time, so this one would never start.
+    if (dispatch.is_traced && is_hung) {
+        REQUIRE(!hung_queue_id || hung_queue_id == queue_id);
+        hung_queue_id = queue_id;
+    }
     // The child of a fork has no thread that would complete it.
     if (is_hung || getpid() != owner) return;
 
@@ -208,15 +216,16 @@ static void start(void) {
 
 static void hang_gpu(void) { is_hung = true; }
 
+static void use_queue(uint64_t id) { queue_id = id; }
+
 static void fill_trace_buffers(void) { fills_buffers = true; }
 
 static void drop_samples(uint64_t count) { dropped_samples += count; }
 
 static const struct runtime runtime = {
-    start,         load,
-    unload,        launch,
-    await_kernels, await_device_traces,
-    hang_gpu,      fill_trace_buffers,
+    start,        load,          unload,
+    launch,       await_kernels, await_device_traces,
+    hang_gpu,     use_queue,     fill_trace_buffers,
     drop_samples,
 };
 

@@ -17,6 +17,7 @@ struct runtime {
     void (*await_kernels)(void);
     void (*await_device_traces)(void);
     void (*hang_gpu)(void);
+    void (*use_queue)(uint64_t id);
     void (*fill_trace_buffers)(void);
     void (*drop_samples)(uint64_t count);
 };

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #define PCS(name) ROCPROFILER_PC_SAMPLING_##name
 
@@ -54,6 +55,9 @@ static struct {
     int gpus[CAPACITY];
 } buffer;
 
+// The driver's session does not pass to the child of a fork.
+static pid_t session_owner;
+
 static status_t check_support(int gpu) {
     const char *is_enabled = getenv("ROCPROFILER_PC_SAMPLING_BETA_ENABLED");
     REFUSE_IF(!is_enabled || strcmp(is_enabled, "ON") != 0, NOT_IMPLEMENTED);
@@ -101,6 +105,7 @@ status_t rocprofiler_configure_pc_sampling_service(handle_t id, handle_t agent, 
               INVALID_ARGUMENT);
     printf("GPU %d samples: method %u, unit %u, every %" PRIu64 "\n", gpu, method, unit, interval);
     methods[gpu] = method;
+    session_owner = getpid();
     context->samples = true;
     return OK;
 }
@@ -156,6 +161,7 @@ static void add(int gpu, stochastic_t sample) {
 }
 
 void take_samples(const struct dispatch *dispatch) {
+    if (getpid() != session_owner) return;
     if (!methods[dispatch->gpu] || !find_context(buffer.context)->is_started) return;
     // No two fields of a word have the same value, so that a mix-up shows.
     stochastic_t sample = {

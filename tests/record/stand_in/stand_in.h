@@ -4,6 +4,8 @@
 //   STAND_IN_GPUS    names apart by spaces; one that begins with `-` is hidden from HSA
 //   STAND_IN_TRACES  the path of each trace to replay, with %s for the GPU and %d for the engine
 //   STAND_IN_FAILS   a function that returns an error, without `rocprofiler_`
+//   STAND_IN_COPY_MS how long it takes to copy each engine's trace, after the kernel has ended
+//   STAND_IN_FATAL   the engine during whose copy the process is killed
 //
 // A call that the real SDK would refuse gets its status. What it would answer with a hang, a
 // crash or silence ends the process with status 99. What the tool asks for is printed to stdout.

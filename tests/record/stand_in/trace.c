@@ -2,6 +2,7 @@
 #include "stand_in.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define PARAMETER(name) ROCPROFILER_THREAD_TRACE_PARAMETER_##name
@@ -136,9 +137,12 @@ static void hand_over(void *receive, rocprofiler_thread_trace_shader_data_t data
 static void deliver(int gpu, user_data_t user) {
     const struct service *service = &services[gpu];
     const char *pattern = getenv("STAND_IN_TRACES");
+    const char *delay = getenv("STAND_IN_COPY_MS"), *fatal = getenv("STAND_IN_FATAL");
     REQUIRE(pattern);
     for (int engine = 0; engine < ENGINES; engine++) {
         if (!(engine_mask(service) >> engine & 1)) continue;
+        if (delay) usleep(1000 * strtoul(delay, NULL, 10));
+        if (fatal && strtol(fatal, NULL, 10) == engine) raise(SIGKILL);
         char path[4096];
         size_t size;
         snprintf(path, sizeof path, pattern, gpus[gpu].name, engine);

@@ -1,10 +1,17 @@
-"""Imports a GPU runtime, as `import torch` does, and then runs a kernel in each worker."""
+"""Imports a GPU runtime, as `import torch` does, and then runs a kernel in each worker.
+
+The workers end at once, as they can when the kernel is complete and its trace not yet copied.
+"""
 
 import ctypes
 import multiprocessing
+import os
+import signal
 import sys
 
 METHOD, *IMPORT = sys.argv[1:]
+# A pool ends its workers that way.
+IS_TERMINATED = "TERMINATED" in os.environ
 PROGRAM = ctypes.CDLL("./program.so")
 
 
@@ -14,7 +21,11 @@ def take(steps):
 
 
 def work():
-    take(["start", "load=gfx942.out", "gemm", "sync", "await-window"])
+    if "HANDLES" in os.environ:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(3))
+    take(["start", "load=gfx942.out", "gemm"])
+    if IS_TERMINATED:
+        signal.raise_signal(signal.SIGTERM)
 
 
 take([*IMPORT, "import"])
@@ -25,4 +36,5 @@ if __name__ == "__main__":
         worker.start()
     for worker in workers:
         worker.join()
-    sys.exit(any(worker.exitcode for worker in workers))
+    print("workers ended with", *(worker.exitcode for worker in workers))
+    sys.exit(not IS_TERMINATED and any(worker.exitcode for worker in workers))
