@@ -4,7 +4,6 @@
 
 // What several analyses or exporters share.
 pub(crate) mod breakdown;
-pub(crate) mod busy_time;
 pub(crate) mod clock_alignment;
 pub(crate) mod describe;
 pub(crate) mod distribution;

@@ -8,17 +8,19 @@
 //! # Ok::<(), sqtt::Error>(())
 //! ```
 
-pub(crate) mod exposed;
 pub(crate) mod hidden;
+mod pipes;
 pub(crate) mod ranking;
+mod simd;
 mod text;
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use self::hidden::{HiddenCycles, MatrixWork, SimdOverlap};
+use self::hidden::{HiddenCycles, SimdOverlap};
 use self::ranking::Known;
+use self::simd::MatrixWork;
 use super::describe::View;
 use super::measure::{
     ByWorkgroup, Collector, Measurement, PathSums, SamplePlan, WaveFilter, WaveTimer,

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::busy_time::{Span, unite};
 use crate::analysis::profile::ProfileTables;
 use crate::iterations::Walk;
 use crate::model::Batch;
@@ -10,6 +9,9 @@ use crate::units::{Cycle, Pc};
 
 /// By kernel entry and loop header, the cycles summed over SIMDs.
 pub type LoopCycles = BTreeMap<(Option<Pc>, Pc), u64>;
+
+/// A stretch of time, from its first cycle to the one after its last.
+type Span = (Cycle, Cycle);
 
 /// The union of stretches of time that arrive out of order.
 #[derive(Debug, Default)]
@@ -30,7 +32,12 @@ impl Union {
     }
 
     fn fold(&mut self, horizon: Cycle) {
-        unite(&mut self.stretches);
+        self.stretches.sort_unstable();
+        self.stretches.dedup_by(|next, kept| {
+            let touches = next.0 <= kept.1;
+            kept.1 = if touches { kept.1.max(next.1) } else { kept.1 };
+            touches
+        });
         let done = self.stretches.partition_point(|stretch| stretch.1 <= horizon);
         self.settled += self.stretches.drain(..done).map(|s| (s.1 - s.0) as u64).sum::<u64>();
         self.folded = self.stretches.len();
