@@ -118,7 +118,11 @@ impl Blob {
     }
 
     pub(crate) fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_slice(&self.open()?.text()).map_err(|error| self.invalid(error))
+        self.parse(|text| serde_json::from_slice(text))
+    }
+
+    pub(crate) fn parse<T>(&self, parse: fn(&[u8]) -> serde_json::Result<T>) -> Result<T> {
+        parse(&self.open()?.text()).map_err(|error| self.invalid(error))
     }
 
     /// The file's bytes as far as they can be inflated, and why the rest cannot.

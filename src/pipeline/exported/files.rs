@@ -281,9 +281,19 @@ impl ExportFolder {
         name: &str,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Option<T> {
+        self.parse_or_report(name, |text| serde_json::from_slice(text), diagnostics)
+    }
+
+    /// The same, with a parser of its own.
+    pub fn parse_or_report<T>(
+        &self,
+        name: &str,
+        parse: fn(&[u8]) -> serde_json::Result<T>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<T> {
+        let blob = self.blob(name);
         let report = |error: Error| Diagnostic::new(Code::UnreadableFile, error.reason());
-        let result = self.read(name).map_err(|error| report(error).in_file(&self.blob(name).name));
-        result.map_err(|diagnostic| diagnostics.push(diagnostic)).ok()
+        blob.parse(parse).map_err(|error| diagnostics.push(report(error).in_file(&blob.name))).ok()
     }
 
     pub fn warning(&self, why: &str) -> Diagnostic {

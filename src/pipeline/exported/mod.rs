@@ -7,6 +7,7 @@ pub(crate) mod records;
 pub(crate) mod rocprofv2_listing;
 mod stream;
 pub(crate) mod totals;
+mod wave_file;
 
 use std::collections::{BTreeMap, HashMap};
 

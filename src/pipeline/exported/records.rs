@@ -49,12 +49,6 @@ pub(crate) fn category(code: i64) -> Category {
     Category::ALL.get(code as usize).copied().unwrap_or(Category::None)
 }
 
-/// A wave's file, with what the reader wants of it.
-#[derive(Deserialize)]
-pub(crate) struct WaveFile<T> {
-    pub wave: T,
-}
-
 /// A wave's start or end. There can be millions.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(from = "Row<6>")]
@@ -72,11 +66,20 @@ impl From<Row<6>> for OccupancyRow {
     }
 }
 
-/// A launch or an event.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum EventKind {
+    Dispatch,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+/// The keys of a launch or an event that are read.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct EventRow {
-    kind: String,
+    kind: EventKind,
     time: Cycle,
     #[serde(rename = "type")]
     event_type: u8,
@@ -92,7 +95,7 @@ pub(crate) struct EventRow {
 
 impl EventRow {
     pub fn launch(&self, entries: &HashMap<u32, Pc>) -> Option<Launch> {
-        (self.kind == "dispatch").then(|| Launch {
+        (self.kind == EventKind::Dispatch).then(|| Launch {
             time: self.time,
             entry: entries.get(&self.kernel_id).copied(),
             vgprs: self.vgprs,
@@ -111,12 +114,39 @@ impl EventRow {
     }
 }
 
+/// One engine's launches and packet losses. Its other events can be millions, and none is needed.
+#[derive(Debug, Default)]
+pub(crate) struct Events(pub Vec<EventRow>);
+
+impl<'de> Deserialize<'de> for Events {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Events {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of events")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut rows: A) -> Result<Self, A::Error> {
+        while let Some(row) = rows.next_element::<EventRow>()? {
+            if row.kind == EventKind::Dispatch || row.packet_loss().is_some() {
+                self.0.push(row);
+            }
+        }
+        Ok(self)
+    }
+}
+
 /// `occupancy.json`.
 #[derive(Debug, Default)]
 pub(crate) struct OccupancyFile {
     /// In order of time.
     pub engines: BTreeMap<u32, Vec<OccupancyRow>>,
-    pub events: BTreeMap<u32, Vec<EventRow>>,
+    pub events: BTreeMap<u32, Events>,
     /// By kernel id.
     names: BTreeMap<u32, String>,
 }

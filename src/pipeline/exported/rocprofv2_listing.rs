@@ -12,7 +12,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::records::{Row, WaveFile, category};
+use super::records::{Row, category};
+use super::wave_file::WaveFile;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{
     Blob, Bytes, CodeFile, CodeFormat, CodeInput, Disassembler, Library, Rocprofv2Ui,

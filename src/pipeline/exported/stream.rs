@@ -1,21 +1,20 @@
 //! Streaming an export's wave files in batches, as the decoder streams a trace.
 
 use std::collections::{HashMap, VecDeque};
-use std::fmt;
 
 use rayon::prelude::*;
-use serde::de::{SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
 use super::packed_occupancy::rows_at;
-use super::records::{OccupancyRow, RealtimeFile, Row, SeriesFile, WaveFile, category};
+use super::records::{EventRow, OccupancyRow, RealtimeFile, Row, SeriesFile};
+use super::wave_file::{Columns, Timeline, WaveBody, WaveFile};
 use super::{EngineFiles, Exported, Listed, counter_file};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
 use crate::isa::{Class, Role};
 use crate::limits::LATEST_CYCLE;
 use crate::model::{Batch, Execution, Wave};
-use crate::pipeline::sink::{Outcome, Sink};
+use crate::pipeline::sink::{Outcome, Sink, each_engine};
 use crate::stitch::Fit;
 use crate::units::{Category, Cycle, WaveState};
 use crate::wave::{
@@ -26,54 +25,9 @@ use crate::wave::{
 const BATCH_CYCLES: Cycle = 1 << 20;
 const BATCH_WAVES: usize = 1 << 8;
 
-#[derive(Deserialize)]
-struct WaveBody {
-    begin: Cycle,
-    end: Cycle,
-    cu: Option<u8>,
-    simd: u8,
-    slot: u8,
-    instructions: Option<Columns>,
-}
-
-/// The same file, for its states. Reading these for every wave would double the time.
-#[derive(Deserialize)]
-struct Timeline {
-    timeline: Vec<Row<2>>,
-}
-
 #[derive(Default, Deserialize)]
 struct CounterFile {
     data: Option<Vec<Row<7>>>,
-}
-
-/// The rows go straight into columns, since a wave can have millions.
-#[derive(Default)]
-struct Columns {
-    records: Vec<Record>,
-    lines: Vec<u32>,
-}
-
-impl<'de> Deserialize<'de> for Columns {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Columns {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("rows of instructions")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut rows: A) -> Result<Self, A::Error> {
-        while let Some(Row([time, code, stall, duration, line])) = rows.next_element()? {
-            self.records.push(Record::new(category(code), time, stall, duration.max(0)));
-            self.lines.push(u32::try_from(line).unwrap_or(u32::MAX));
-        }
-        Ok(self)
-    }
 }
 
 /// Records that are read from their files only when the stream gets to their time.
@@ -96,6 +50,31 @@ impl<T> Series<'_, T> {
     }
 }
 
+/// What one engine's waves came to.
+#[derive(Default)]
+struct Counts {
+    waves: u64,
+    instructions: u64,
+    stitched: u64,
+    cut: u64,
+    unmatched: u64,
+}
+
+impl Counts {
+    fn add(&mut self, wave: &Wave) {
+        self.waves += 1;
+        self.instructions += wave.ids.len() as u64;
+        self.stitched += wave.fit.matched;
+        self.cut += u64::from(!wave.is_finished());
+        if wave.fit.matched < wave.ids.len() as u64 {
+            // A gfx9 wave that is cut may end in records that never got their category.
+            let lacks_code =
+                |e: &Execution| e.instruction.is_none() && e.category != Category::None;
+            self.unmatched += wave.executions().filter(lacks_code).count() as u64;
+        }
+    }
+}
+
 impl Exported<'_> {
     /// Streams each engine into a sink of its own, and returns their outputs by rising engine.
     pub fn stream<S: Sink>(
@@ -110,37 +89,31 @@ impl Exported<'_> {
         let realtime = realtime.flatten().unwrap_or_default();
         total.realtime_frequency = realtime.frequency();
 
-        let (mut outputs, mut cut, mut unmatched) = (Vec::new(), 0, 0);
-        // Parsing is nearly all of the work, and the files of one batch are parsed in parallel.
-        for (&engine, files) in &self.engines {
-            let mut sink = sink_for(engine)?;
-            let events = || self.occupancy.events.get(&engine).into_iter().flatten();
+        let run = |(&engine, files)| {
+            let (mut sink, mut counts) = (sink_for(engine)?, Counts::default());
             let first = Records {
                 realtime: realtime.samples(engine),
-                launches: events().filter_map(|row| row.launch(&self.entries)).collect(),
+                launches: self.events(engine).filter_map(|row| row.launch(&self.entries)).collect(),
                 ..Records::default()
             };
-            self.for_each_batch(
-                S::READS_TIMELINES,
-                engine,
-                files,
-                first,
-                &mut total.diagnostics,
-                |batch| {
-                    for wave in &batch.waves {
-                        total.waves += 1;
-                        total.instructions += wave.ids.len() as u64;
-                        total.stitched += wave.fit.matched;
-                        cut += u64::from(!wave.is_finished());
-                        // A gfx9 wave that is cut may end in records that never got their category.
-                        let lacks_code =
-                            |e: &Execution| e.instruction.is_none() && e.category != Category::None;
-                        unmatched += wave.executions().filter(lacks_code).count() as u64;
-                    }
+            let found =
+                self.for_each_batch(S::READS_TIMELINES, engine, files, first, &mut |batch| {
+                    batch.waves.iter().for_each(|wave| counts.add(wave));
                     sink.accept(batch)
-                },
-            )?;
-            outputs.push(sink.finish()?);
+                })?;
+            Ok((sink.finish()?, counts, found))
+        };
+        let engines = Vec::from_iter(&self.engines);
+        let (mut outputs, mut cut, mut unmatched) = (Vec::new(), 0, 0);
+        for (output, counts, found) in
+            each_engine(engines.len(), S::IN_ORDER, |at| run(engines[at]))?
+        {
+            outputs.push(output);
+            total.waves += counts.waves;
+            total.instructions += counts.instructions;
+            total.stitched += counts.stitched;
+            total.diagnostics.extend(found);
+            (cut, unmatched) = (cut + counts.cut, unmatched + counts.unmatched);
         }
 
         for kernel in self.totals.iter().flat_map(|totals| &totals.kernels) {
@@ -174,18 +147,22 @@ impl Exported<'_> {
         Ok((outputs, total))
     }
 
+    fn events(&self, engine: u32) -> impl Iterator<Item = &EventRow> {
+        self.occupancy.events.get(&engine).into_iter().flat_map(|events| &events.0)
+    }
+
+    /// Returns what is wrong with the engine's files.
     fn for_each_batch(
         &self,
         with_timelines: bool,
         engine: u32,
         files: &EngineFiles,
         mut records: Records,
-        diagnostics: &mut Vec<Diagnostic>,
-        mut accept: impl FnMut(&Batch) -> Result<()>,
-    ) -> Result<()> {
+        accept: &mut dyn FnMut(&Batch) -> Result<()>,
+    ) -> Result<Vec<Diagnostic>> {
+        let diagnostics = &mut Vec::new();
         let rows = self.occupancy.engines.get(&engine).map_or(&[][..], Vec::as_slice);
-        let events = self.occupancy.events.get(&engine).into_iter().flatten();
-        let mut losses = events.filter_map(|row| row.packet_loss()).peekable();
+        let mut losses = self.events(engine).filter_map(|row| row.packet_loss()).peekable();
         let mut shader_data = Series {
             files: &files.shader_data,
             read: SeriesFile::shader_data,
@@ -236,7 +213,7 @@ impl Exported<'_> {
             crate::cancellation::check()?;
             accept(&Batch { waves, records, horizon: horizons[done].min(end), bytes: 0 })?;
             if is_last {
-                return Ok(());
+                return Ok(std::mem::take(diagnostics));
             }
         }
     }
@@ -278,7 +255,7 @@ impl Exported<'_> {
 
     fn wave_body(&self, listed: &Listed, found: &mut Vec<Diagnostic>) -> Option<WaveBody> {
         let (name, begin, end) = listed;
-        let WaveFile::<WaveBody> { mut wave } = self.folder.read_or_report(name, found)?;
+        let mut wave = self.folder.parse_or_report(name, WaveBody::parse, found)?;
         // Profilers write over an earlier export, file by file.
         if (wave.begin, wave.end) != (*begin, *end) {
             let why = "this is another wave than filenames.json lists, so two exports are mixed";
