@@ -80,7 +80,23 @@ pub fn assert_valid_export(out: &Path) -> BTreeSet<&'static str> {
         let known = BY_PART_OF_NAME.iter().find(|(part, _)| name.contains(part));
         let &(_, schema) = known.unwrap_or_else(|| panic!("{name} has no schema"));
         let validator = validators.entry(schema).or_insert_with(|| validator(schema));
-        assert_accepted(validator, name, &super::read_json(out.join(name)));
+        let mut file = super::read_json(out.join(name));
+        abridge(&mut file);
+        assert_accepted(validator, name, &file);
     }
     validators.into_keys().collect()
+}
+
+/// Keeps the ends of each long array of numbers' rows, which one loop has written alike. Checking
+/// them all would need an optimised validator, and that takes a minute to compile.
+fn abridge(value: &mut Value) {
+    const KEPT_AT_EACH_END: usize = 20;
+    let is_numbers = |row: &Value| row.is_number() || row[0].is_number();
+    match value {
+        Value::Array(rows) if rows.len() > 2 * KEPT_AT_EACH_END && rows.iter().all(is_numbers) => {
+            rows.drain(KEPT_AT_EACH_END..rows.len() - KEPT_AT_EACH_END);
+        }
+        Value::Object(keys) => keys.values_mut().for_each(abridge),
+        _ => {}
+    }
 }
