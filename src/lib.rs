@@ -31,10 +31,12 @@
 #![warn(missing_docs)]
 
 // In the order in which data flows. A stage uses only the stages before it.
-use sqtt_decode::{code, control_flow, diagnostic, error, isa, iterations, limits, matrix};
+use sqtt_decode::{code, control_flow, diagnostic, error, isa, iterations, lean, limits, matrix};
 use sqtt_decode::{model, stall_reason, stitch, target, token, units, wave};
 
 mod cancellation;
+mod parallel;
+
 mod input;
 mod manifest;
 

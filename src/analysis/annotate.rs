@@ -26,6 +26,7 @@ use crate::code::InstructionId;
 use crate::diagnostic::counted;
 use crate::document::{Cell, Document, Table, Tone, row};
 use crate::isa::Class;
+use crate::lean::Collect;
 use crate::pipeline::{Answer, Report};
 
 /// The parts of the critical path from which a line is marked as warm, and as hot.
@@ -220,7 +221,7 @@ impl KernelListing {
 
     fn assembly(&self) -> Vec<Vec<Cell>> {
         let targets: BTreeSet<u64> =
-            self.instructions.iter().filter_map(|line| line.target).collect();
+            self.instructions.iter().filter_map(|line| line.target).into_set();
         let mut lines =
             vec![row![format!("// {}", self.name.as_deref().unwrap_or("unnamed kernel"))]];
         for AnnotatedInstruction { site, target, .. } in &self.instructions {
@@ -325,5 +326,5 @@ fn blocking_operations(kernel: &Kernel<'_>) -> BTreeMap<InstructionId, Instructi
     let longest = |(id, by_operation): (_, BTreeMap<_, u64>)| {
         Some((id, by_operation.into_iter().max_by_key(|row| row.1)?.0))
     };
-    cycles.into_iter().filter_map(longest).collect()
+    cycles.into_iter().filter_map(longest).into_map()
 }

@@ -27,6 +27,7 @@ use super::{CycleClass, Cycles, Site};
 use crate::code::InstructionId;
 use crate::diagnostic::counted;
 use crate::document::{Document, Tone};
+use crate::lean::Order;
 use crate::pipeline::Answer;
 
 const SHOWN_BARRIERS: usize = 4;
@@ -242,7 +243,7 @@ impl Barriers {
             });
         }
         let cycles = |barrier: &Barrier| barrier.wait.map_or(0.0, |w| w.mean * w.count as f64);
-        self.barriers.sort_by(|a, b| cycles(b).total_cmp(&cycles(a)));
+        self.barriers.order_by(|a, b| cycles(b).total_cmp(&cycles(a)));
     }
 }
 
@@ -290,7 +291,7 @@ impl Barrier {
 
         let ranked = |noun: &str, counts: &[u64]| {
             let mut counts: Vec<_> = counts.iter().enumerate().filter(|row| *row.1 > 0).collect();
-            counts.sort_by_key(|row| Reverse(row.1));
+            counts.order_by_key(|row| Reverse(row.1));
             let named = counts
                 .iter()
                 .take(4)
@@ -318,7 +319,7 @@ impl Barrier {
         };
         let mut extras: Vec<_> = CycleClass::ALL.iter().map(extra).collect();
         extras.retain(|extra| extra.1 >= (lateness.mean / 10.0).max(1.0));
-        extras.sort_by(|a, b| b.1.total_cmp(&a.1));
+        extras.order_by(|a, b| b.1.total_cmp(&a.1));
         if !extras.is_empty() {
             let named = extras
                 .iter()

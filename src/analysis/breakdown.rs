@@ -8,6 +8,7 @@ use super::cycle_classes::{CycleClass, Cycles};
 use crate::code::{Instruction, InstructionId, Program};
 use crate::instruction_sums::{KernelTotals, TotalsRow};
 use crate::isa::{Class, Counter};
+use crate::lean::Order;
 use crate::model::{Wave, takeover};
 use crate::units::Category;
 use crate::wave::Record;
@@ -140,7 +141,7 @@ impl<'p> Steps<'p> {
         let mut ways = row.predecessors.clone();
         let certain: u64 = ways.iter().filter(|way| !may_turn_away(way.0)).map(|way| way.1).sum();
         let by_branches = row.cost.hits.saturating_sub(certain);
-        ways.sort_by_key(|&(id, hits)| {
+        ways.order_by_key(|&(id, hits)| {
             std::cmp::Reverse(if may_turn_away(id) { hits.min(by_branches) } else { hits })
         });
         ways.iter().filter_map(|way| rows.binary_search_by_key(&way.0, |r| r.id).ok()).collect()

@@ -26,6 +26,7 @@ use super::wording::{self, class_name, per, percent_of};
 use super::{Cycles, Site};
 use crate::diagnostic::counted;
 use crate::document::{Cell, Document, Table, Tone, row};
+use crate::lean::Order;
 use crate::pipeline::Answer;
 
 const SHOWN_ROWS: usize = 6;
@@ -156,9 +157,9 @@ impl KernelPath {
         let source = |(source, (cycles, wave_cycles))| PathSource { source, cycles, wave_cycles };
         let mut sources: Vec<_> = sources.into_iter().map(source).collect();
         instructions.retain(|row| row.cycles > 0);
-        instructions.sort_by_key(|row| Reverse(row.cycles));
+        instructions.order_by_key(|row| Reverse(row.cycles));
         sources.retain(|row| row.cycles > 0);
-        sources.sort_by_key(|row| Reverse(row.cycles));
+        sources.order_by_key(|row| Reverse(row.cycles));
         Self {
             name,
             workgroups: totals.workgroups,

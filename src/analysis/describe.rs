@@ -6,6 +6,7 @@ use super::wording::{kernel_names, percent_of};
 use crate::diagnostic::{Code, Diagnostic, Severity, counted};
 use crate::document::{Document, Tone};
 use crate::input::NO_DISPATCH;
+use crate::lean::Order;
 use crate::pipeline::{Answer, Coverage, Report, Selection, UNKNOWN_GPU};
 
 /// Without `--all`, only this many dispatches are shown.
@@ -76,7 +77,7 @@ pub(crate) fn describe_longest<T: Describe>(
     view: &View,
 ) {
     let mut shown: Vec<_> = report.dispatches.iter().collect();
-    shown.sort_by_key(|answer| Reverse((answer.coverage.elapsed_cycles, answer.found.weight())));
+    shown.order_by_key(|answer| Reverse((answer.coverage.elapsed_cycles, answer.found.weight())));
     shown.truncate(if view.all { usize::MAX } else { SHOWN_DISPATCHES });
     for answer in &shown {
         dispatch_title(document, &answer.coverage);

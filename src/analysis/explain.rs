@@ -16,7 +16,7 @@ use sqtt_simulate::{Model, Sampler, Samples};
 
 use super::cycle_classes::Cycles;
 use super::describe::{Describe, View};
-use super::findings::{BOUNDING, Diagnosis, Kernel};
+use super::findings::{BOUNDING, Diagnosis, Kernel, LEAST_EXPECTED_GAIN};
 use super::measure::{
     Collector, EngineSample, Pipe, SamplePlan, WaveFilter, WaveTimer, kernel_heading,
     kernel_sections, sample_note,
@@ -273,7 +273,10 @@ impl Explanation {
                 format!("{} ({} of the time)", finding.cause, percent(finding.share))
             });
             let named = named.collect::<Vec<_>>().join(", ");
-            notes.push(format!("Predicted to gain under 3%, and so not worth a change: {named}."));
+            let least = 100.0 * LEAST_EXPECTED_GAIN;
+            notes.push(format!(
+                "Predicted to gain under {least:.0}%, and so not worth a change: {named}."
+            ));
         }
         if self.findings.iter().filter(|finding| finding.gain.is_some()).count() > 1 {
             notes.push("Gains are parts of the elapsed time, each for its remedy alone. They do not add up.".into());

@@ -24,6 +24,7 @@ use super::summary::pass::{Found, analysis_by_workgroup};
 use super::wording::{self, mean, percent};
 use crate::document::{Cell, Document, Table, Tone, row};
 use crate::isa::Access;
+use crate::lean::Order;
 use crate::pipeline::Answer;
 
 const SHOWN_LOOPS: usize = 3;
@@ -193,7 +194,7 @@ impl LoopFloors {
     pub(crate) fn ranked(&self) -> Vec<(&'static str, f64)> {
         let mut floors = self.named();
         floors.retain(|floor| floor.1 > 0.0);
-        floors.sort_by(|a, b| b.1.total_cmp(&a.1));
+        floors.order_by(|a, b| b.1.total_cmp(&a.1));
         floors
     }
 

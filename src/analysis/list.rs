@@ -10,6 +10,7 @@ use crate::diagnostic::{Diagnostic, Severity, counted};
 use crate::document::{Cell, Document, Table};
 use crate::error::Result;
 use crate::input::NO_DISPATCH;
+use crate::lean::Order;
 use crate::pipeline::{Capture, RawDispatch, RawTrace, SCHEMA_VERSION, Selection, Untraced};
 use crate::wave::rgp_markers::CommandKind;
 
@@ -158,7 +159,7 @@ impl Capture {
             Row::of_trace(&trace).map(|row| rows.push(row))
         })?;
         rows.extend(undecodable.into_iter().map(|(dispatch, why)| Row::of_dispatch(dispatch, why)));
-        rows.sort_by(|a, b| {
+        rows.order_by(|a, b| {
             (&a.process, a.agent, a.dispatch).cmp(&(&b.process, b.agent, b.dispatch))
         });
         Ok(List {

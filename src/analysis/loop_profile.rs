@@ -15,6 +15,7 @@ use crate::control_flow::ControlFlow;
 use crate::instruction_sums::KernelTotals;
 use crate::isa::Class;
 use crate::iterations::{LoopWalker, Walk};
+use crate::lean::Order;
 use crate::matrix::{is_matrix, nominal_cycles};
 use crate::model::Wave;
 use crate::pipeline::lifetime;
@@ -256,7 +257,7 @@ impl LoopSums {
             }
         };
         let mut profiles: Vec<_> = bodies.into_iter().map(profile).collect();
-        profiles.sort_by_key(|profile| (Reverse(profile.wave_cycles), profile.header));
+        profiles.order_by_key(|profile| (Reverse(profile.wave_cycles), profile.header));
         profiles
     }
 }

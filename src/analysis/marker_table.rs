@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::code::funcmap_rows;
 use crate::input::Library;
+use crate::lean::Collect;
 use crate::units::Pc;
 
 /// What a funcmap calls a marker.
@@ -98,9 +99,9 @@ impl MarkerTable {
 
     /// Reads the funcmaps of code objects, given by id.
     pub fn of_sections<'a>(sections: impl IntoIterator<Item = (u64, &'a str)>) -> Self {
-        let sections: BTreeMap<_, _> = sections.into_iter().collect();
+        let sections = sections.into_map();
         let by_object = sections.into_iter().map(|(id, text)| (id, Funcmap::parse(text)));
-        Self { by_object: by_object.collect(), nameless: Funcmap::default() }
+        Self { by_object: by_object.into_map(), nameless: Funcmap::default() }
     }
 
     /// Whether the kernel at `entry` has a funcmap. If not, its words may be anything.

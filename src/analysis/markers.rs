@@ -6,6 +6,7 @@ use super::marker_table::MarkerTable;
 use super::pass::Analysis;
 use super::scopes::{Lags, ScopeTracker};
 use crate::error::Result;
+use crate::lean::Collect;
 use crate::model::Batch;
 use crate::pipeline::{Coverage, Trace};
 
@@ -55,6 +56,6 @@ impl Analysis for MarkerTable {
     }
 
     fn finish(&self, (): (), engines: Vec<(u32, Lags)>, _: &Coverage) -> Self::Answer {
-        engines.into_iter().collect()
+        engines.into_map()
     }
 }

@@ -27,6 +27,7 @@ use super::wording::{self, mean, number, percent};
 use crate::code::{InstructionId, Program};
 use crate::document::{Document, Table, Tone, row};
 use crate::isa::{Access, Operation, Space};
+use crate::lean::Order;
 use crate::pipeline::Answer;
 
 const SHOWN_LOADS: usize = 10;
@@ -237,7 +238,7 @@ impl KernelMemory {
             };
             loads.push((Reverse((row.waited, access.is_vector(), load.hits)), load));
         }
-        loads.sort_by_key(|load| load.0);
+        loads.order_by_key(|load| load.0);
 
         let all = || accesses(program, totals.instructions.iter());
         let per_cycle = Bytes::of(all(), rates, wave_cycles);

@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::describe::View;
 use crate::error::Result;
+use crate::lean::Order;
 use crate::model::Batch;
 use crate::pipeline::{
     Answer, Capture, Consumer, Coverage, Dispatch, Report, Selection, Takes, Trace, only_totals,
@@ -143,7 +144,7 @@ impl Trace<'_> {
             Box::new(Running { analysis, shared: &shared, number, engine, ended: &ended })
         })?;
         let mut ended = ended.into_inner().unwrap_or_else(PoisonError::into_inner);
-        ended.sort_by_key(|engine| engine.0);
+        ended.order_by_key(|engine| engine.0);
         let found =
             analysis.finish(shared, ended.into_iter().map(|engine| engine.1).collect(), &coverage);
         Ok(Answer { coverage, found })

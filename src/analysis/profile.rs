@@ -4,7 +4,7 @@
 //! added must be an `Option` or have a default.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,7 @@ use crate::code::Program;
 use crate::instruction_sums::KernelTotals;
 use crate::isa::opcode_of;
 use crate::iterations::LoopWalker;
+use crate::lean::{Collect, Order};
 use crate::matrix::{is_matrix, nominal_cycles};
 use crate::model::{Batch, Wave};
 use crate::pipeline::{Kernel, Trace, lifetime};
@@ -263,7 +264,7 @@ impl Profile {
     /// The most cycles that an instruction which was left out can have.
     pub(crate) fn costliest_omitted(&self) -> u64 {
         let mut cycles: Vec<_> = self.instructions.iter().map(|row| Reverse(row.cycles)).collect();
-        cycles.sort_unstable();
+        cycles.order_by(Ord::cmp);
         let last_of_costliest = cycles.get(INSTRUCTIONS - 1).or(cycles.last());
         last_of_costliest.filter(|_| self.instructions_omitted > 0).map_or(0, |cycles| cycles.0)
     }
@@ -276,11 +277,11 @@ impl Profile {
 
         let mut rows: Vec<_> = self.instructions.drain(..).enumerate().collect();
         let count = rows.len();
-        rows.sort_by_key(|(_, row)| Reverse(row.cycles));
+        rows.order_by_key(|(_, row)| Reverse(row.cycles));
         let is_wait = |text: &str| text.starts_with("s_wait") || text.starts_with("s_barrier");
         let rest = rows.split_off(INSTRUCTIONS.min(count));
         rows.extend(rest.into_iter().filter(|(_, row)| is_wait(&row.site.text)).take(WAITS));
-        rows.sort_by_key(|row| row.0);
+        rows.order_by_key(|row| row.0);
         self.instructions_omitted += (count - rows.len()) as u64;
         self.instructions = rows.into_iter().map(|row| row.1).collect();
     }
@@ -312,7 +313,7 @@ impl<'a> KernelProfiles<'a> {
         let totals = trace.totals().filter(|totals| totals.have_stalls);
         let totalled = totals.iter().flat_map(|totals| &totals.kernels);
         totalled.for_each(|kernel| profiler.add_totals(&mut sums, kernel));
-        let known: BTreeSet<_> = trace.kernels().map(|kernel| kernel.entry).collect();
+        let known = trace.kernels().map(|kernel| kernel.entry).into_set();
         let others = sums.entries().filter(|e| trace.selects(*e) && !known.contains(e));
         let named = trace.kernels().map(|Kernel { entry, symbol, .. }| (*entry, symbol.clone()));
         let kernels = named.chain(others.map(|entry| (entry, None)));

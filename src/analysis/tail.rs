@@ -22,6 +22,7 @@ use super::wording::{number, percent};
 use crate::diagnostic::counted;
 use crate::document::{Document, Table, Tone, row};
 use crate::error::{Error, Result};
+use crate::lean::Order;
 use crate::model::Batch;
 use crate::pipeline::{Answer, Coverage, Takes, Trace};
 use crate::wave::{Location, Occupancy, Records};
@@ -150,7 +151,7 @@ impl Analysis for Options {
         let mut kernels: Vec<_> =
             trace.kernels().filter_map(|k| of_kernel(k.entry, k.symbol.clone())).collect();
         kernels
-            .sort_by_key(|kernel| Reverse(kernel.engines.iter().map(|e| e.elapsed_cycles).max()));
+            .order_by_key(|kernel| Reverse(kernel.engines.iter().map(|e| e.elapsed_cycles).max()));
         Tails { kernels }
     }
 }

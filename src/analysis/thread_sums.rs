@@ -2,9 +2,8 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rayon::prelude::*;
-
 use crate::model::Wave;
+use crate::parallel;
 
 /// One `T` for each thread that is adding at the same time. A `T` may be as large as the program,
 /// so there is not one for each wave, batch or engine. What it holds must not depend on order.
@@ -16,7 +15,7 @@ impl<T: Default + Send> ThreadSums<T> {
     pub fn add(&self, waves: &[Wave], add: impl Fn(&mut T, &Wave) + Sync) {
         // Short waves go in groups, so that the lock is taken rarely.
         let group = waves.len().div_ceil(4 * rayon::current_num_threads()).max(1);
-        waves.par_chunks(group).for_each(|waves| {
+        parallel::map(waves.chunks(group), |waves| {
             let mut sums = self.idle().pop().unwrap_or_default();
             waves.iter().for_each(|wave| add(&mut sums, wave));
             self.idle().push(sums);

@@ -22,6 +22,7 @@ use super::measure::{EngineSample, Group, TimedWave, WaveFilter, kernel_sections
 use super::summary::pass::{Found, analysis_by_workgroup};
 use super::wording::{self, mean, number};
 use crate::document::{Cell, Document, Tone};
+use crate::lean::Order;
 use crate::pipeline::Answer;
 use crate::units::Cycle;
 
@@ -152,12 +153,12 @@ impl KernelTimeline {
         let is_chosen = kernel.timer.filter.iterations.is_some();
         let mut all: Vec<_> =
             kernel.sample.iter().flat_map(|group| candidates(group, main, is_chosen)).collect();
-        all.sort_by_key(|candidate| candidate.time.end - candidate.time.start);
+        all.order_by_key(|candidate| candidate.time.end - candidate.time.start);
         let Candidate { group, iterations, time } = all.get(all.len() / 2)?;
 
         let mut members: Vec<_> =
             group.members.iter().filter(|member| member.data.is_selected()).collect();
-        members.sort_by_key(|member| member.location);
+        members.order_by_key(|member| member.location);
         let cycles = (time.end - time.start).max(1) as u64;
         let columns = columns.clamp(1, cycles.try_into().unwrap_or(usize::MAX));
         let rows = members.iter().map(|member| TimelineRow {

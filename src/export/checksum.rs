@@ -3,15 +3,15 @@
 //! All are CRC-32, which processors compute far faster than a file is written. They are meant to
 //! tell an edit, not a forgery.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::Path;
 
 use flate2::{Crc, CrcWriter};
-use rayon::prelude::*;
 
 use crate::input::{Library, StreamInput};
+use crate::lean::{Collect, Order};
+use crate::parallel;
 use crate::pipeline::{RawDispatch, RawTrace};
 
 /// How much of a file is read at once.
@@ -47,7 +47,7 @@ pub(super) fn of_dispatch(dispatch: RawDispatch<'_>) -> u32 {
 
 /// Of each code object that holds a function of the trace's program, by rising id.
 pub(super) fn of_used_code(trace: &RawTrace<'_>) -> Vec<(u64, u32)> {
-    let ids = BTreeSet::from_iter(trace.program().functions().iter().map(|f| f.start.code_object));
+    let ids = trace.program().functions().iter().map(|f| f.start.code_object).into_set();
     ids.into_iter().filter_map(|id| Some((id, of_code(&trace.library, id)?))).collect()
 }
 
@@ -69,11 +69,11 @@ fn combine(
 ) -> u32 {
     let (streams, measured) = (&dispatch.input.streams, &dispatch.input.measured);
     let mut parts: Vec<u64> =
-        streams.par_iter().map(|s| u64::from(s.engine) << 32 | u64::from(of_stream(s))).collect();
+        parallel::map(streams, |s| u64::from(s.engine) << 32 | u64::from(of_stream(s)));
     if streams.is_empty() {
         parts.extend(measured.samples.iter().map(|alike| alike.count));
         parts.extend(measured.counters.iter().map(|(_, value)| value.to_bits()));
-        parts.sort_unstable();
+        parts.order_by(Ord::cmp);
     }
     of_bytes(&Vec::from_iter(parts.into_iter().flat_map(u64::to_le_bytes)))
 }

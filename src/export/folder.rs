@@ -10,6 +10,7 @@ use flate2::{Compression, CrcWriter};
 use serde::Serialize;
 
 use crate::error::{Error, Result};
+use crate::lean::Order;
 
 /// Most of the gain of the default level, in a fraction of its time.
 const GZIP_LEVEL: Compression = Compression::new(2);
@@ -80,7 +81,7 @@ impl Folder {
     pub fn into_files(self) -> Vec<(String, u32)> {
         let mut files =
             std::mem::take(&mut *self.files.lock().unwrap_or_else(PoisonError::into_inner));
-        files.sort_unstable();
+        files.order_by(Ord::cmp);
         files
     }
 }

@@ -14,7 +14,6 @@ pub(crate) mod sources;
 pub(crate) mod temporary;
 mod viewer;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use destination::{Destination, Staged};
@@ -23,6 +22,7 @@ use viewer::Snapshots;
 
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::{Error, Result};
+use crate::lean::Collect;
 use crate::pipeline::{Capture, Outcome, RawCapture, RawTrace, Selection, Untraced};
 
 pub use destination::Changes;
@@ -233,6 +233,6 @@ fn waves_launched(trace: &RawTrace<'_>) -> u64 {
 fn disassemblers(trace: &RawTrace<'_>) -> Vec<String> {
     let functions = trace.program().functions().iter();
     let objects = functions.filter_map(|f| trace.library.object_at(trace.family(), f.start));
-    let names: BTreeSet<&str> = objects.filter_map(|object| object.disassembler().ok()).collect();
+    let names = objects.filter_map(|object| object.disassembler().ok()).into_set();
     names.into_iter().map(String::from).collect()
 }

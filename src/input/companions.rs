@@ -12,6 +12,7 @@ use super::results::{self, ResultsFormat, Wanted};
 use super::role::Role;
 use super::{CodeFormat, CodeInput, DispatchInput, Inventory, ProcessInput, unreadable};
 use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::lean::{Collect, Order};
 
 /// The files of one process lie in one folder and share a prefix.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -125,7 +126,7 @@ impl<'a> Companions<'a> {
         let mut wanted = Wanted {
             pid: owner.prefix.parse().ok(),
             dispatches: BTreeSet::new(),
-            code_at_hand: process.code.iter().filter_map(|code| code.id).collect(),
+            code_at_hand: process.code.iter().filter_map(|code| code.id).into_set(),
         };
         let (mut ids_by_name, mut lost_samples) = (HashMap::new(), None);
         let has_traces = !dispatches.is_empty();
@@ -207,7 +208,7 @@ impl<'a> Companions<'a> {
     pub fn untraced(&self, traced: impl Iterator<Item = (Owner<'a>, bool)>) -> Vec<Owner<'a>> {
         let numbered = traced.filter(|&(_, is_renamed)| !is_renamed);
         let taken = numbered.filter_map(|(owner, _)| self.results.of(owner, false)?.first());
-        let taken: BTreeSet<&Path> = taken.map(|file| &*file.path).collect();
+        let taken = taken.map(|file| &*file.path).into_set();
         let may_measure = |owner| {
             self.results_files(owner, false).iter().any(|file| file.0 <= ResultsFormat::Database)
         };
@@ -224,7 +225,7 @@ impl<'a> Companions<'a> {
             _ => None,
         };
         let mut files: Vec<_> = files.filter_map(format).collect();
-        files.sort_by_key(|file| file.0);
+        files.order_by_key(|file| file.0);
         files
     }
 
@@ -263,7 +264,7 @@ impl<'a> Companions<'a> {
             }
         }
         // Of several exports, the one beside the traces is most likely the profiler's own.
-        earlier.sort_by_key(|(best, file, _)| {
+        earlier.order_by_key(|(best, file, _)| {
             (Reverse(best.map(|nearness| nearness.0)), file.path.iter().count(), Reverse(*best))
         });
         for (_, file, index) in earlier {

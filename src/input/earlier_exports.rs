@@ -10,6 +10,7 @@ use super::files::Found;
 use super::role::Role;
 use super::{Blob, DispatchInput, Inventory, unreadable};
 use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::lean::Collect;
 
 /// The folder `P_ui` that rocprofv2 writes beside the traces `P_seN.att`.
 #[derive(Clone, Debug)]
@@ -45,8 +46,7 @@ pub(super) fn consult(files: &[Found], inventory: &mut Inventory, folders: &[&Pa
         let name = if is_rocprofv2s { format!("{prefix}_ui") } else { dispatch.directory_name() };
         by_directory.entry(folder.join(name)).or_insert_with(Vec::new).push(dispatch);
     }
-    let with_traces =
-        BTreeSet::from_iter(by_directory.keys().filter_map(|d| Some(d.parent()?.to_owned())));
+    let with_traces = by_directory.keys().filter_map(|d| Some(d.parent()?.to_owned())).into_set();
     for file in files.iter().filter(|file| file.role == Role::ExportIndex) {
         let directory = file.folder();
         if directory.parent().is_none_or(|folder| !with_traces.contains(folder)) {
@@ -70,7 +70,7 @@ pub(super) fn consult(files: &[Found], inventory: &mut Inventory, folders: &[&Pa
 
 fn engines_with_waves(index: &Found) -> BTreeSet<u32> {
     let index = index.blob.json::<Index>().ok().filter(|index| index.writer.is_none());
-    index.and_then(|index| index.wave_filenames).unwrap_or_default().into_keys().collect()
+    index.and_then(|index| index.wave_filenames).unwrap_or_default().into_keys().into_set()
 }
 
 fn missing_engines(

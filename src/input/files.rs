@@ -9,6 +9,7 @@ use super::role::Role;
 use super::{Blob, MANIFEST, archive, copies, earlier_exports, names, own_rgp, unreadable};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
+use crate::lean::Order;
 
 const TAR_HEADER_BYTES: usize = 512;
 
@@ -202,7 +203,7 @@ impl Finder {
     }
 
     fn sort(&mut self) {
-        self.files.sort_by(|a, b| a.path.cmp(&b.path).then(b.given.cmp(&a.given)));
+        self.files.order_by(|a, b| a.path.cmp(&b.path).then(b.given.cmp(&a.given)));
         self.files.dedup_by(|a, b| a.path == b.path);
     }
 

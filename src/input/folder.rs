@@ -12,6 +12,7 @@ use super::{
 };
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
+use crate::lean::{Collect, Order};
 use crate::limits::SHADER_ENGINES;
 
 /// The traces of one process, by dispatch and by engine. Other tools than rocprofv3 give no number.
@@ -22,14 +23,14 @@ pub fn scan(paths: &[&Path]) -> Result<Inventory> {
     let (files, diagnostics) = files::find(paths)?;
     let mut inventory = Inventory { diagnostics, ..Inventory::default() };
     let traces = sort_traces(&files)?;
-    let companions = Companions::new(&files, &traces.keys().copied().collect());
+    let companions = Companions::new(&files, &traces.keys().copied().into_set());
 
     let mut folders = Vec::new();
     let mut add_process = |inventory: &mut Inventory, owner, is_renamed, mut dispatches| {
         let process =
             companions.process(owner, is_renamed, &mut dispatches, &mut inventory.diagnostics);
         if !dispatches.is_empty() {
-            dispatches.sort_by_key(|dispatch| (dispatch.agent, dispatch.id));
+            dispatches.order_by_key(|dispatch| (dispatch.agent, dispatch.id));
             inventory.push(process, dispatches);
             folders.push(owner.folder);
         }
@@ -94,7 +95,7 @@ fn sort_traces(files: &[Found]) -> Result<BTreeMap<Owner<'_>, Traces<'_>>> {
 
 /// A profiler traces the same engines for all dispatches of one process on one GPU.
 fn report_missing_engines(dispatches: &mut [DispatchInput]) {
-    let engines = |d: &DispatchInput| BTreeSet::from_iter(d.streams.iter().map(|s| s.engine));
+    let engines = |d: &DispatchInput| d.streams.iter().map(|s| s.engine).into_set();
     let mut traced: HashMap<_, BTreeSet<u32>> = HashMap::new();
     for dispatch in dispatches.iter() {
         traced.entry((dispatch.process, dispatch.agent)).or_default().extend(engines(dispatch));

@@ -9,6 +9,7 @@ use super::{
     unreadable,
 };
 use crate::diagnostic::Diagnostic;
+use crate::lean::Order;
 use crate::limits::{CONTAINER_ENTRIES, NAME_BYTES, SHADER_ENGINES};
 use crate::target::Gpu;
 
@@ -75,7 +76,9 @@ pub(super) fn read(
         diagnostics.push(unreadable(file, message));
     }
     let mut dispatches: Vec<_> = profile.dispatches.into_values().collect();
-    dispatches.iter_mut().for_each(|dispatch| dispatch.streams.sort_by_key(|stream| stream.engine));
+    dispatches
+        .iter_mut()
+        .for_each(|dispatch| dispatch.streams.order_by_key(|stream| stream.engine));
     (profile.process, dispatches)
 }
 

@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 use crate::code::InstructionId;
 use crate::error::Result;
 use crate::input::SampledState;
+use crate::lean::Order;
 use crate::stall_reason::StallReason;
 
 /// Some PC samples. Only stochastic ones are also among `issued` or `stalled`.
@@ -61,7 +62,7 @@ impl SampleCounts {
     pub fn reasons(&self) -> Vec<(StallReason, u64)> {
         let all = StallReason::ALL.into_iter().zip(self.stalled);
         let mut reasons: Vec<_> = all.filter(|reason| reason.1 > 0).collect();
-        reasons.sort_by_key(|reason| std::cmp::Reverse(reason.1));
+        reasons.order_by_key(|reason| std::cmp::Reverse(reason.1));
         reasons
     }
 }

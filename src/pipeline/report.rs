@@ -8,6 +8,7 @@ use super::selection::Selection;
 use super::trace::Trace;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::Result;
+use crate::lean::Order;
 use crate::target::Family;
 
 /// The version of every report's JSON. Keys may be added without raising it.
@@ -100,7 +101,7 @@ impl Coverage {
     pub fn losses(&self) -> Vec<&'static str> {
         let losses = self.diagnostics.iter().filter(|found| found.severity == Severity::Loss);
         let mut codes: Vec<_> = losses.map(|found| found.code).collect();
-        codes.sort_unstable();
+        codes.order_by(Ord::cmp);
         codes.dedup();
         codes
     }

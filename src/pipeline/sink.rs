@@ -1,9 +1,5 @@
 //! What consumes the waves of a trace, and what comes of that.
 
-use std::sync::{Mutex, PoisonError};
-
-use rayon::prelude::*;
-
 use crate::diagnostic::Diagnostic;
 use crate::error::Result;
 use crate::model::{Batch, Wave};
@@ -25,34 +21,6 @@ pub trait Sink: Send {
     fn accept(&mut self, batch: &Batch) -> Result<()>;
 
     fn finish(self) -> Result<Self::Output>;
-}
-
-/// Runs `work` on the positions of `count` engines, in parallel unless they must come `in_order`.
-pub(crate) fn each_engine<T: Send>(
-    count: usize,
-    in_order: bool,
-    work: impl Fn(usize) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let results = Vec::from_iter((0..count).map(|_| Mutex::new(None)));
-    run_engines(count, in_order, &|at| {
-        let result = work(at)?;
-        *results[at].lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
-        Ok(())
-    })?;
-    Ok(results.into_iter().filter_map(|result| result.into_inner().ok()?).collect())
-}
-
-/// Not generic, since rayon takes long to compile.
-fn run_engines(
-    count: usize,
-    in_order: bool,
-    work: &(dyn Fn(usize) -> Result<()> + Sync),
-) -> Result<()> {
-    match in_order {
-        true => (0..count).try_for_each(work),
-        // Unlike `par_iter`, this never starts a second engine on a thread that waits in its first.
-        false => (0..count).par_bridge().try_for_each(work),
-    }
 }
 
 /// What decoding a trace came to.

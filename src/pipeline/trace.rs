@@ -14,6 +14,7 @@ use crate::code::Program;
 use crate::error::{Error, Result};
 use crate::input::{Library, NO_DISPATCH};
 use crate::instruction_sums::{Samples, Totals};
+use crate::lean::Collect;
 use crate::limits::LATEST_CYCLE;
 use crate::model::{Batch, Wave};
 use crate::target::{Family, Gpu};
@@ -47,7 +48,7 @@ impl<'a> Trace<'a> {
     pub(crate) fn selecting(self, pattern: Option<&Regex>) -> Self {
         let named =
             self.kernels().filter(|kernel| matches(pattern, kernel.symbol.as_deref().as_slice()));
-        let selected = pattern.and(Some(named.map(|kernel| kernel.entry).collect()));
+        let selected = pattern.and(Some(named.map(|kernel| kernel.entry).into_set()));
         Self { selected, ..self }
     }
 
@@ -192,7 +193,7 @@ impl<'a> Trace<'a> {
         let (process, agent, dispatch) = self.identity();
         let family = self.program().family();
         let running = self.kernels().filter(|kernel| kernel.launched + kernel.traced > 0);
-        let mut names: BTreeSet<_> = running.filter_map(|kernel| kernel.symbol.clone()).collect();
+        let mut names = running.filter_map(|kernel| kernel.symbol.clone()).into_set();
         let untraced = self.raw().filter(|trace| trace.engines.is_empty());
         names.extend(untraced.iter().flat_map(|trace| trace.kernel_names()).map(String::from));
         let unnamed_gpu = || match &self.origin {

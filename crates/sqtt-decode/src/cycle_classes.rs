@@ -1,5 +1,6 @@
 //! The classes into which a wave's lifetime is divided.
 
+use crate::lean::Order;
 use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
@@ -88,7 +89,7 @@ impl Cycles {
     pub fn ranked(&self) -> Vec<(CycleClass, u64)> {
         let all = CycleClass::ALL.iter().map(|&class| (class, self[class]));
         let mut ranked: Vec<_> = all.filter(|entry| entry.1 > 0).collect();
-        ranked.sort_by_key(|entry| std::cmp::Reverse(entry.1));
+        ranked.order_by_key(|entry| std::cmp::Reverse(entry.1));
         ranked
     }
 }

@@ -12,6 +12,7 @@ mod threads;
 
 pub mod diagnostic;
 pub mod error;
+pub mod lean;
 pub mod limits;
 pub mod stall_reason;
 pub mod target;

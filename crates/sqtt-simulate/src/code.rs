@@ -5,6 +5,7 @@ use sqtt_decode::code::{Function, Instruction, InstructionId, Program, Source};
 use sqtt_decode::control_flow::ControlFlow;
 use sqtt_decode::cycle_classes::CycleClass;
 use sqtt_decode::isa::{Access, Class, Facts, Feed, Operation, Role, opcode_of};
+use sqtt_decode::lean::Order;
 use sqtt_decode::matrix::nominal_cycles;
 use sqtt_decode::units::Pc;
 
@@ -203,7 +204,7 @@ impl Code {
             listing.lines.iter().map(|line| Site::new(line.clone(), hardware)).collect();
         let flow = ControlFlow::new(&control_flow_program(listing, hardware));
         let mut order: Vec<usize> = (0..flow.loops.len()).collect();
-        order.sort_by_key(|&number| flow.loops[number].header);
+        order.order_by_key(|&number| flow.loops[number].header);
         let mut renumbered = vec![0; order.len()];
         order.iter().enumerate().for_each(|(new, &old)| renumbered[old] = new);
         for (index, site) in sites.iter_mut().enumerate() {

@@ -1,5 +1,6 @@
 //! Which loops and instructions of other code correspond to those of the traced code.
 
+use sqtt_decode::lean::Order;
 use std::collections::{HashMap, VecDeque};
 
 use crate::code::{Code, Kind, Site};
@@ -71,7 +72,7 @@ fn pair_loops(old: &Code, new: &Code) -> Vec<Option<usize>> {
         }
     }
     candidates.retain(|candidate| candidate.0 > WHOLE_MIX / 2);
-    candidates.sort_by_key(|&(shared, new, old)| (std::cmp::Reverse(shared), new, old));
+    candidates.order_by_key(|&(shared, new, old)| (std::cmp::Reverse(shared), new, old));
     let mut pairs = vec![None; new.loops.len()];
     for (_, new_number, old_number) in candidates {
         if pairs[new_number].is_none() && !pairs.contains(&Some(old_number)) {

@@ -4,6 +4,7 @@
 //! trace shows that only roughly. So there are three systems: the likeliest, and one on each side.
 
 use sqtt_decode::activity::Memory;
+use sqtt_decode::lean::Order;
 
 use crate::accesses::Accesses;
 use crate::memory::{Curve, InFlight, MemorySystem, USUAL_LATENCY};
@@ -89,7 +90,7 @@ impl Accesses {
             *weight = ((best - *weight) * evidence - unusual * unusual / 2.0).exp();
         }
         let queueing = |curve: Curve| curve.cycles_per_byte / curve.latency;
-        curves.sort_by(|a, b| queueing(a.0).total_cmp(&queueing(b.0)));
+        curves.order_by(|a, b| queueing(a.0).total_cmp(&queueing(b.0)));
         let total: f32 = curves.iter().map(|curve| curve.1).sum();
         [0.5, 0.1, 0.9].map(|part| {
             let mut below = 0.0;
@@ -114,7 +115,7 @@ impl Accesses {
     fn points(&self, loads: &[f32]) -> Vec<Point> {
         let site = |number: &u32| self.all[*number as usize].site;
         let mut exact: Vec<u32> = self.exact_loads().collect();
-        exact.sort_by_key(site);
+        exact.order_by_key(site);
         let point = |numbers: &[u32]| {
             let median = |value: &dyn Fn(usize) -> f32| {
                 quantile(&mut numbers.iter().map(|&n| value(n as usize)).collect::<Vec<_>>(), 0.5)
@@ -127,7 +128,7 @@ impl Accesses {
         };
         let mut points: Vec<Point> =
             exact.chunk_by(|a, b| site(a) == site(b)).filter_map(point).collect();
-        points.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        points.order_by(|a, b| b.weight.total_cmp(&a.weight));
         points.truncate(MOST_POINTS);
         points
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use sqtt_decode::activity::Memory;
 use sqtt_decode::code::{InstructionId, Program};
 use sqtt_decode::cycle_classes::CycleClass;
+use sqtt_decode::lean::Order;
 use sqtt_decode::workgroups::{Member, Workgroup};
 
 use crate::code::{Code, Kind};
@@ -159,7 +160,7 @@ impl Observed {
             .map(|waves| [waves[0].begin, waves.iter().map(ObservedWave::end).fold(0.0, f64::max)])
             .collect();
         let mut ends: Vec<f64> = spans.iter().map(|span| span[1]).collect();
-        ends.sort_by(f64::total_cmp);
+        ends.order_by(f64::total_cmp);
         let ended_by = |time: f64| ends.partition_point(|&end| end <= time);
         let resident = |index: usize| (index + 1).saturating_sub(ended_by(spans[index][0]));
         self.resident = (0..spans.len()).map(resident).fold(1, usize::max);

@@ -4,6 +4,7 @@ use std::f64::consts::LN_2;
 
 use sqtt_decode::cycle_classes::CycleClass;
 use sqtt_decode::diagnostic::counted;
+use sqtt_decode::lean::Order;
 
 use crate::code::{Kind, Site};
 use crate::edit::Edit;
@@ -416,7 +417,7 @@ impl Model {
         let moved = shifts.iter().map(|(_, before, after)| (after - before).abs()).sum::<f64>();
         let (moved, least) = (moved / (totals[0] + totals[1]), 0.005 * totals[0]);
         shifts.retain(|(_, before, after)| (after - before).abs() >= least);
-        shifts.sort_by(|a, b| (b.2 - b.1).abs().total_cmp(&(a.2 - a.1).abs()));
+        shifts.order_by(|a, b| (b.2 - b.1).abs().total_cmp(&(a.2 - a.1).abs()));
         let shift = |(site, before, after)| Shift { place: Named::of(site), before, after };
         (shifts.into_iter().map(shift).collect(), moved)
     }

@@ -1,6 +1,7 @@
 //! The edits that change, remove or move instructions on the waves' paths.
 
 use sqtt_decode::isa::Wait;
+use sqtt_decode::lean::Order;
 
 use crate::code::{Kind, Site};
 use crate::costs::Cost;
@@ -69,7 +70,7 @@ impl Variant {
         {
             refuse!("{} is both removed and changed", code_before.sites[site].name());
         }
-        reorderings.sort_by_key(|edit| matches!(edit, reorder::Reordering::Earlier { .. }));
+        reorderings.order_by_key(|edit| matches!(edit, reorder::Reordering::Earlier { .. }));
         let stagger = edits.iter().any(|edit| matches!(edit, Edit::Stagger));
         let stagger = stagger.then(|| reorder::Stagger::new(self, model)).transpose()?;
         is_removed.resize(self.code.sites.len(), false);

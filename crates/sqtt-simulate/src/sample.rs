@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use sqtt_decode::code::Program;
+use sqtt_decode::lean::Order;
 use sqtt_decode::model::{Batch, Wave};
 use sqtt_decode::units::{Cycle, Pc};
 use sqtt_decode::workgroups::{Workgroup, WorkgroupFinder};
@@ -153,7 +154,7 @@ impl Sampler {
         for (entry, mut kernel) in self.kernels {
             cut(&mut kernel.workgroups, kernel.cutoff);
             shorten(&mut kernel.workgroups, budget);
-            kernel.workgroups.sort_by_key(Workgroup::begin);
+            kernel.workgroups.order_by_key(Workgroup::begin);
             let stretches = Vec::from_iter(Some(kernel.workgroups).filter(|w| !w.is_empty()));
             samples.insert(entry, Sample { stretches, totals: kernel.totals, ..Sample::default() });
         }

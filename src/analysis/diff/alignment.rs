@@ -7,6 +7,7 @@ use crate::analysis::loop_profile::{LoopProfile, main_loop};
 use crate::analysis::profile::{InstructionProfile, Profile};
 use crate::code::file_name;
 use crate::isa::{mnemonic_of, opcode_of};
+use crate::lean::Order;
 
 /// Something before and after a change. At least one is there.
 pub(crate) type Pair<'a, T> = [Option<&'a T>; 2];
@@ -31,7 +32,7 @@ pub(crate) fn align_loops(kernels: [&Profile; 2]) -> Vec<Pair<'_, LoopProfile>> 
         let place = |header| position(header, kernel.addresses);
         let mut placed: Vec<_> =
             loops.map(|item| Placed { item, position: place(item.header) }).collect();
-        placed.sort_by_key(|placed| placed.item.header);
+        placed.order_by_key(|placed| placed.item.header);
         placed
     });
     let mains = kernels.map(|kernel| main_loop(&kernel.loops));

@@ -7,6 +7,7 @@ use super::noise::{Change, Noise};
 use crate::analysis::cycle_classes::{CycleClass, Cycles, ratio};
 use crate::analysis::loop_profile::{LoopProfile, main_loop};
 use crate::analysis::{InstructionProfile, Profile, Site, Spread};
+use crate::lean::Order;
 
 /// The cycles of one class, per wave or per iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -110,7 +111,7 @@ impl Comparison {
             .map(|pair| LoopDiff::new(kernels, pair, noises))
             .collect();
         let share = |l: &LoopDiff| l.sides().iter().flatten().map(|side| side.share).sum::<f64>();
-        loops.sort_by(|a, b| b.is_main.cmp(&a.is_main).then(share(b).total_cmp(&share(a))));
+        loops.order_by(|a, b| b.is_main.cmp(&a.is_main).then(share(b).total_cmp(&share(a))));
 
         let rest = [0, 1].map(|side| {
             let paired = loops.iter().filter(|l| l.cycles_per_iteration.is_some());
@@ -187,7 +188,7 @@ fn classes(cycles: [&Cycles; 2], counts: [u64; 2]) -> Vec<ClassChange> {
         (before != after).then_some(ClassChange { class, before, after })
     };
     let mut changes: Vec<_> = CycleClass::ALL.iter().filter_map(change).collect();
-    changes.sort_by(|a, b| (b.after - b.before).abs().total_cmp(&(a.after - a.before).abs()));
+    changes.order_by(|a, b| (b.after - b.before).abs().total_cmp(&(a.after - a.before).abs()));
     changes
 }
 
@@ -219,6 +220,6 @@ fn instructions(
     };
     let pairs = align_instructions(rows, addresses, are_whole);
     let mut changes: Vec<_> = pairs.into_iter().filter_map(change).collect();
-    changes.sort_by(|a, b| b.change.abs().total_cmp(&a.change.abs()));
+    changes.order_by(|a, b| b.change.abs().total_cmp(&a.change.abs()));
     (changes, unchanged)
 }

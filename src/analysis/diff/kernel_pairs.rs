@@ -1,11 +1,10 @@
 //! Which kernels of two runs are versions of each other.
 
-use std::collections::BTreeMap;
-
 use super::pairing::Pairing;
 use crate::analysis::cycle_classes::{CycleClass, ratio};
 use crate::analysis::profile::Profile;
 use crate::code::{readable, short_name};
+use crate::lean::{Collect, Order};
 
 /// Two kernels have similar code if they share this part of their executed opcodes.
 const SIMILAR: f64 = 0.8;
@@ -25,22 +24,20 @@ pub fn pair_kernels<'a, T>(
     pairing.in_order(true, symbol);
 
     // One launch stands for all of its name, and a name that both sides have was not changed.
-    let firsts = sides.map(|side| BTreeMap::from_iter(side.iter().rev().map(|k| (symbol(k), k))));
+    let firsts = sides.map(|side| side.iter().rev().map(|k| (symbol(k), k)).into_map());
     let is_on_both =
         |name: Option<&str>| name.is_some() && firsts.iter().all(|f| f.contains_key(&name));
     pairing.in_order(true, |k| symbol(k).filter(|_| !is_on_both(symbol(k))).map(short_name));
 
     let [gone, new] = [0, 1].map(|side| {
         let left = pairing.unpaired(side).filter(|&kernel| !is_on_both(symbol(kernel)));
-        BTreeMap::from_iter(
-            left.filter_map(|k| Some((symbol(k)?, profile(firsts[side][&symbol(k)])))),
-        )
+        left.filter_map(|k| Some((symbol(k)?, profile(firsts[side][&symbol(k)])))).into_map()
     });
     let mut alike: Vec<_> = (gone.iter())
         .flat_map(|old| new.iter().map(move |new| (similarity(old.1, new.1), [*old.0, *new.0])))
         .filter(|pair| pair.0 >= SIMILAR)
         .collect();
-    alike.sort_by(|a, b| b.0.total_cmp(&a.0));
+    alike.order_by(|a, b| b.0.total_cmp(&a.0));
     for (_, names) in alike {
         pairing.in_order_by_side(true, |side, k| (symbol(k) == Some(names[side])).then_some(()));
     }

@@ -33,6 +33,7 @@ use super::summary;
 use crate::code::short_name;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
+use crate::lean::{Collect, Order};
 use crate::pipeline::{Capture, Report, SCHEMA_VERSION, Selection, Takes};
 
 pub use changes::{ChangedFigure, Changes};
@@ -180,7 +181,7 @@ pub(crate) fn compare(
         }
     }
     let mut pairs = pair_kernels(sides, |kernel| &kernel.1, renames);
-    pairs.sort_by_key(|pair| {
+    pairs.order_by_key(|pair| {
         let cost = |side: usize| pair[side].map(|k| (k.0.elapsed_cycles(), k.1.wave_cycles));
         std::cmp::Reverse(cost(0).max(cost(1)))
     });
@@ -202,8 +203,7 @@ pub(crate) fn compare(
             comparison: Comparison::new(pair.map(|k| &k.1), runs.map(Run::workgroup_noise)),
         }
     };
-    let losses =
-        BTreeSet::from_iter(before.unassigned_losses.iter().chain(&after.unassigned_losses));
+    let losses = before.unassigned_losses.iter().chain(&after.unassigned_losses).into_set();
     let may_hide_kernels = after.is_incomplete || after.without_waves > before.without_waves;
     let mut diff = Diff {
         schema_version: SCHEMA_VERSION,

@@ -1,5 +1,6 @@
 //! Pairs the items of two versions of a kernel, by ever looser likeness.
 
+use crate::lean::Order;
 use std::collections::BTreeMap;
 
 /// Nearest neighbours are sought this often. Later rounds would pair items that lie far apart.
@@ -64,10 +65,10 @@ impl<'a, T> Pairing<'a, T> {
             let items = (0..2).flat_map(|side| group[side].iter().map(move |&index| (side, index)));
             let mut left: Vec<_> =
                 items.map(|(s, i)| (position(&self.sides[s][i]), s, i)).collect();
-            left.sort_by(|a, b| a.0.total_cmp(&b.0));
+            left.order_by(|a, b| a.0.total_cmp(&b.0));
             for _ in 0..ROUNDS {
                 let mut neighbours: Vec<_> = left.windows(2).filter(|n| n[0].1 != n[1].1).collect();
-                neighbours.sort_by(|a, b| (a[1].0 - a[0].0).total_cmp(&(b[1].0 - b[0].0)));
+                neighbours.order_by(|a, b| (a[1].0 - a[0].0).total_cmp(&(b[1].0 - b[0].0)));
                 for pair in neighbours {
                     if pair.iter().all(|&(_, side, index)| self.partners[side][index].is_none()) {
                         self.join([pair[pair[0].1].2, pair[pair[1].1].2]);

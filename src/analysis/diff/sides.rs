@@ -18,6 +18,7 @@ use crate::analysis::summary::{KernelSummary, Summary, Work};
 use crate::diagnostic::{Code, Diagnostic, Severity, StoredDiagnostic};
 use crate::error::{Error, Result};
 use crate::input::{Blob, starts_json};
+use crate::lean::Order;
 use crate::pipeline::{
     Capture, Coverage, DispatchNames, OpenOptions, Report, SCHEMA_VERSION, Selection, holds_totals,
     matches,
@@ -347,7 +348,7 @@ impl Runs {
             diagnostics.iter().for_each(|found| side.heed(&found.code, found.is_loss()));
             let losses = diagnostics.into_iter().filter(StoredDiagnostic::is_loss);
             let mut losses: Vec<_> = losses.map(|found| found.code).collect();
-            losses.sort_unstable();
+            losses.order_by(Ord::cmp);
             losses.dedup();
             let run = Run {
                 process,

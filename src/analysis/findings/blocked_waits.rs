@@ -1,7 +1,7 @@
 //! The waits that block on the critical path. Each belongs to the first cause that claims it.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::kernel::Kernel;
@@ -10,6 +10,7 @@ use crate::analysis::distribution::Distribution;
 use crate::analysis::measure::{Retirement, Step, TimedWave, legs};
 use crate::code::InstructionId;
 use crate::isa::Access;
+use crate::lean::{Collect, Order};
 
 /// How many executions of a wait are looked at closely.
 const EXAMINED: usize = 7;
@@ -88,7 +89,7 @@ impl<'a> BlockedWait<'a> {
         let examined = (0..count).map(|n| self.blockages[(2 * n + 1) * all / (2 * count)]);
         let mut found: Vec<_> =
             examined.filter_map(|one| Some((one.cycles(), test(one)?))).collect();
-        found.sort_by_key(|found| found.0);
+        found.order_by_key(|found| found.0);
         (2 * found.len() > count).then(|| found.swap_remove(found.len() / 2).1)
     }
 
@@ -142,7 +143,7 @@ impl<'a> BlockedWaits<'a> {
             }
         }
         let mut waits: Vec<_> = waits.into_values().collect();
-        waits.sort_by_key(|wait| Reverse(wait.cycles));
+        waits.order_by_key(|wait| Reverse(wait.cycles));
         Self { unclaimed: waits, is_memory_saturated: false, has_spills: false }
     }
 
@@ -193,7 +194,7 @@ impl<'a, T> Claim<'a, T> {
 
     /// The instructions that the waits retire and that pass `test`, in program order.
     pub fn retired(&self, test: impl Fn(InstructionId) -> bool) -> Vec<InstructionId> {
-        let all: BTreeSet<_> = self.waits().flat_map(BlockedWait::retired).collect();
+        let all = self.waits().flat_map(BlockedWait::retired).into_set();
         all.into_iter().filter(|&id| test(id)).collect()
     }
 }

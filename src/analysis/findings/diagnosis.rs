@@ -1,13 +1,13 @@
 //! Runs every cause on a kernel, and ranks what was detected.
 
-use rayon::prelude::*;
-
 use super::blocked_waits::BlockedWaits;
 use super::bound::{AT_FLOOR, Bound};
 use super::cause::{Cause, Detection};
 use super::causes::CAUSES;
 use super::finding::{Finding, Gain, Language};
 use super::kernel::Kernel;
+use crate::lean::Order;
+use crate::parallel;
 use sqtt_simulate::{Edit, Model};
 
 /// A cause that touches less of a kernel's time than this is not worth a simulation.
@@ -15,7 +15,7 @@ const LEAST_SHARE: f64 = 0.03;
 /// With no prediction, a finding must touch this much.
 const LEAST_UNPREDICTED_SHARE: f64 = 0.1;
 /// With a prediction, a finding must promise this much, or may gain this much at best.
-const LEAST_EXPECTED_GAIN: f64 = 0.03;
+pub(crate) const LEAST_EXPECTED_GAIN: f64 = 0.03;
 const LEAST_HIGH_GAIN: f64 = 0.1;
 /// A cause that touches this much is shown whatever its gain, since the model may be at fault.
 const UNDISMISSABLE_SHARE: f64 = 1.0 / 3.0;
@@ -53,7 +53,7 @@ impl Diagnosis {
             let gain = model.filter(|_| !edits.is_empty())?.predict(edits).ok()?.gain();
             Some(Gain { low: gain.low, expected: gain.expected, high: gain.high })
         };
-        let gains: Vec<_> = self.detected.par_iter().map(|found| gain_of(&found.1.edits)).collect();
+        let gains = parallel::map(&self.detected, |found| gain_of(&found.1.edits));
         let language = Language::of(kernel);
         let mut all = Vec::new();
         for ((cause, found), gain) in self.detected.iter().zip(gains) {
@@ -65,7 +65,7 @@ impl Diagnosis {
                 all.push((worth, Finding::new(kernel, language, cause, found.clone(), gain)));
             }
         }
-        all.sort_by(|a, b| b.0.total_cmp(&a.0));
+        all.order_by(|a, b| b.0.total_cmp(&a.0));
         let is_promising = |gain: Gain| {
             gain.expected >= LEAST_EXPECTED_GAIN
                 || gain.expected > 0.0 && gain.high >= LEAST_HIGH_GAIN

@@ -12,6 +12,6 @@ pub(crate) use bound::BOUNDING;
 pub use bound::Bound;
 pub use cause::Cause;
 pub use causes::CAUSES;
-pub(crate) use diagnosis::Diagnosis;
+pub(crate) use diagnosis::{Diagnosis, LEAST_EXPECTED_GAIN};
 pub use finding::{Finding, Gain};
 pub(crate) use kernel::Kernel;

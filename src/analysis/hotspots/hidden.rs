@@ -4,11 +4,10 @@
 //! A wave can be measured only when all waves beside it have ended, so it is kept until a batch's
 //! horizon has passed its end.
 
-use rayon::prelude::*;
-
 use super::simd::{MatrixWork, PARTS, Simd, Sums};
 use crate::code::InstructionId;
 use crate::model::{Batch, Wave};
+use crate::parallel;
 
 /// The hidden and the exposed cycles of each instruction of a program.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +49,7 @@ impl<'m> SimdOverlap<'m> {
 
     /// Takes the next batch. All its waves hide cycles, but only those that `counts` are measured.
     pub fn add(&mut self, batch: &Batch, counts: impl Fn(&Wave) -> bool + Sync) {
-        self.simds.par_iter_mut().enumerate().for_each(|(number, simd)| {
+        parallel::map(self.simds.iter_mut().enumerate(), |(number, simd)| {
             for wave in batch.waves.iter().filter(|w| usize::from(w.location().simd % 4) == number)
             {
                 simd.add_wave(wave, counts(wave), self.matrix);

@@ -13,6 +13,7 @@ use crate::analysis::site::Site;
 use crate::code::{InstructionId, Program, short_name};
 use crate::control_flow::ControlFlow;
 use crate::instruction_sums::{Cost, Costs, SampleCounts, Samples};
+use crate::lean::Order;
 
 /// What is known besides each instruction's hits and latency.
 #[derive(Clone, Copy, Debug)]
@@ -272,7 +273,7 @@ impl Hotspots {
                 }
             }
         }
-        groups.sort_by_key(|group| Reverse(sort.of(&group.own, group.inclusive)));
+        groups.order_by_key(|group| Reverse(sort.of(&group.own, group.inclusive)));
 
         let listing = |id: InstructionId, reach: usize| {
             let function = &program.function_of(id).instructions;

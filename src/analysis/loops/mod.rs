@@ -25,6 +25,7 @@ use super::wording::{self, efficiency, mean, number, per, percent};
 use crate::diagnostic::counted;
 use crate::document::{Document, Tone};
 use crate::error::Result;
+use crate::lean::Order;
 use crate::model::Batch;
 use crate::pipeline::{Answer, Coverage, Report, Takes, Trace};
 use crate::units::Pc;
@@ -95,7 +96,7 @@ fn ranked(report: &Report<Loops>) -> Vec<LoopRow> {
             ranked.push((elapsed, LoopRow { dispatch_index, ..row.clone() }));
         }
     }
-    ranked.sort_by(|a, b| {
+    ranked.order_by(|a, b| {
         b.0.total_cmp(&a.0).then(b.1.profile.wave_cycles.cmp(&a.1.profile.wave_cycles))
     });
     let top = report.dispatches.first().and_then(|answer| answer.found.top);
@@ -175,7 +176,7 @@ pub(crate) fn rows<'a>(
             });
         }
     }
-    rows.sort_by_key(|row| Reverse(row.profile.wave_cycles));
+    rows.order_by_key(|row| Reverse(row.profile.wave_cycles));
     rows
 }
 

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use rayon::prelude::*;
-
 use super::sample::SamplePlan;
 use super::timed_wave::{TimedWave, WaveTimer};
 use crate::model::{Batch, Wave};
+use crate::parallel;
 use crate::units::Pc;
 use crate::wave::Location;
 use sqtt_decode::workgroups::{Workgroup, WorkgroupFinder};
@@ -75,13 +74,12 @@ impl Grouper {
             let count = self.waves_in_slot.entry(wave.location()).or_default();
             std::mem::replace(count, count.saturating_add(1))
         };
-        let numbers: Vec<u32> = batch.waves.iter().map(number).collect();
+        let numbered = batch.waves.iter().zip(batch.waves.iter().map(number));
         let time = |(wave, number)| match most_steps(wave) {
             0 => TimedWave::default(),
             most => timer.time(wave, number, most),
         };
-        let timed: Vec<TimedWave> = batch.waves.par_iter().zip(numbers).map(time).collect();
-        let mut timed = timed.into_iter();
+        let mut timed = parallel::map(numbered, time).into_iter();
         self.finder.add(batch, |_| timed.next().unwrap_or_default())
     }
 

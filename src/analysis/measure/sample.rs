@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::by_workgroup::{Collector, Group, Grouper, is_selected, waves};
 use super::timed_wave::WaveTimer;
+use crate::lean::Collect;
 use crate::model::Batch;
 use crate::units::Pc;
 
@@ -49,7 +50,7 @@ pub struct EngineSample {
 impl SamplePlan {
     /// Samples the kernels at `entries`.
     pub fn new(entries: impl IntoIterator<Item = Option<Pc>>) -> Self {
-        Self { entries: entries.into_iter().collect(), filled: Mutex::default() }
+        Self { entries: entries.into_set(), filled: Mutex::default() }
     }
 
     /// Whether lower engines have filled the budget. That only ever turns true, so an engine that
@@ -101,7 +102,7 @@ impl Collector for EngineSample {
         let has_room = self.runs.values().map(|run| run.seen).sum::<usize>() < ENGINE_STEPS;
         let is_open =
             |entry: &Option<Pc>| self.runs.get(entry).map_or(has_room, |run| !run.is_complete());
-        let open: BTreeSet<Option<Pc>> = plan.entries.iter().copied().filter(is_open).collect();
+        let open = plan.entries.iter().copied().filter(is_open).into_set();
         if open.iter().all(|&entry| plan.is_filled_below(entry, self.engine)) {
             return;
         }
@@ -129,7 +130,7 @@ impl Collector for EngineSample {
                 }
             }
         }
-        kernels.into_iter().map(|(entry, (_, groups))| (entry, groups)).collect()
+        kernels.into_iter().map(|(entry, (_, groups))| (entry, groups)).into_map()
     }
 }
 

@@ -10,6 +10,7 @@ use crate::analysis::distribution::Distribution;
 use crate::analysis::{CycleClass, Cycles};
 use crate::code::InstructionId;
 use crate::control_flow::ControlFlow;
+use crate::lean::Order;
 
 /// A loop is hot if it has this much of its kernel's wave time.
 const HOT: f64 = 0.05;
@@ -105,7 +106,7 @@ impl ExecutionSums {
             self.loops.iter().filter(|row| row.1.1).map(|(&number, row)| (number, &row.0));
         let mut hot: Vec<_> =
             repeated.filter(|row| ratio(row.1.sum(), self.cycles.total()) >= HOT).collect();
-        hot.sort_by_key(|row| std::cmp::Reverse(row.1.sum()));
+        hot.order_by_key(|row| std::cmp::Reverse(row.1.sum()));
         hot
     }
 

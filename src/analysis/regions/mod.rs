@@ -24,6 +24,7 @@ use super::wording::{self, mean, number, per, percent, percent_of};
 use crate::diagnostic::counted;
 use crate::document::{Cell, Document, Table, Tone, row};
 use crate::error::Result;
+use crate::lean::Order;
 use crate::model::Batch;
 use crate::pipeline::{Answer, Coverage, Trace};
 
@@ -81,7 +82,7 @@ impl Analysis for Options {
         let kernels = markers.trace.kernels();
         let mut kernels: Vec<_> =
             kernels.filter_map(|k| sums.of(k.entry?, k.symbol.clone(), &markers.table)).collect();
-        kernels.sort_by_key(|kernel| Reverse(kernel.wave_cycles));
+        kernels.order_by_key(|kernel| Reverse(kernel.wave_cycles));
         kernels.iter_mut().for_each(|kernel| kernel.abridge(self.top.unwrap_or(usize::MAX)));
         Regions { words: sums.words, kernels }
     }

@@ -9,6 +9,7 @@ use crate::analysis::distribution::{Distribution, Percentiles};
 use crate::analysis::marker_table::MarkerTable;
 use crate::analysis::scopes::{Marked, Scope, Sender};
 use crate::analysis::spread::{Moments, Spread};
+use crate::lean::Order;
 use crate::units::Pc;
 
 /// Deeper scopes count as part of those around them.
@@ -210,10 +211,10 @@ impl KernelRegions {
     /// Keeps the `most` costliest regions. A scope is never cheaper than one inside it.
     pub(crate) fn abridge(&mut self, most: usize) {
         let mut ranked: Vec<_> = self.regions.drain(..).enumerate().collect();
-        ranked.sort_by_key(|(_, region)| std::cmp::Reverse(region.cycles));
+        ranked.order_by_key(|(_, region)| std::cmp::Reverse(region.cycles));
         self.regions_omitted += ranked.len().saturating_sub(most) as u64;
         ranked.truncate(most);
-        ranked.sort_by_key(|entry| entry.0);
+        ranked.order_by_key(|entry| entry.0);
         self.regions = ranked.into_iter().map(|entry| entry.1).collect();
     }
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::analysis::cycle_classes::{CycleClass, ratio};
 use crate::analysis::profile::InstructionProfile;
+use crate::lean::Order;
 
 const KEPT: usize = 3;
 
@@ -69,7 +70,7 @@ pub fn largest_costs(mut costs: Vec<LargestCost>, pipes: Option<PipeUse>) -> Vec
         // Queueing for a pipe that is mostly at work is that pipe's cost, which is listed already.
         costs.retain(|cost| cost.class != queueing || busy < 0.5);
     }
-    costs.sort_by(|a, b| b.simd_share.total_cmp(&a.simd_share).then(b.share.total_cmp(&a.share)));
+    costs.order_by(|a, b| b.simd_share.total_cmp(&a.simd_share).then(b.share.total_cmp(&a.share)));
     costs.truncate(KEPT);
     costs
 }

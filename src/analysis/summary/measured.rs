@@ -8,6 +8,7 @@ use super::Summary;
 use crate::analysis::wording::{mean, number, percent_of};
 use crate::document::{Document, Table, Tone, row};
 use crate::instruction_sums::SampleCounts;
+use crate::lean::Order;
 use crate::stall_reason::StallReason;
 
 /// One hardware counter, summed over its instances.
@@ -63,7 +64,7 @@ fn reason_name(reason: StallReason) -> &'static str {
 pub(crate) fn states(samples: &SampleCounts, most: usize) -> String {
     let stalled = samples.reasons().into_iter().map(|(reason, count)| (reason_name(reason), count));
     let mut states: Vec<_> = stalled.chain([("issued", samples.issued)]).collect();
-    states.sort_by_key(|state| std::cmp::Reverse(state.1));
+    states.order_by_key(|state| std::cmp::Reverse(state.1));
     let shown = states.into_iter().filter(|state| state.1 > 0).take(most);
     let parts = shown.map(|(name, count)| format!("{name} {}", percent_of(count, samples.count)));
     parts.collect::<Vec<_>>().join(", ")

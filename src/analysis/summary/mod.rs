@@ -37,6 +37,7 @@ use super::profile::{Profile, Profiled, Profiles, SlowestWave};
 use crate::analysis::cycle_classes::{Cycles, ratio};
 use crate::input::Profiler;
 use crate::instruction_sums::SampleCounts;
+use crate::lean::{Collect, Order};
 use crate::model::Batch;
 use crate::pipeline::{Coverage, Trace, Untraced};
 use crate::units::Pc;
@@ -179,7 +180,7 @@ impl KernelContext {
             sharing: Sharing { waves_per_simd, waves_per_cu },
             matrix_cycles: kernel.matrix_cycles,
             valu_cycles,
-            waves_in_loop: waves_in_loop.collect(),
+            waves_in_loop: waves_in_loop.into_map(),
         }
     }
 
@@ -370,7 +371,7 @@ impl Summary {
                 context,
             });
         }
-        summary.kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.cost()));
+        summary.kernels.order_by_key(|kernel| std::cmp::Reverse(kernel.cost()));
         summary
     }
 }

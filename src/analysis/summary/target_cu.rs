@@ -1,7 +1,6 @@
 //! Whether the capture traced a good CU, from the waves that each CU launched.
 
-use std::collections::BTreeSet;
-
+use crate::lean::Collect;
 use crate::model::Batch;
 
 /// The CUs that a capture can aim at: those of shader array 0.
@@ -55,7 +54,7 @@ pub struct TargetCu {
 impl TargetCu {
     /// Judges the engines of one dispatch.
     pub fn new(engines: &[CuLaunches]) -> Self {
-        let traced: BTreeSet<u8> = engines.iter().filter_map(|engine| engine.traced_cu).collect();
+        let traced = engines.iter().filter_map(|engine| engine.traced_cu).into_set();
         let is_missed = |engine: &&CuLaunches| {
             let is_aimed_at = |cu: &&u8| engine.traced_cu.is_none_or(|own| own == **cu);
             !traced.is_empty()

@@ -17,6 +17,7 @@ use crate::analysis::wording::{
 use crate::diagnostic::{Code, counted};
 use crate::document::{Cell, Document, Table, Tone, row};
 use crate::input::Setting;
+use crate::lean::Order;
 use crate::pipeline::{Answer, Coverage, Report};
 
 /// How many kernels are shown in full, and how many in the list of all.
@@ -42,7 +43,7 @@ fn write(document: &mut Document, all: &[Answer<Summary>], view: &View) {
     let dispatches = all.iter();
     let mut kernels: Vec<(&Answer<Summary>, &KernelSummary)> =
         dispatches.flat_map(|d| d.found.kernels.iter().map(move |kernel| (d, kernel))).collect();
-    kernels.sort_by_key(|(_, kernel)| std::cmp::Reverse(kernel.cost()));
+    kernels.order_by_key(|(_, kernel)| std::cmp::Reverse(kernel.cost()));
     let detailed = &kernels[..view.most(DETAILED_KERNELS).min(kernels.len())];
     if kernels.len() > 1 {
         let listed = if view.all { usize::MAX } else { LISTED_KERNELS };
@@ -75,7 +76,7 @@ fn write(document: &mut Document, all: &[Answer<Summary>], view: &View) {
             .line(Tone::Muted, &format!("Left out: the details of {more} (--dispatch N, --all)."));
     }
 
-    untraced.sort_by_key(|dispatch| std::cmp::Reverse(dispatch.found.samples.count));
+    untraced.order_by_key(|dispatch| std::cmp::Reverse(dispatch.found.samples.count));
     let shown = view.most(UNTRACED_KERNELS).min(untraced.len());
     for dispatch in &untraced[..shown] {
         dispatch_heading(document, &dispatch.coverage);
@@ -324,7 +325,7 @@ fn classes(document: &mut Document, profile: &Profile) {
     let singles = singles.map(|class| (class_name(*class), std::slice::from_ref(class)));
     let mut groups: Vec<_> = by_pipe.into_iter().chain(singles).collect();
     groups.retain(|group| profile.cycles.of(group.1) > 0);
-    groups.sort_by_key(|group| std::cmp::Reverse(profile.cycles.of(group.1)));
+    groups.order_by_key(|group| std::cmp::Reverse(profile.cycles.of(group.1)));
 
     let mut table = Table::new("<where the cycles go|>per wave|>share|<|<");
     for (name, classes) in groups {
@@ -332,7 +333,7 @@ fn classes(document: &mut Document, profile: &Profile) {
         let share = |cycles| ratio(cycles, profile.wave_cycles);
         let mut pipes: Vec<_> = classes.iter().map(|&c| profile.cycles[c]).zip(PIPES).collect();
         pipes.retain(|pipe| classes.len() > 1 && share(pipe.0) >= 0.005);
-        pipes.sort_by_key(|pipe| std::cmp::Reverse(pipe.0));
+        pipes.order_by_key(|pipe| std::cmp::Reverse(pipe.0));
         let pipes = pipes.iter().map(|&(n, pipe)| format!("{pipe} {:.0}%", 100.0 * share(n)));
         table.push(row![
             name,

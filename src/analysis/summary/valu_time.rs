@@ -5,12 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
-
 use crate::analysis::cycle_classes::{CycleClass, Cycles, ratio};
 use crate::code::{InstructionId, Program};
 use crate::matrix::is_matrix;
 use crate::model::{Batch, Wave};
+use crate::parallel;
 use crate::units::{Category, Cycle, Pc};
 
 /// A SIMD is followed until the end of the wave that brings it to this many executions.
@@ -96,7 +95,7 @@ pub struct ValuTime([BTreeMap<Option<Pc>, BusyCycles>; 4]);
 
 impl ValuTime {
     pub fn add(&mut self, batch: &Batch, matrix: &MatrixInstructions) {
-        self.0.par_iter_mut().enumerate().for_each(|(simd, kernels)| {
+        parallel::map(self.0.iter_mut().enumerate(), |(simd, kernels)| {
             for wave in batch.waves.iter().filter(|w| usize::from(w.location().simd % 4) == simd) {
                 kernels.entry(wave.entry()).or_default().add(wave, matrix);
             }

@@ -26,6 +26,7 @@ use crate::code::InstructionId;
 use crate::diagnostic::counted;
 use crate::document::{Cell, Document, Table, Tone, row};
 use crate::error::Result;
+use crate::lean::Order;
 use crate::model::Batch;
 use crate::pipeline::{Answer, Coverage, Trace};
 
@@ -176,7 +177,7 @@ pub struct ChargedLine {
 
 /// Ranks `rows`, keeps the `most` costliest and returns how many that left out.
 fn keep<T>(rows: &mut Vec<T>, most: usize, cycles: impl Fn(&T) -> u64) -> u64 {
-    rows.sort_by_key(|row| Reverse(cycles(row)));
+    rows.order_by_key(|row| Reverse(cycles(row)));
     rows.drain(most.min(rows.len())..).count() as u64
 }
 
@@ -241,7 +242,7 @@ impl WaitTracer<'_> {
         };
         let mut blocks_on: Vec<_> = wait.sources.iter().map(blocker).collect();
         blocks_on
-            .sort_by_key(|source| (Reverse(source.charged_cycles), source.cycles_earlier as u64));
+            .order_by_key(|source| (Reverse(source.charged_cycles), source.cycles_earlier as u64));
         let in_loop = flow.innermost(id).filter(|_| repeated);
         WaitRow {
             site: Site::new(program, id),

@@ -21,7 +21,6 @@ mod text;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
 use serde::Serialize;
 pub use sqtt_simulate::{
     Addresses, Edit, Estimate, Gain, Named, NewCode, Parameters, Refused, Resource, Waves,
@@ -34,7 +33,9 @@ use super::cycle_classes::CycleClass;
 use super::pass::Analysis;
 use super::wording::kernel_name;
 use crate::error::{Error, Result};
+use crate::lean::Order;
 use crate::model::Batch;
+use crate::parallel;
 use crate::pipeline::{Coverage, Report, Trace};
 
 /// The changes to ask about. With none, each kernel gets a table of what limits it.
@@ -87,8 +88,8 @@ impl Analysis for Options {
 
     fn finish(&self, trace: &Trace<'_>, engines: Vec<Samples>, _: &Coverage) -> WhatIf {
         let samples: Samples = engines.into_iter().collect();
-        let entries: Vec<_> = samples.entries().filter(|&entry| trace.selects(entry)).collect();
-        let answers = entries.par_iter().map(|&entry| {
+        let entries = samples.entries().filter(|&entry| trace.selects(entry));
+        let mut kernels = parallel::map(entries, |entry| {
             let kernel = trace.kernels().find(|kernel| kernel.entry == entry);
             let name = kernel.and_then(|kernel| kernel.symbol.clone());
             let mut answer = Kernel { name, ..Kernel::default() };
@@ -98,8 +99,7 @@ impl Analysis for Options {
             }
             answer
         });
-        let mut kernels: Vec<Kernel> = answers.collect();
-        kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.elapsed.map(|e| e.measured as u64)));
+        kernels.order_by_key(|kernel| std::cmp::Reverse(kernel.elapsed.map(|e| e.measured as u64)));
         WhatIf { kernels }
     }
 
@@ -171,8 +171,8 @@ fn limits(model: &Model, room: Option<&Room>) -> Vec<Limit> {
             elapsed,
         })
     };
-    let mut limits: Vec<Limit> = edits.par_iter().filter_map(limit).collect();
-    limits.sort_by(|a, b| b.gain.expected.total_cmp(&a.gain.expected));
+    let mut limits: Vec<Limit> = parallel::map(&edits, limit).into_iter().flatten().collect();
+    limits.order_by(|a, b| b.gain.expected.total_cmp(&a.gain.expected));
     limits
 }
 

@@ -5,6 +5,7 @@ use crate::analysis::describe::{Describe, View, quoted};
 use crate::analysis::wording::{address, class_name, instruction, kernel_name, mean, number};
 use crate::diagnostic::counted;
 use crate::document::{Cell, Document, Table, Tone, row};
+use crate::lean::Order;
 use crate::pipeline::{Answer, Report};
 
 const SHOWN_KERNELS: usize = 3;
@@ -184,7 +185,7 @@ fn write_shifts(document: &mut Document, kernel: &Kernel, most: usize) {
     let least = SMALLEST_CHANGE * kernel.wave_time.map_or(0.0, |time| time.measured);
     let mut classes: Vec<_> =
         kernel.classes.iter().filter(|c| (c.after - c.before).abs() >= least).collect();
-    classes.sort_by(|a, b| (a.after - a.before).total_cmp(&(b.after - b.before)));
+    classes.order_by(|a, b| (a.after - a.before).total_cmp(&(b.after - b.before)));
     let mut table = Table::new("<simulated cycles of a wave|>before|>after");
     for shift in classes {
         table.push(row![class_name(shift.class), rounded(shift.before), rounded(shift.after)]);

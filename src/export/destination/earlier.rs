@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::export::{ExportedDispatch, ExportedFormat, Manifest, checksum, waves_launched};
 use crate::input::{Blob, dispatch_of};
+use crate::lean::Order;
 use crate::manifest::{MANIFEST, SCHEMA_VERSION, UNFINISHED, WRITER};
 use crate::pipeline::{RawCapture, RawDispatch};
 
@@ -91,7 +92,7 @@ impl Earlier {
         });
         written.diagnostics.append(&mut standing);
         written.dispatches.extend(kept);
-        written.dispatches.sort_by(|a, b| a.identity().cmp(&b.identity()));
+        written.dispatches.order_by(|a, b| a.identity().cmp(&b.identity()));
         written
     }
 }

@@ -3,12 +3,10 @@
 //! A file is deleted only if it has the bytes that we wrote, or the bytes that replace it. Every
 //! refusal comes before the first change.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-
-use rayon::prelude::*;
 
 use super::earlier::{Earlier, Written, add_files, is_sealed, sealed};
 use super::{Changes, make_parent};
@@ -17,7 +15,9 @@ use crate::export::folder::{is_index, staged_name};
 use crate::export::format::is_exported_name;
 use crate::export::temporary::{self, NEW_FILES};
 use crate::export::{ExportedFormat, Manifest, checksum};
+use crate::lean::{Collect, Order};
 use crate::manifest::{MANIFEST, UNFINISHED, count_files};
+use crate::parallel;
 use crate::pipeline::RawCapture;
 
 /// How the folders begin that hold what was set aside.
@@ -73,7 +73,7 @@ fn existing_folders<'n>(
     out: &Path,
     names: impl Iterator<Item = &'n String>,
 ) -> Result<HashSet<&'n str>> {
-    let folders = BTreeSet::from_iter(names.map(|name| folder_of(name)));
+    let folders = names.map(|name| folder_of(name)).into_set();
     let mut existing = HashSet::from([""]);
     for folder in folders {
         let ends = folder.match_indices('/').map(|(end, _)| end).chain([folder.len()]);
@@ -137,13 +137,13 @@ impl<'a> Plan<'a> {
         let other_forms =
             in_the_way.clone().filter(|name| name.contains(".json")).map(|n| other_form_of(n));
         let in_the_way = HashSet::<String>::from_iter(in_the_way.cloned().chain(other_forms));
-        let names = BTreeSet::from_iter(in_the_way.iter().chain(obsolete.keys()));
+        let names = in_the_way.iter().chain(obsolete.keys()).into_set();
         let judge = |name: &String| {
             let successor = new.get(name).and_then(|sums| sums[0]);
             let sums = obsolete.get(name).map_or(&[][..], Vec::as_slice);
             (name.clone(), fate(&out.join(name), sums, successor))
         };
-        let mut old: Vec<_> = names.into_par_iter().map(judge).collect();
+        let mut old = parallel::map(names, judge);
 
         let mut changes = Changes {
             #[cfg(feature = "cli")]
@@ -160,7 +160,7 @@ impl<'a> Plan<'a> {
             }
         }
         old.retain(|(_, fate)| matches!(fate, Fate::Deleted | Fate::SetAside));
-        old.sort_by_key(|(name, _)| !is_index(name));
+        old.order_by_key(|(name, _)| !is_index(name));
 
         let mut staying = Vec::from_iter([&latest].into_iter().chain(&others).cloned());
         for part in &mut staying {
@@ -221,7 +221,7 @@ impl<'a> Plan<'a> {
                 _ => remove(&self.out.join(name))?,
             }
         }
-        for folder in BTreeSet::from_iter(old.iter().map(|(name, _)| folder_of(name))) {
+        for folder in old.iter().map(|(name, _)| folder_of(name)).into_set() {
             // This fails, as it should, at the first folder that is not empty.
             let mut folders = Path::new(folder).ancestors().filter(|f| f.file_name().is_some());
             _ = folders.try_for_each(|folder| fs::remove_dir(self.out.join(folder)));

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use super::blobs::Stored;
+use crate::lean::Order;
 use crate::units::Cycle;
 
 /// Waves whose single instructions are wanted: an engine's waves that run within some cycles,
@@ -61,7 +62,7 @@ pub(super) fn fitting(dispatches: &[Vec<Optional>], mut room: u64) -> Vec<&Optio
             turns.push((bytes, dispatch, part));
         }
     }
-    turns.sort_by_key(|&(bytes, dispatch, _)| (bytes, dispatch));
+    turns.order_by_key(|&(bytes, dispatch, _)| (bytes, dispatch));
     let mut is_closed = vec![false; dispatches.len()];
     turns.retain(|&(_, dispatch, part)| {
         match room.checked_sub(part.blob.page_bytes()).filter(|_| !is_closed[dispatch]) {

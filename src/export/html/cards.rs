@@ -13,6 +13,7 @@ use crate::analysis::wording::{self, kernel_names, mean, per, percent};
 use crate::analysis::{LoopProfile, Profile, View};
 use crate::diagnostic::{Code, Diagnostic, Severity, counted};
 use crate::document::{Document, Tone};
+use crate::lean::Order;
 use crate::pipeline::{Answer, Report};
 
 /// Cheaper kernels and loops show only their titles at first.
@@ -134,7 +135,7 @@ fn code_object(profile: &Profile) -> Option<String> {
 pub(super) fn diagnostics_card(mut diagnostics: Vec<&Diagnostic>) -> Option<Card> {
     // Healthy traces end within a token.
     diagnostics.retain(|found| !found.is(Code::CutToken));
-    diagnostics.sort_by_key(|found| found.severity != Severity::Loss);
+    diagnostics.order_by_key(|found| found.severity != Severity::Loss);
     let is_loss = |found: &Diagnostic| found.severity == Severity::Loss;
     let write = |document: &mut Document| {
         document.heading(&counted(diagnostics.len() as u64, "diagnostic"));

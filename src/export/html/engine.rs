@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rayon::prelude::*;
-
 use super::blobs::{BlobStore, Numbers, Packer, Stored};
 use super::budget::Optional;
 use super::content::{Chunk, Engine, Series, Simd, Unit};
@@ -21,6 +19,7 @@ use crate::analysis::scopes::ScopeTracker;
 use crate::analysis::time_series::{AllSeries, EngineSeries, TimeBins};
 use crate::analysis::wait_links::WaitLinker;
 use crate::model::{Batch, Wave};
+use crate::parallel;
 use crate::pipeline::Trace;
 use crate::units::{Cycle, Pc};
 
@@ -109,14 +108,12 @@ impl<'a> Recorder<'a> {
 
         let groups = self.groups(batch);
         let (shared, engine, earlier) = (self.shared, self.engine, self.waves);
-        let encoded: Vec<_> = (groups.par_iter().enumerate())
-            .map(|(number, (waves, is_wanted))| {
-                let mut detail = is_wanted.then(Detail::default);
-                let totals: Vec<_> = waves.iter().map(|w| shared.phase(w, &mut detail)).collect();
-                let name = engine_blob(shared.dispatch, engine, &format!("w{earlier}-{number}"));
-                (totals, detail.map(|detail| (name.clone(), store.put(name, detail.pack()))))
-            })
-            .collect();
+        let encoded = parallel::map(groups.iter().enumerate(), |(number, (waves, is_wanted))| {
+            let mut detail = is_wanted.then(Detail::default);
+            let totals: Vec<_> = waves.iter().map(|w| shared.phase(w, &mut detail)).collect();
+            let name = engine_blob(shared.dispatch, engine, &format!("w{earlier}-{number}"));
+            (totals, detail.map(|detail| (name.clone(), store.put(name, detail.pack()))))
+        });
         for ((waves, _), (totals, detail)) in groups.iter().zip(encoded) {
             if let Some((name, blob)) = detail {
                 self.detail_bytes += blob.page_bytes();

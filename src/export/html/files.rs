@@ -6,6 +6,7 @@ use super::HtmlOptions;
 use super::blobs::{BlobStore, Packer, Stored};
 use super::content::SourceFile;
 use crate::export::sources::{Evidence, Refusal, SourceReader, SourceText};
+use crate::lean::Collect;
 
 /// The digest of a text, and whether the text is marked as changed.
 type Version = ([u8; 16], bool);
@@ -45,7 +46,7 @@ impl SourceFiles {
                 position
             })
         };
-        paths.into_iter().map(|path| (path, add(path))).collect()
+        paths.into_iter().map(|path| (path, add(path))).into_map()
     }
 }
 

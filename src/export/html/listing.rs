@@ -13,6 +13,7 @@ use crate::analysis::survey::SurveyedKernel;
 use crate::analysis::waits::WaitRow;
 use crate::code::{InstructionId, Program, SourceFrame, readable};
 use crate::isa::{Access, Operation};
+use crate::lean::Collect;
 use crate::units::Pc;
 
 /// A histogram has at most this many bars, and at least half as many.
@@ -24,7 +25,7 @@ const LEAST_BAR_CYCLES: u64 = 4;
 pub(super) fn source_paths<'p>(program: &'p Program, measured: &Measured) -> BTreeSet<&'p str> {
     let ran = measured.instructions.iter().filter_map(|spot| find(program, &spot.costliest));
     let frames = ran.flat_map(|id| program[id].source()).filter(|frame| frame.line.is_some());
-    frames.map(|frame| &*frame.path).collect()
+    frames.map(|frame| &*frame.path).into_set()
 }
 
 fn find(program: &Program, &Site { code_object, address, .. }: &Site) -> Option<InstructionId> {

@@ -1,10 +1,9 @@
 //! The marker scopes of one engine's traced waves, as the page's `scopes.js` reads them.
 
-use std::collections::BTreeMap;
-
 use super::blobs::{Numbers, Packer};
 use crate::analysis::marker_table::MarkerTable;
 use crate::analysis::scopes::{Marked, Sender};
+use crate::lean::Collect;
 use crate::units::{Cycle, Pc};
 use crate::wave::Location;
 
@@ -68,7 +67,7 @@ impl ScopeList {
     ) -> (ScopeFacts, Option<Packer>) {
         self.drawn.retain(|scope| has_track(scope.location));
         self.drawn.sort_by_key(|scope| (scope.location, scope.depth, scope.begin, scope.end));
-        let mut names: BTreeMap<_, _> = self.drawn.iter().map(|scope| (scope.marker, 0)).collect();
+        let mut names = self.drawn.iter().map(|scope| (scope.marker, 0)).into_map();
         names.values_mut().zip(0..).for_each(|(number, next)| *number = next);
 
         let (mut numbers, mut previous) = (Numbers::default(), 0);

@@ -1,6 +1,5 @@
 //! A file for each table, which dispatches fill one after another.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use sqtt_tables::Table;
@@ -11,6 +10,7 @@ use crate::export::ExportedDispatch;
 use crate::export::destination::Destination;
 use crate::export::folder::{Folder, OutputFile};
 use crate::export::format::part_of;
+use crate::lean::Collect;
 use crate::pipeline::RawDispatch;
 
 /// Raised when a column goes or changes its meaning. Columns and tables may be added without that.
@@ -55,7 +55,7 @@ impl FileSet {
     /// Returns the dispatches, each with the names of the files.
     pub fn finish(self) -> Result<Vec<ExportedDispatch>> {
         let Self { folder, files, mut dispatches } = self;
-        let gpus = BTreeSet::from_iter(dispatches.iter().map(|dispatch| dispatch.gpu.as_str()));
+        let gpus = dispatches.iter().map(|dispatch| dispatch.gpu.as_str()).into_set();
         let gpus = Vec::from_iter(gpus).join(",");
         for (table, (writer, mut file)) in Table::ALL.into_iter().zip(files) {
             let metadata = [

@@ -15,6 +15,7 @@ use super::destination::Destination;
 use super::viewer::Snapshots;
 use super::{ExportedDispatch, Format, Progress, entry, trace_bytes};
 use crate::error::{Error, Result};
+use crate::lean::Order;
 use crate::pipeline::{Capture, RawTrace, Trace};
 
 /// Takes one dispatch after another.
@@ -83,7 +84,7 @@ impl<'a> Writer<'a> {
             }
         }
         self.written.extend(self.open.map(FileSet::finish).transpose()?.into_iter().flatten());
-        self.written.sort_by(|a, b| a.identity().cmp(&b.identity()));
+        self.written.order_by(|a, b| a.identity().cmp(&b.identity()));
         Ok(self.written)
     }
 

@@ -7,8 +7,8 @@ use crate::diagnostic::Severity;
 use crate::error::Result;
 use crate::input::rgp::{Supplement, layout};
 use crate::input::{Bytes, CodeFile, CodeFormat};
+use crate::lean::Collect;
 use crate::pipeline::RawTrace;
-use crate::units::Pc;
 
 /// A record of the code object database.
 pub(super) struct Object {
@@ -25,8 +25,8 @@ pub(super) struct Object {
 pub(super) fn gather(trace: &RawTrace<'_>) -> Result<(Vec<Object>, Supplement)> {
     let entries = trace.kernels.iter().filter_map(|kernel| kernel.entry);
     let functions = trace.program().functions().iter().map(|function| function.start);
-    let places: BTreeSet<Pc> = entries.chain(functions).collect();
-    let mut supplement = facts(trace, &places.iter().map(|pc| pc.code_object).collect());
+    let places = entries.chain(functions).into_set();
+    let mut supplement = facts(trace, &places.iter().map(|pc| pc.code_object).into_set());
 
     let mut objects = Vec::new();
     let mut listings: Vec<&CodeFile> = Vec::new();
@@ -77,7 +77,9 @@ fn facts(trace: &RawTrace<'_>, ids: &BTreeSet<u64>) -> Supplement {
         counter_names: input.counter_names.clone(),
         loads: sizes.into_iter().map(|((id, address), size)| (id, address, size)).collect(),
         symbols: symbols.collect(),
-        pipelines: pipelines.map(|(&h, p)| (h, (p.name.clone(), p.code_objects.clone()))).collect(),
+        pipelines: pipelines
+            .map(|(&h, p)| (h, (p.name.clone(), p.code_objects.clone())))
+            .into_map(),
         losses: losses.map(|loss| (loss.code.into(), loss.message.clone(), loss.engine)).collect(),
         ..Supplement::default()
     }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::code::{Program, file_name, source_checksums};
 use crate::input::{Blob, Bytes, CodeFormat, KeptSource, Library};
+use crate::lean::Collect;
 use crate::pipeline::RawDispatch;
 
 /// Follows the number in the name of a copy that may not be what was compiled.
@@ -39,12 +40,12 @@ impl<'a> Evidence<'a> {
         let code = code.chain(dispatch.and_then(|dispatch| dispatch.input.listing.as_ref()));
         let listings = code.filter(|input| input.format == CodeFormat::Listing);
         let listings = Vec::from_iter(listings.filter_map(|input| input.blob.path()));
-        let folders = BTreeSet::from_iter(listings.iter().filter_map(|path| path.parent()));
+        let folders = listings.iter().filter_map(|path| path.parent()).into_set();
 
         let trace = dispatch.and_then(|dispatch| dispatch.input.streams.first()?.blob.path());
         let given = dispatch.map_or(&[][..], |dispatch| &dispatch.capture.paths);
         let containers = dispatch.iter().flat_map(|dispatch| &dispatch.capture.containers);
-        let ids = BTreeSet::from_iter(program.functions().iter().map(|f| f.start.code_object));
+        let ids = program.functions().iter().map(|f| f.start.code_object).into_set();
         let kept = dispatch.into_iter().flat_map(|dispatch| &dispatch.owner().input.sources);
         let kept =
             kept.filter(|kept| kept.code_objects.iter().any(|id| ids.contains(id))).collect();
@@ -84,7 +85,7 @@ impl<'a> Evidence<'a> {
 
     /// Whether `text` is what was compiled as `recorded`, if a checksum tells.
     pub(super) fn was_compiled(&self, recorded: &str, text: &[u8]) -> Option<bool> {
-        let read = || self.code_objects.iter().flat_map(|elf| source_checksums(elf)).collect();
+        let read = || self.code_objects.iter().flat_map(|elf| source_checksums(elf)).into_set();
         let (checksums, name) = (self.checksums.get_or_init(read), file_name(recorded));
         let mut sums =
             checksums.range((name.into(), [0; 16])..=(name.into(), [0xff; 16])).peekable();

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::export::destination::Staged;
 use crate::export::json_text::Snippet;
 use crate::instruction_sums::{Cost, Costs, SampleCounts};
+use crate::lean::{Collect, Order};
 use crate::pipeline::RawTrace;
 use crate::units::Pc;
 
@@ -148,7 +149,7 @@ pub(super) fn write(trace: &RawTrace<'_>, costs: &Costs, staged: &Staged) -> Res
     };
     staged.inside.write_json("code.json", &file)?;
 
-    rows.sort_by_key(|row| row.pc);
+    rows.order_by_key(|row| row.pc);
     staged.beside.write(&staged.stats_name, |file| write_stats(&rows, file))
 }
 
@@ -175,7 +176,7 @@ fn row<'a>(line: Line<'_>, start: Pc, trace: &'a RawTrace<'_>, costs: &Costs) ->
 /// The markers of every object that a wave started in, traced or not.
 fn funcmap<'a>(trace: &'a RawTrace<'_>) -> Vec<FuncmapColumns<'a>> {
     let entries = trace.kernels.iter().filter_map(|kernel| kernel.entry);
-    let ids: BTreeSet<u64> = entries.map(|entry| entry.code_object).collect();
+    let ids = entries.map(|entry| entry.code_object).into_set();
     let mut rows = Vec::new();
     for id in ids {
         let mut objects = trace.library.objects(id);

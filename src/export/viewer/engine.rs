@@ -3,8 +3,6 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
-
 use super::code::Lines;
 use super::occupancy::{EngineOccupancy, KernelIds, OccupancyText};
 use super::series::{Series, SeriesFiles};
@@ -17,6 +15,7 @@ use crate::export::Progress;
 use crate::export::folder::Folder;
 use crate::instruction_sums::Costs;
 use crate::model::Batch;
+use crate::parallel;
 use crate::pipeline::Sink;
 
 /// What the engines of a dispatch share.
@@ -77,8 +76,8 @@ impl Sink for EngineFiles<'_> {
             *count += 1;
         }
         let wave_files = || {
-            let files = batch.waves.par_iter().zip(&self.waves[first..]).with_max_len(1);
-            files.try_for_each(|(wave, file)| wave_file::write(wave, file, shared))
+            let files = batch.waves.iter().zip(&self.waves[first..]);
+            parallel::try_map(files, |(wave, file)| wave_file::write(wave, file, shared))
         };
         let the_rest = || {
             batch.waves.iter().for_each(|wave| costs.add_wave(wave));

@@ -12,6 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::error::Result;
 use crate::export::folder::Folder;
 use crate::input::WRITER;
+use crate::lean::Collect;
 use crate::manifest::{Provenance, losses};
 use crate::pipeline::RawTrace;
 
@@ -63,7 +64,7 @@ pub(super) fn write(
 ) -> Result<()> {
     let parts = |select: fn(&SeriesFiles) -> &[Part]| {
         let all = engines.iter().map(|written| (written.engine, select(&written.series)));
-        all.filter(|(_, parts)| !parts.is_empty()).collect()
+        all.filter(|(_, parts)| !parts.is_empty()).into_map()
     };
     let samples = &trace.samples().overall;
     // The viewer shows only counters that have a name.

@@ -2,7 +2,7 @@
 //!
 //! One file covers all engines, so each engine's rows wait as text in a spool.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use serde::Serialize;
@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::export::folder::Folder;
 use crate::export::json_text::{JsonText, RisingNumbers};
 use crate::input::{Bytes, Spool};
+use crate::lean::Collect;
 use crate::pipeline::RawTrace;
 use crate::units::{Cycle, Pc};
 use crate::wave::{Event, EventType, Launch, Occupancy, Records};
@@ -245,7 +246,7 @@ pub(super) fn write(engines: &[Written], kernels: &KernelIds, folder: &Folder) -
             text.close("],")?;
         }
         text.write_all(br#""dispatches":"#)?;
-        write_item(&kernels.names.iter().enumerate().collect::<BTreeMap<_, _>>(), &mut text)?;
+        write_item(&kernels.names.iter().enumerate().into_map(), &mut text)?;
         text.write_all(br#""events":{"#)?;
         for Written { engine, occupancy, .. } in
             engines.iter().filter(|e| !e.occupancy.events.is_empty())

@@ -9,6 +9,7 @@ use super::engine::Written;
 use crate::error::Result;
 use crate::export::folder::{Folder, OutputFile};
 use crate::export::json_text::{JsonText, RisingNumbers};
+use crate::lean::Collect;
 use crate::units::Cycle;
 use crate::wave::{CounterSample, OtherSimd, Records, ShaderData};
 
@@ -176,7 +177,7 @@ pub(super) fn write_realtime(
 
     let sampled = engines.iter().filter(|written| !written.series.realtime.is_empty());
     let file = Realtime {
-        samples: sampled.map(|w| (format!("SE{}", w.engine), &w.series.realtime[..])).collect(),
+        samples: sampled.map(|w| (format!("SE{}", w.engine), &w.series.realtime[..])).into_map(),
         metadata: Metadata {
             descriptor: "[gfx_clock, realtime_clock]",
             frequency: frequency.unwrap_or(0),

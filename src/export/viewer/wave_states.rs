@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
-
 use crate::analysis::state_counts::{EncodedTimeline, StateCounts};
 use crate::error::Result;
 use crate::export::folder::Folder;
 use crate::export::json_text::{JsonText, RisingNumbers};
 use crate::input::Spool;
+use crate::lean::Order;
 use crate::model::Wave;
+use crate::parallel;
 use crate::units::WaveState;
 
 /// The timelines of all waves so far, from all engines.
@@ -35,12 +35,13 @@ impl WaveStates {
         let bytes = spool.finish().map_err(folder.failed())?;
         // Every other segment is EXEC, so it starts first.
         let mut states = WaveState::ALL;
-        states.sort_by_key(|&state| state != WaveState::Exec);
-        states.into_par_iter().with_max_len(1).try_for_each(|state| {
+        states.order_by_key(|&state| state != WaveState::Exec);
+        let written = parallel::try_map(states, |state| {
             let Some(counts) = StateCounts::new(state, &runs, &bytes) else { return Ok(()) };
             let name = format!("wstates{}.json", state as u8);
             folder.write(&name, |file| write_state(&name, counts, folder, file))
-        })
+        });
+        written.map(drop)
     }
 }
 

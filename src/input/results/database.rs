@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::database_measured::{add_counters, add_samples};
 use super::{Agent, KernelSymbol, Results, Wanted, choose_process, dimensions, function_name};
+use crate::lean::Order;
 
 const PROCESS_TABLE: &str = "rocpd_info_process";
 
@@ -90,7 +91,7 @@ impl Database {
             .prepare(stored)?
             .query_map([], |row| row.get(0))?
             .collect::<Result<_, _>>()?;
-        tables.sort();
+        tables.order_by(Ord::cmp);
         Ok(Self { connection, tables })
     }
 }

@@ -19,6 +19,7 @@ use super::role::Number;
 use super::{AlikeSamples, Blob, DispatchInput, Load, Measured, ProcessInput};
 use crate::diagnostic::Diagnostic;
 use crate::error::Result;
+use crate::lean::Collect;
 use crate::target::Gpu;
 use crate::units::Pc;
 
@@ -103,7 +104,7 @@ impl Results {
         dispatches: &mut Vec<DispatchInput>,
         renamed: bool,
     ) {
-        let addresses: BTreeMap<_, _> = self.loads.iter().map(|l| (l.id, l.address)).collect();
+        let addresses = self.loads.iter().map(|l| (l.id, l.address)).into_map();
         for (code_object, entry, name) in self.kernels {
             if let Some(address) = addresses.get(&code_object).and_then(|&a| entry.checked_sub(a)) {
                 process.kernel_names.entry(Pc { code_object, address }).or_insert(name);
@@ -117,7 +118,7 @@ impl Results {
         if renamed && self.number.is_none() {
             self.launches.clear();
         }
-        let known: BTreeSet<u64> = dispatches.iter().map(|dispatch| dispatch.id).collect();
+        let known = dispatches.iter().map(|dispatch| dispatch.id).into_set();
         let others = self.launches.iter().filter(|(id, _)| !known.contains(id));
         for (&id, launch) in others.filter(|(_, launch)| !launch.measured.is_empty()) {
             let agent = launch.agent.unwrap_or_default();

@@ -16,6 +16,7 @@ use super::{
     Blob, Bytes, DispatchInput, Framing, Pipeline, ProcessInput, StreamInput, names, unreadable,
 };
 use crate::diagnostic::Diagnostic;
+use crate::lean::Order;
 use crate::limits::{CONTAINER_ENTRIES, SHADER_ENGINES};
 use crate::target::Gpu;
 
@@ -65,7 +66,7 @@ pub(super) fn read(
     let mut dispatches = Vec::new();
     for (agent, (pci, mut streams)) in (0..).zip(tables.streams) {
         process.gpus.extend(tables.gpus.get(&pci).map(|&gpu| (agent, gpu)));
-        streams.sort_by_key(|stream| stream.engine);
+        streams.order_by_key(|stream| stream.engine);
         let concatenated = tables.concatenated && tables.supplement.is_none();
         let pieces = concatenated.then(|| split(&streams)).flatten();
         for (id, streams) in (1..).zip(pieces.unwrap_or_else(|| vec![streams])) {

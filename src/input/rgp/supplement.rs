@@ -10,6 +10,7 @@ use super::Tables;
 use crate::diagnostic::Diagnostic;
 use crate::input::{Blob, Bytes, CodeFormat, CodeInput, DispatchInput, Load};
 use crate::input::{Pipeline, ProcessInput};
+use crate::lean::Collect;
 use crate::units::Pc;
 
 /// Follows the chunk's header. Then come the version, as a `u32`, and JSON.
@@ -86,7 +87,7 @@ impl Supplement {
         dispatch: &mut DispatchInput,
     ) {
         let named = |(code_object, address, name)| (Pc { code_object, address }, name);
-        process.kernel_names = self.symbols.into_iter().map(named).collect();
+        process.kernel_names = self.symbols.into_iter().map(named).into_map();
         for (code, code_object) in process.code.iter_mut().zip(self.code_object_ids) {
             code.id = Some(code_object);
             if let CodeFormat::MachineCode { address, symbol, .. } = &mut code.format
@@ -103,8 +104,8 @@ impl Supplement {
         let load = |(id, address, size)| Load { id, address, size };
         process.loads = self.loads.into_iter().map(load).collect();
         let pipeline = |(hash, (name, code_objects))| (hash, Pipeline { name, code_objects });
-        process.pipelines = self.pipelines.into_iter().map(pipeline).collect();
-        process.gpus = process.gpus.values().map(|&gpu| (self.agent, gpu)).collect();
+        process.pipelines = self.pipelines.into_iter().map(pipeline).into_map();
+        process.gpus = process.gpus.values().map(|&gpu| (self.agent, gpu)).into_map();
 
         (dispatch.agent, dispatch.id, dispatch.kernel) = (self.agent, self.dispatch, self.kernel);
         (dispatch.grid, dispatch.workgroup_size) = (self.grid, self.workgroup_size);

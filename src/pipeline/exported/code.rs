@@ -14,6 +14,7 @@ use crate::input::{
     self, AlikeSamples, Blob, CodeFile, CodeFormat, CodeInput, Library, SampledSite, SampledState,
 };
 use crate::isa::{mnemonic_of, telltale_family};
+use crate::lean::Collect;
 use crate::pipeline::options::OpenOptions;
 use crate::pipeline::sampled::NO_ADDRESS;
 use crate::stall_reason::StallReason;
@@ -55,7 +56,7 @@ impl Listing {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Library> {
         let file = |input| Arc::new(CodeFile::new(input, options.disassembler));
-        let ids = BTreeSet::from_iter(self.instructions().map(|row| row.0.code_object));
+        let ids = self.instructions().map(|row| row.0.code_object).into_set();
         let mut library = Library::default();
         for path in &options.code {
             let given = file(input::given_code(path)?);

@@ -11,6 +11,7 @@ use super::totals;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::input::{self, Blob, MANIFEST, NO_DISPATCH, OwnManifest};
+use crate::lean::{Collect, Order};
 use crate::manifest::{ASIDE, ExportedFormat, Format, Provenance, UNFINISHED};
 use crate::pipeline::selection::Identity;
 
@@ -58,7 +59,7 @@ pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Exports {
     for root in paths.iter().map(AsRef::as_ref) {
         let members = input::members_of(root).map(|members| {
             let below = members.into_iter().map(|(path, blob)| (root.join(path), blob));
-            Arc::new(Members::from_iter(below))
+            Arc::new(below.into_map())
         });
         let files: Box<dyn Iterator<Item = PathBuf>> = match &members {
             Some(members) => Box::new(members.keys().cloned()),
@@ -145,7 +146,7 @@ pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Exports {
     folders
         .sort_by_cached_key(|f| (f.path.clone(), f.lone_listing.as_ref().map(|b| b.name.clone())));
     folders.dedup_by(|a, b| a.path == b.path);
-    folders.sort_by_key(|folder| (folder.process.clone(), folder.agent, folder.dispatch));
+    folders.order_by_key(|folder| (folder.process.clone(), folder.agent, folder.dispatch));
     let taken_in = manifests.into_values().flatten().filter(|recorded| recorded.is_taken_in);
     Exports { folders, losses: taken_in.flat_map(Recorded::other_losses).collect() }
 }

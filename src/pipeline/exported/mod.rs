@@ -26,6 +26,7 @@ use crate::error::{Error, Result};
 use crate::input::Library;
 use crate::instruction_sums::{Samples, Totals};
 use crate::isa::telltale_gpu;
+use crate::lean::Collect;
 use crate::limits::SHADER_ENGINES;
 use crate::manifest::Provenance;
 use crate::target::{Family, Gpu};
@@ -221,7 +222,7 @@ impl ExportFolder {
             .filter(|&engine| self.lone_listing.is_none() && self.has(&counter_file(engine)));
         let traced = index.provenance.iter().flat_map(|provenance| &provenance.engines);
         let numbers = occupancy.engines.keys().chain(traced).copied().chain(with_counters);
-        let mut engines = ByNumber::from_iter(numbers.map(|n| (n, EngineFiles::default())));
+        let mut engines = numbers.map(|n| (n, EngineFiles::default())).into_map();
         let mut waves = Vec::from_iter(index.waves());
         // Of waves that end in one cycle, only the occupancy has the order that the trace had.
         waves.sort_by_cached_key(|&(engine, simd, slot, &(_, _, end))| {

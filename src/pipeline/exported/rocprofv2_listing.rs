@@ -7,7 +7,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -19,6 +18,8 @@ use crate::input::{
     Blob, Bytes, CodeFile, CodeFormat, CodeInput, Disassembler, Library, Rocprofv2Ui,
 };
 use crate::isa::{Class, Facts, mnemonic_of};
+use crate::lean::Order;
+use crate::parallel;
 use crate::pipeline::raw::trace::Kernel;
 use crate::target::Family;
 use crate::units::{Category, Pc};
@@ -84,14 +85,14 @@ pub fn lay_out(code: &Blob, waves: &[Blob], entry: Pc) -> Option<Blob> {
         listed.iter().zip(0..).filter_map(|(i, position)| Some((line_of(i)?, position))).collect();
     let last_line = *positions.keys().max()?;
 
-    let of_waves = waves.par_iter().filter_map(|wave| edges_of(wave, &positions, &listed));
+    let of_waves = parallel::map(waves, |wave| edges_of(wave, &positions, &listed));
     let mut edges = Edges::new();
-    for (exit, next) in of_waves.collect::<Vec<_>>().into_iter().flatten() {
+    for (exit, next) in of_waves.into_iter().flatten().flatten() {
         let known = edges.entry(exit).or_default();
         *known = known.or(next);
     }
     let mut edges = Vec::from_iter(edges);
-    edges.sort_unstable();
+    edges.order_by(Ord::cmp);
     let mut end = || {
         let line = last_line.saturating_add(listed.len() as i64);
         let row = Vec::from([json!("s_endpgm"), json!(0), json!(line), json!("")]);

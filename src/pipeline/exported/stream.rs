@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::packed_occupancy::rows_at;
@@ -14,7 +13,8 @@ use crate::error::Result;
 use crate::isa::{Class, Role};
 use crate::limits::LATEST_CYCLE;
 use crate::model::{Batch, Execution, Wave};
-use crate::pipeline::sink::{Outcome, Sink, each_engine};
+use crate::parallel;
+use crate::pipeline::sink::{Outcome, Sink};
 use crate::stitch::Fit;
 use crate::units::{Category, Cycle, WaveState};
 use crate::wave::{
@@ -103,11 +103,8 @@ impl Exported<'_> {
                 })?;
             Ok((sink.finish()?, counts, found))
         };
-        let engines = Vec::from_iter(&self.engines);
         let (mut outputs, mut cut, mut unmatched) = (Vec::new(), 0, 0);
-        for (output, counts, found) in
-            each_engine(engines.len(), S::IN_ORDER, |at| run(engines[at]))?
-        {
+        for (output, counts, found) in parallel::each_engine(&self.engines, S::IN_ORDER, run)? {
             outputs.push(output);
             total.waves += counts.waves;
             total.instructions += counts.instructions;
@@ -198,7 +195,7 @@ impl Exported<'_> {
                 }
                 (wave, found)
             };
-            let (waves, found): (Vec<_>, Vec<_>) = listed.par_iter().map(read).unzip();
+            let (waves, found): (Vec<_>, Vec<_>) = parallel::map(listed, read).into_iter().unzip();
             diagnostics.extend(found.into_iter().flatten());
 
             let passed = rows_left.iter().take_while(|row| row.time <= end).count();

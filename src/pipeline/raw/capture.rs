@@ -13,6 +13,7 @@ use crate::input::{
     self, Blob, CodeFile, CodeFormat, CodeInput, DispatchInput, Inventory, Library, Load,
     ProcessInput,
 };
+use crate::lean::Order;
 use crate::pipeline::{OpenOptions, Selection};
 use crate::wave::AddressMap;
 use crate::wave::rgp_markers::Markers;
@@ -140,7 +141,7 @@ impl RawCapture {
 /// Memory is reused after an unload, and a file does not say when. Such loads are left out, and
 /// the flag tells whether there were any.
 fn unambiguous(mut loads: Vec<Load>) -> (AddressMap, bool) {
-    loads.sort_by_key(|load| (load.address, load.id, load.size));
+    loads.order_by_key(|load| (load.address, load.id, load.size));
     loads.dedup();
     let (mut map, mut reused) = (AddressMap::default(), false);
     let mut used_until = 0;

@@ -1,6 +1,6 @@
 //! Opening and prescanning the traces of one dispatch.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use rayon::prelude::*;
 use sqtt_decode::Threads;
@@ -8,6 +8,7 @@ use sqtt_decode::Threads;
 use super::capture::RawDispatch;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Bytes, Load, StreamInput};
+use crate::lean::Collect;
 use crate::target::Family;
 use crate::token::{Buffer, Header, find_damage, find_restart};
 use crate::units::Pc;
@@ -90,7 +91,7 @@ fn untraced_high_half(prescan: &Prescan, loads: &[Load]) -> Option<u32> {
     const LOW_BITS: u32 = 40;
     let entries = prescan.entries.iter().filter_map(|entry| entry.pc);
     let programs = entries.chain(prescan.stages.programs()).filter(|pc| pc.is_absolute());
-    let addresses: BTreeSet<u64> = programs.map(|pc| pc.address).collect();
+    let addresses = programs.map(|pc| pc.address).into_set();
     let holds_low_half = |load: &&Load| {
         let start = load.address % (1 << LOW_BITS);
         addresses.range(start..start.saturating_add(load.size).min(1 << LOW_BITS)).next().is_some()

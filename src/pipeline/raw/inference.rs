@@ -12,6 +12,7 @@ use super::trace::Preferred;
 use crate::code::{CodeObject, Program};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{CodeFile, CodeFormat, Library};
+use crate::lean::Collect;
 use crate::stitch::Stitcher;
 use crate::target::Family;
 use crate::units::Pc;
@@ -68,7 +69,7 @@ impl Inference {
             let traced = engine.prescan.entries.iter().filter(|entry| entry.traced > 0);
             traced.filter_map(|entry| Some(engine.place(entry.pc?, loads)))
         });
-        entries.collect::<BTreeSet<_>>().into_iter().filter(might_find).collect()
+        entries.into_set().into_iter().filter(might_find).collect()
     }
 
     /// Made from all dispatches of the process, so that selecting some changes nothing.
@@ -93,7 +94,7 @@ impl Inference {
     }
 
     fn new(dispatch: RawDispatch<'_>, preferred: Preferred) -> Self {
-        let mut placed: BTreeSet<u64> = dispatch.owner().loads.code_objects().collect();
+        let mut placed = dispatch.owner().loads.code_objects().into_set();
         let mut questions: BTreeMap<Pc, Question> = BTreeMap::new();
         let mut highest_id = 0;
         for sibling in dispatch.siblings() {

@@ -8,15 +8,14 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::pipeline::sink::WaveVisitor;
-
 use super::engines::{EngineTrace, RAYON};
 use super::trace::RawTrace;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::error::Result;
 use crate::input::Setting;
 use crate::model::{Batch, Wave};
-use crate::pipeline::sink::{Outcome, Sink};
+use crate::parallel;
+use crate::pipeline::sink::{Outcome, Sink, WaveVisitor};
 use crate::stitch::{Stitcher, Tally};
 use crate::target::Gpu;
 use crate::wave::{Decoded, Decoder, TrackPool};
@@ -41,7 +40,7 @@ fn stitch_all(engine: u32, decoded: Vec<Decoded>, stitcher: &Stitcher<'_>) -> Ve
         waves.retain(Wave::has_detail);
         Batch { waves, records, horizon, bytes }
     };
-    decoded.into_par_iter().map(stitch_batch).collect()
+    parallel::map(decoded, stitch_batch)
 }
 
 impl RawTrace<'_> {
@@ -59,7 +58,7 @@ impl RawTrace<'_> {
                 totals.diagnostics.into_iter().map(|found| engine.input.locate(found));
             Outcome { waves, diagnostics: diagnostics.collect(), ..Outcome::default() }
         };
-        let outcomes = self.engines.par_iter().map(count).collect();
+        let outcomes = parallel::map(&self.engines, count);
         self.dispatch.check_unchanged()?;
         Ok(self.add_up(outcomes))
     }
@@ -74,21 +73,15 @@ impl RawTrace<'_> {
         let pools = Mutex::new(Vec::new());
         let spare_pools = || pools.lock().unwrap_or_else(PoisonError::into_inner);
         let run = |engine: &EngineTrace<'_>| {
-            let (number, mut pool) = (engine.input.engine, spare_pools().pop().unwrap_or_default());
-            let result =
-                self.stream_engine(engine, gpu, &stitcher, sink_for(number)?, &mut pool)?;
+            let (sink, mut pool) =
+                (sink_for(engine.input.engine)?, spare_pools().pop().unwrap_or_default());
+            let result = self.stream_engine(engine, gpu, &stitcher, sink, &mut pool);
             spare_pools().push(pool);
-            Ok((number, result))
+            result
         };
-        let engines: Result<Vec<_>> = match S::IN_ORDER {
-            true => self.engines.iter().map(run).collect(),
-            // Unlike `par_iter`, this never starts a second engine on a thread that waits in its first.
-            false => self.engines.iter().par_bridge().map(run).collect(),
-        };
+        let engines = parallel::each_engine(&self.engines, S::IN_ORDER, run);
         self.dispatch.check_unchanged()?;
-        let mut engines = engines?;
-        engines.sort_by_key(|engine| engine.0);
-        let (outputs, outcomes) = engines.into_iter().map(|engine| engine.1).unzip();
+        let (outputs, outcomes) = engines?.into_iter().unzip();
         Ok((outputs, self.add_up(outcomes)))
     }
 

@@ -7,8 +7,6 @@ mod stated_launch;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
-
 use super::capture::RawDispatch;
 use super::engines::{self, EngineTrace};
 use super::inference::{Inference, PRELOAD_BYTES};
@@ -18,6 +16,8 @@ use crate::error::{Error, Result};
 use crate::input::{AlikeSamples, CodeFormat, Library, Profiler};
 use crate::instruction_sums::Samples;
 use crate::isa::telltale_gpu;
+use crate::lean::Collect;
+use crate::parallel;
 use crate::pipeline::exported::rocprofv2_listing;
 use crate::pipeline::sampled::Sampled;
 use crate::pipeline::sink::Outcome;
@@ -82,7 +82,7 @@ impl<'c> RawTrace<'c> {
         }
         let (library, loads) = (dispatch.library(), dispatch.stated_loads(&engines));
         let settle = |engine| stages::settle(engine, &loads, &library);
-        diagnostics.par_extend(engines.par_iter_mut().filter_map(settle));
+        diagnostics.extend(parallel::map(&mut engines, settle).into_iter().flatten());
 
         let with_code = |engines, library, preferred| {
             let (launches, diagnostics) = (launches.clone(), diagnostics.clone());
@@ -305,10 +305,10 @@ impl<'c> RawTrace<'c> {
     /// Where traced waves start, and then where they jump to.
     fn roots(&self) -> Vec<Pc> {
         let traced = self.kernels.iter().filter(|kernel| kernel.traced > 0);
-        let entries: BTreeSet<Pc> = traced.filter_map(|kernel| kernel.entry).collect();
+        let entries = traced.filter_map(|kernel| kernel.entry).into_set();
         let destinations: BTreeSet<Pc> = (self.engines.iter())
             .flat_map(|e| e.prescan.destinations.iter().map(|&pc| e.place(pc, &self.loads)))
-            .collect();
+            .into_set();
         entries.into_iter().chain(destinations).collect()
     }
 
@@ -333,7 +333,7 @@ impl<'c> RawTrace<'c> {
         let traces = self.dispatch.input.streams.iter().map(|stream| &stream.blob.name);
         let names =
             traces.chain(&self.code().files).chain(&self.dispatch.owner().input.results_files);
-        names.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+        names.cloned().into_set().into_iter().collect()
     }
 
     /// What is known to be wrong before any wave is decoded.

@@ -11,6 +11,7 @@ use crate::analysis::measure::{Group, Step, TimedWave};
 use crate::analysis::wording::percent;
 use crate::code::InstructionId;
 use crate::isa::{Operation, Space};
+use crate::lean::Collect;
 use crate::units::Cycle;
 use sqtt_simulate::Edit;
 
@@ -54,7 +55,7 @@ struct Issue {
 fn detect<'a>(kernel: &Kernel<'a>, waits: &mut BlockedWaits<'a>) -> Option<Detection> {
     let steady = slowdowns(kernel).into_iter().filter(|row| row.1.count() >= LEAST_OBSERVATIONS);
     let typical = steady.map(|(id, tenths)| (id, tenths.percentile(25)));
-    let conflicted: BTreeMap<_, _> = typical.filter(|row| row.1 >= LEAST_TENTHS).collect();
+    let conflicted = typical.filter(|row| row.1 >= LEAST_TENTHS).into_map();
     let factor = Distribution::from_iter(conflicted.values().copied()).percentile(50) as f64 / 10.0;
     let reads: Vec<_> = conflicted.keys().copied().collect();
     let waited = waits.claim_if(|wait| conflicted.contains_key(&wait.last)).cycles();

@@ -7,6 +7,7 @@ use crate::analysis::findings::kernel::Kernel;
 use crate::analysis::measure::Pipe;
 use crate::analysis::wording::percent;
 use crate::code::InstructionId;
+use crate::lean::Order;
 use sqtt_simulate::Edit;
 
 pub(super) const CAUSE: Cause = Cause {
@@ -57,7 +58,7 @@ fn detect<'a>(kernel: &Kernel<'a>, _: &mut BlockedWaits<'a>) -> Option<Detection
         (kernel.part_of_pipe(&ids, pipe), name, ids)
     });
     let mut kinds: Vec<_> = kinds.filter(|kind| kind.0 >= LEAST_PART).collect();
-    kinds.sort_by(|a, b| b.0.total_cmp(&a.0));
+    kinds.order_by(|a, b| b.0.total_cmp(&a.0));
     let all: Vec<_> = kinds.iter().flat_map(|kind| kind.2.iter().copied()).collect();
     let sentences = kinds.iter().map(|(part, name, ids)| {
         format!(" {name}, {}, are {} of its work.", kernel.frequency(ids), percent(*part))

@@ -9,6 +9,7 @@ use crate::analysis::findings::kernel::Kernel;
 use crate::analysis::measure::waves;
 use crate::analysis::wording::{percent, percent_of};
 use crate::code::InstructionId;
+use crate::lean::{Collect, Order};
 use sqtt_simulate::Edit;
 
 pub(super) const CAUSE: Cause = Cause {
@@ -42,9 +43,9 @@ struct Branch {
 fn detect<'a>(kernel: &Kernel<'a>, _: &mut BlockedWaits<'a>) -> Option<Detection> {
     let skips = kernel.executed(|id, _| kernel.is(id, "s_cbranch_execz"));
     let mut branches: BTreeMap<_, _> =
-        skips.iter().filter_map(|&id| Some((id, if_else(kernel, id)?))).collect();
+        skips.iter().filter_map(|&id| Some((id, if_else(kernel, id)?))).into_map();
     let first_of: BTreeMap<_, _> =
-        branches.iter().map(|(&id, branch)| (branch.second_skip, id)).collect();
+        branches.iter().map(|(&id, branch)| (branch.second_skip, id)).into_map();
     for wave in kernel.sample.iter().flat_map(waves).filter(|_| !first_of.is_empty()) {
         let mut ran_first_side = BTreeMap::new();
         for (id, step) in wave.steps.iter().filter_map(|step| Some((step.id?, step))) {
@@ -69,10 +70,10 @@ fn detect<'a>(kernel: &Kernel<'a>, _: &mut BlockedWaits<'a>) -> Option<Detection
         (id, if a.0 < b.0 { a } else { b })
     };
     let mut sides: Vec<_> = branches.iter().map(cheaper_side).collect();
-    sides.sort_by(|a, b| b.1.0.total_cmp(&a.1.0));
+    sides.order_by(|a, b| b.1.0.total_cmp(&a.1.0));
     let worst = sides.first()?.0;
     let mut spared: Vec<_> = sides.iter().flat_map(|side| side.1.1.iter().copied()).collect();
-    spared.sort_unstable();
+    spared.order_by(Ord::cmp);
     spared.dedup();
     let share = kernel.work_cost(&spared);
     Some(Detection {

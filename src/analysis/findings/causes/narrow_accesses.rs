@@ -9,6 +9,7 @@ use crate::analysis::wording::percent;
 use crate::code::InstructionId;
 use crate::diagnostic::counted;
 use crate::isa::{Access, Operation, Register, Space, registers_in};
+use crate::lean::Order;
 use sqtt_simulate::Edit;
 
 pub(super) const CAUSE: Cause = Cause {
@@ -106,7 +107,7 @@ fn adjoining(kernel: &Kernel<'_>, narrow: &[InstructionId]) -> Vec<InstructionId
         }
         seen.insert((instruction.mnemonic(), address, offset), id);
     }
-    found.sort_unstable();
+    found.order_by(Ord::cmp);
     found.dedup();
     found
 }

@@ -4,11 +4,10 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::RawTrace;
 use crate::input::{CodeFile, CodeFormat, Library};
 use crate::isa::Facts;
+use crate::parallel;
 use crate::pipeline::raw::capture::RawDispatch;
 use crate::pipeline::raw::inference::fits_exactly;
 use crate::stitch::Stitcher;
@@ -81,11 +80,11 @@ impl RawTrace<'_> {
             return 0;
         }
         let stitcher = Stitcher::new(self.program());
-        let engines = self.engines.par_iter().map(|engine| {
+        let engines = parallel::map(&self.engines, |engine| {
             let batches = Decoder::new(&engine.buffer(), &engine.prescan, &self.loads);
             let tracks = batches.flat_map(|batch| batch.tracks);
             tracks.map(|track| usize::from(fits_exactly(&stitcher, track))).sum::<usize>()
         });
-        engines.sum()
+        engines.into_iter().sum()
     }
 }

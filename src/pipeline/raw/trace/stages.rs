@@ -4,12 +4,13 @@
 //! alone fits it exactly. A dispatcher launches its waves in order, so traced waves also settle
 //! the waves between them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::code::Program;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::input::Library;
+use crate::lean::Collect;
 use crate::pipeline::raw::engines::EngineTrace;
 use crate::pipeline::raw::inference::fits_exactly;
 use crate::stitch::Stitcher;
@@ -63,7 +64,7 @@ fn try_traced_waves(
 ) -> HashMap<usize, Vec<Binding>> {
     let (family, stages) = (engine.family(), &engine.prescan.stages);
     let roots = stages.programs().chain(engine.prescan.destinations.iter().copied());
-    let roots = Vec::from_iter(BTreeSet::from_iter(roots.map(|pc| engine.place(pc, loads))));
+    let roots = Vec::from_iter(roots.map(|pc| engine.place(pc, loads)).into_set());
     let program =
         Program::reachable_from(family, &roots, |pc| Some(library.function_at(family, pc)?.1));
     let stitcher = Stitcher::new(&program);

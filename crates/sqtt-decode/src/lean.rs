@@ -1,0 +1,83 @@
+//! Sorting and collecting with little machine code, for all but the inner loops.
+//!
+//! The standard library compiles a whole sort anew for each closure, and for each iterator that is
+//! collected into a `BTreeMap` or `BTreeSet`. Those copies were a sixth of a release build.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Stable sorts that all share one copy of the standard library's.
+pub trait Order<T> {
+    /// As `sort_by`.
+    fn order_by(&mut self, compare: impl FnMut(&T, &T) -> Ordering);
+
+    /// As `sort_by_key`.
+    fn order_by_key<K: Ord>(&mut self, mut key: impl FnMut(&T) -> K) {
+        self.order_by(|a, b| key(a).cmp(&key(b)));
+    }
+}
+
+impl<T> Order<T> for [T] {
+    fn order_by(&mut self, mut compare: impl FnMut(&T, &T) -> Ordering) {
+        let swaps = swaps_into_order(self.len(), &mut |a, b| compare(&self[a], &self[b]));
+        swaps.into_iter().enumerate().for_each(|(position, other)| self.swap(position, other));
+    }
+}
+
+/// For each position in turn, the position to swap it with.
+fn swaps_into_order(
+    length: usize,
+    compare: &mut dyn FnMut(usize, usize) -> Ordering,
+) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..length);
+    let (mut position_of, mut item_at) = (order.clone(), order.clone());
+    order.sort_by(|&a, &b| compare(a, b));
+    for (position, item) in order.iter_mut().enumerate() {
+        let (other, displaced) = (position_of[*item], item_at[position]);
+        (position_of[displaced], item_at[other], *item) = (other, displaced, other);
+    }
+    order
+}
+
+/// Collects by insertion.
+pub trait Collect: IntoIterator + Sized {
+    /// As `collect`.
+    fn into_set(self) -> BTreeSet<Self::Item>
+    where
+        Self::Item: Ord,
+    {
+        let mut set = BTreeSet::new();
+        set.extend(self);
+        set
+    }
+
+    /// As `collect`: of equal keys, the last one's value stays.
+    fn into_map<K: Ord, V>(self) -> BTreeMap<K, V>
+    where
+        Self: IntoIterator<Item = (K, V)>,
+    {
+        let mut map = BTreeMap::new();
+        map.extend(self);
+        map
+    }
+}
+
+impl<I: IntoIterator> Collect for I {}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn equal_the_standard_ones(mut pairs in prop::collection::vec((0..9_u8, any::<u8>()), 0..70)) {
+            prop_assert_eq!(pairs.clone().into_map(), BTreeMap::from_iter(pairs.clone()));
+            let mut expected = pairs.clone();
+            expected.sort_by_key(|pair| pair.0);
+            pairs.order_by_key(|pair| pair.0);
+            prop_assert_eq!(pairs, expected);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Running jobs on the current rayon pool. rayon's iterators are compiled anew for each closure, so
+//! all jobs go through these few.
+
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+use crate::error::Result;
+
+type Job<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
+
+/// The result of `work` for each item, in their order.
+pub(crate) fn map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    try_map(items, |item| Ok(work(item))).unwrap_or_default()
+}
+
+/// The same, but no further item is begun after an error.
+pub(crate) fn try_map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    run(items, work, in_any_order)
+}
+
+/// The same for shader engines, each of which takes long and has memory of its own.
+pub(crate) fn each_engine<T: Send, R: Send>(
+    engines: impl IntoIterator<Item = T>,
+    in_order: bool,
+    work: impl Fn(T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    run(engines, work, if in_order { |count, job| (0..count).try_for_each(job) } else { unnested })
+}
+
+fn in_any_order(count: usize, job: Job<'_>) -> Result<()> {
+    (0..count).into_par_iter().with_max_len(count.div_ceil(256)).try_for_each(job)
+}
+
+/// Never starts a second job on a thread that waits in its first.
+fn unnested(count: usize, job: Job<'_>) -> Result<()> {
+    (0..count).par_bridge().try_for_each(job)
+}
+
+fn run<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> Result<R> + Sync,
+    schedule: fn(usize, Job<'_>) -> Result<()>,
+) -> Result<Vec<R>> {
+    let slots = Vec::from_iter(items.into_iter().map(|item| Mutex::new((Some(item), None))));
+    schedule(slots.len(), &|position| {
+        let (item, result) = &mut *slots[position].lock().unwrap_or_else(PoisonError::into_inner);
+        *result = item.take().map(&work).transpose()?;
+        Ok(())
+    })?;
+    Ok(slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect())
+}
