@@ -22,8 +22,8 @@ use crate::wave::{Decoded, Decoder, TrackPool};
 
 /// How many pieces of each of so many engines' traces to share among threads at a time.
 fn pieces_to_share(engines: usize) -> usize {
-    /// With fewer, threads often wait for the last piece.
-    const FOR_EACH_THREAD: usize = 3;
+    /// More would leave the caches before they are consumed.
+    const FOR_EACH_THREAD: usize = 2;
     /// Each takes up to about 6 MiB on its way to the consumer.
     const MOST: usize = 32;
     match rayon::current_num_threads() {

@@ -121,8 +121,9 @@ impl<R: Rules> Piece<R> {
         })
     }
 
-    /// Decodes from the first of `cuts` to the second, or to the end if there is no second.
-    pub fn decode(&mut self, guess: &Guess<'_, R>, cuts: &[Cut]) {
+    /// Decodes from the first of `cuts` to the second, or to the end if there is no second. It ends
+    /// after an earlier block if it `should_stop`.
+    pub fn decode(&mut self, guess: &Guess<'_, R>, cuts: &[Cut], should_stop: &dyn Fn() -> bool) {
         self.fragments.truncate(SLOTS);
         self.fragments.iter_mut().for_each(Fragment::clear);
         self.steps.clear();
@@ -149,6 +150,9 @@ impl<R: Rules> Piece<R> {
             })));
             let records = self.fragments.iter().map(|fragment| fragment.wave.track.records.len());
             self.is_routine &= records.sum::<usize>() <= MOST_RECORDS;
+            if should_stop() {
+                break;
+            }
         }
         self.is_routine &= !self.fragments[SLOTS..].iter().any(Fragment::has_early_destinations);
         self.at_end = self.is_routine.then_some(router);

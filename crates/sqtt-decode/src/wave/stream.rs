@@ -47,7 +47,7 @@ impl<R: Rules> Stream<R> {
         Self { rules, router, ahead: BTreeMap::new(), spare: Vec::new() }
     }
 
-    /// Goes on up to a piece that is neither decoded nor `unclaimed`.
+    /// Goes on up to a piece that is neither decoded nor unclaimed.
     fn lead(&mut self, batches: &mut Batches<'_>, help: Help<'_>, shared: &Mutex<Shared<R>>) {
         while !batches.is_done && batches.ready.len() < 2 * help.pieces {
             let position = batches.tokens.clock.reader.position();
@@ -65,7 +65,9 @@ impl<R: Rules> Stream<R> {
             }
             self.run_block(batches);
         }
-        lock(shared).unclaimed.clear();
+        let mut shared = lock(shared);
+        shared.unclaimed.clear();
+        shared.leader_waits = true;
     }
 }
 
@@ -73,6 +75,21 @@ struct Shared<R: Rules> {
     /// The cuts of the pieces that no thread has taken, rising.
     unclaimed: VecDeque<usize>,
     spare: Vec<Box<Piece<R>>>,
+    busy_helpers: usize,
+    leader_waits: bool,
+}
+
+impl<R: Rules> Shared<R> {
+    fn claim_last(&mut self) -> Option<(usize, Option<Box<Piece<R>>>)> {
+        let cut = self.unclaimed.pop_back()?;
+        self.busy_helpers += 1;
+        Some((cut, self.spare.pop()))
+    }
+
+    /// The leader can finish the last helper's piece as fast, and other work can then begin.
+    fn holds_up_the_leader(&self) -> bool {
+        self.leader_waits && self.busy_helpers == 1
+    }
 }
 
 impl<R: Rules> AnyStream for Stream<R> {
@@ -100,14 +117,15 @@ impl<R: Rules> AnyStream for Stream<R> {
         let unclaimed = near.filter(|cut| !self.ahead.contains_key(cut)).take(pieces);
         let unclaimed = VecDeque::from_iter(unclaimed);
         let mut decoded = Vec::from_iter(unclaimed.iter().map(|_| None));
-        let shared = Mutex::new(Shared { unclaimed, spare: std::mem::take(&mut self.spare) });
+        let spare = std::mem::take(&mut self.spare);
+        let shared = Mutex::new(Shared { unclaimed, spare, busy_helpers: 0, leader_waits: false });
         let guess = Guess::new(batches, &self.router);
 
         let decode_last = |decoded: &mut Option<_>| {
-            let Some(cut) = lock(&shared).unclaimed.pop_back() else { return };
-            let spare = lock(&shared).spare.pop();
+            let Some((cut, spare)) = lock(&shared).claim_last() else { return };
             let mut piece = spare.unwrap_or_else(|| Piece::new(&guess));
-            piece.decode(&guess, &cuts[cut..]);
+            piece.decode(&guess, &cuts[cut..], &|| lock(&shared).holds_up_the_leader());
+            lock(&shared).busy_helpers -= 1;
             *decoded = Some((cut, piece));
         };
         let others = || threads.join(other_work, || threads.for_each(&mut decoded, &decode_last));

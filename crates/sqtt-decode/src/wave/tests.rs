@@ -31,8 +31,9 @@ fn one_of<T: Copy>(values: &[T]) -> T {
 
 /// With these, all pieces are decoded ahead.
 const HELPERS_FIRST: Threads = Threads(|first, second| _ = (second(), first()));
-const ANY_ORDER: Threads = Threads(|first, second| match below(3) {
+const ANY_ORDER: Threads = Threads(|first, second| match below(5) {
     0 => Threads::ONE.0(first, second),
+    1 => std::thread::scope(|scope| _ = (scope.spawn(first), second())),
     _ => HELPERS_FIRST.0(first, second),
 });
 
