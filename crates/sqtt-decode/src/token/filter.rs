@@ -19,6 +19,9 @@ use crate::units::Cycle;
 
 /// Receives the tokens that pass a [`TokenFilter`].
 pub trait Visitor {
+    /// Whether it is only used where no token starts in the middle of a byte, which saves a shift.
+    const WHOLE_BYTES: bool = false;
+
     /// A token that reports on a traced wave's instruction. These are nearly all, so this should
     /// be inlined. The token's position is not kept.
     fn instruction(&mut self, time: Cycle, token: Token);
@@ -140,21 +143,19 @@ fn visit_plainly(
 
 /// `base` is the position of the block. Returns `None` if the stream ends in this part.
 #[inline(never)]
-fn visit_part(
+fn visit_part<V: Visitor>(
     clock: &mut Clock<'_>,
     wanted: Wanted,
     (block, base): (&Block, usize),
     part: BlockPart<'_>,
-    visitor: &mut impl Visitor,
+    visitor: &mut V,
 ) -> Option<()> {
     let (format, mut origin) = (clock.reader.format(), clock.now());
     for place in part.finds {
         let time = origin + place.cycles();
         if place.found_instruction() {
-            visitor.instruction(
-                time,
-                format.instruction_in(block, place.found_at(), place.found_kind()),
-            );
+            let position = place.found_at() & !usize::from(V::WHOLE_BYTES);
+            visitor.instruction(time, format.instruction_in(block, position, place.found_kind()));
         } else {
             visit_rare(clock, wanted, (base + place.found_at(), time), visitor)?;
             origin += clock.now() - time;

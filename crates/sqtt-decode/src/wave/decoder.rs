@@ -1,10 +1,8 @@
 //! The full pass over one trace, a batch at a time.
 
-use std::collections::HashMap;
-
 use super::address_map::AddressMap;
 use super::batches::{Batches, Decoded};
-use super::location::{Location, TracedUnit};
+use super::location::{ByLocation, TracedUnit};
 use super::piece::Cut;
 use super::prescan::Prescan;
 use super::realtime::RealtimeSpan;
@@ -62,7 +60,7 @@ pub(super) struct Engine<'a> {
     pub unit: TracedUnit,
     pub registers: Registers<'a>,
     /// The entry of each wave that is running, traced or not.
-    pub running: HashMap<Location, Option<Pc>>,
+    pub running: ByLocation<Option<Pc>>,
     pub pool: TrackPool,
     pub records: Records,
     pub losses: Occurrences,
@@ -142,7 +140,7 @@ impl<'a> Decoder<'a> {
                 prescan.high_half,
                 [&[&prescan.from_start], load_addresses].concat(),
             ),
-            running: HashMap::new(),
+            running: ByLocation::default(),
             pool: TrackPool::default(),
             records: Records::default(),
             losses: Occurrences::default(),

@@ -144,7 +144,7 @@ impl<S: SlotState> Fragment<S> {
         self.head.iter().all(|kept| kept.repeat(&mut trial))
             && self.seam.as_deref().is_none_or(|Seam { wave: guess, .. }| {
                 trial.state.agrees_with(&guess.state)
-                    && trial.pen.agrees_with(&guess.pen)
+                    && (!trial.uses_pen() || trial.pen.agrees_with(&guess.pen))
                     && records_in_reach(&trial) == guess.track.records
             })
     }
@@ -161,8 +161,10 @@ impl<S: SlotState> Fragment<S> {
         let shifted =
             |anchor: &Anchor| Anchor { index: anchor.index.wrapping_add(shift), pc: None };
         track.anchors.extend(own.anchors[seam.anchors..].iter().map(shifted));
-        let segments = &own.timeline[seam.segments..];
-        wave.pen.follow([&seam.wave.pen, &self.wave.pen], segments, &mut track.timeline);
+        if self.wave.uses_pen() {
+            let segments = &own.timeline[seam.segments..];
+            wave.pen.follow([&seam.wave.pen, &self.wave.pen], segments, &mut track.timeline);
+        }
         wave.state.follow([&seam.wave.state, &self.wave.state], shift);
     }
 

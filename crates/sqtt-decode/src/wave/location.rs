@@ -1,5 +1,8 @@
 //! Where a wave runs, and which of those places are traced in detail.
 
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+
 use crate::target::Family;
 use crate::token::{Buffer, Field, Token};
 
@@ -26,6 +29,23 @@ impl Location {
     pub(super) fn of(family: Family, token: &Token) -> Self {
         let cu = if family == Family::Gfx9 { token.byte(Field::Cu) } else { array_and_cu(token) };
         Self { cu, simd: token.byte(Field::Simd), slot: token.byte(Field::Slot) }
+    }
+}
+
+/// Every start and end in the engine looks its wave up, on one thread. There are too few locations
+/// for collisions to hurt, so the hash is one multiplication.
+pub(super) type ByLocation<T> = HashMap<Location, T, BuildHasherDefault<LocationHasher>>;
+
+#[derive(Default)]
+pub(super) struct LocationHasher(u64);
+
+impl Hasher for LocationHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.iter().fold(self.0, |bits, &byte| bits << 8 | u64::from(byte));
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26)
     }
 }
 

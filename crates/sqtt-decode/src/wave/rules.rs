@@ -30,6 +30,11 @@ impl<S: SlotState> OpenWave<S> {
         Self { pen: Pen::new(&track), track, state: S::AT_LAUNCH }
     }
 
+    #[inline(always)]
+    pub fn uses_pen(&self) -> bool {
+        S::READS_PEN || self.pen.inked
+    }
+
     /// The wave as it stands, for when its end is not in the trace.
     pub fn cut(mut self) -> Track {
         self.pen.lift(&mut self.track.timeline);
@@ -45,6 +50,8 @@ pub(super) trait SlotState: Copy + Send + Sync {
     const AT_LAUNCH: Self;
     /// Whether an action can open a wave in an empty slot. If not, it is ignored there.
     const ADOPTS: bool;
+    /// Whether records take times from the pen, which must then move even without a timeline.
+    const READS_PEN: bool;
 
     /// `phase` is gfx9's, and the only state that waves share.
     fn act(wave: &mut OpenWave<Self>, time: Cycle, action: Self::Action, phase: &mut u8);

@@ -45,7 +45,7 @@ pub(super) struct Pen {
     /// It has no cycles if there is none.
     last: Segment,
     /// Without ink it keeps only its state and its mark.
-    inked: bool,
+    pub inked: bool,
 }
 
 impl Pen {

@@ -110,6 +110,7 @@ impl SlotState for State {
     const AT_LAUNCH: Self =
         Self { mode: Mode::Running, pending: 0, refusals: [NEVER; 2], latest: [NO_RECORD; 32] };
     const ADOPTS: bool = true;
+    const READS_PEN: bool = false;
 
     #[inline(always)]
     fn act(wave: &mut OpenWave<Self>, time: Cycle, action: Action, phase: &mut u8) {
@@ -155,8 +156,10 @@ impl SlotState for State {
 impl OpenWave<State> {
     #[inline(always)]
     fn try_to_issue(&mut self, time: Cycle, issued: bool) {
-        let state = select_unpredictable(issued, WaveState::Exec, WaveState::Stall);
-        self.pen.enter(state, time, &mut self.track.timeline);
+        if self.uses_pen() {
+            let state = select_unpredictable(issued, WaveState::Exec, WaveState::Stall);
+            self.pen.enter(state, time, &mut self.track.timeline);
+        }
 
         // A refusal in this very cycle counts for the next instruction.
         let [last, before_last] = self.state.refusals;
@@ -186,9 +189,12 @@ impl OpenWave<State> {
         };
         let end = time + TURN;
         self.push_settled(Record::new(Category::Immed, start, end - start, end - start));
-        self.pen.enter(WaveState::Exec, waiting_since, &mut self.track.timeline);
-        self.pen.push(Segment::new(WaveState::Wait, end - waiting_since), &mut self.track.timeline);
-        self.pen.mark = end;
+        if self.uses_pen() {
+            let timeline = &mut self.track.timeline;
+            self.pen.enter(WaveState::Exec, waiting_since, timeline);
+            self.pen.push(Segment::new(WaveState::Wait, end - waiting_since), timeline);
+            self.pen.mark = end;
+        }
     }
 
     #[inline(always)]
@@ -224,7 +230,7 @@ impl OpenWave<State> {
         let start = select_unpredictable(refused < issued, refused.max(previous_end), issued);
         records[index] = Record::new(*category, start, issued - start, (end - start).max(TURN));
         self.state.latest[usize::from(opcode % 32)] = index;
-        if opcode == PC_WRITTEN || opcode == TRAP_ENTERED {
+        if (1_u32 << PC_WRITTEN | 1 << TRAP_ENTERED) >> (opcode % 32) & 1 != 0 {
             self.leave(index, opcode);
         }
     }

@@ -23,6 +23,8 @@ impl Sequencer {
 struct Routing<'a, T>(&'a mut Sequencer, T);
 
 impl<T: Slots<State>> Visitor for Routing<'_, T> {
+    const WHOLE_BYTES: bool = true;
+
     #[inline(always)]
     fn instruction(&mut self, time: Cycle, token: Token) {
         let Self(Sequencer { phase }, slots) = self;

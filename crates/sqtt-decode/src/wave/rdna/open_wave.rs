@@ -32,6 +32,7 @@ impl SlotState for State {
 
     const AT_LAUNCH: Self = Self { suspended: false, scale_loaded: false, deaf_until: Cycle::MIN };
     const ADOPTS: bool = false;
+    const READS_PEN: bool = true;
 
     #[inline(always)]
     fn act(wave: &mut OpenWave<Self>, time: Cycle, action: Action, _: &mut u8) {
