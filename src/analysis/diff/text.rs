@@ -208,6 +208,9 @@ pub(crate) fn verdict(KernelDiff { before, after, elapsed, .. }: &KernelDiff) ->
     let (percent, tone) = (change.percent, tone_of(change));
     let doubted = |doubt| format!("Elapsed time {percent:+.1}%, {doubt}");
     match tone {
+        _ if before.has_only_totals() || after.has_only_totals() => {
+            (Tone::Caution, "No verdict: a side has only totals".into())
+        }
         _ if before.is_incomplete() || after.is_incomplete() => {
             (Tone::Caution, "No verdict: a side lost data".into())
         }

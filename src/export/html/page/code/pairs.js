@@ -146,7 +146,9 @@ export class PairsView {
         : [lack];
       return el("p", {}, el("span", "side muted", SIDES[n]), ...facts);
     });
-    this.#status.replaceChildren(...(lines ?? [el("p", "muted", HINT)]));
+    const hasTimeline = this.#sides.some(({ dispatch }) => dispatch !== null);
+    const hint = hasTimeline ? HINT : "Neither side has waves to draw.";
+    this.#status.replaceChildren(...(lines ?? [el("p", "muted", hint)]));
     this.#list.cursor = this.#entries.findIndex((entry) => entry[0] === section && entry[1] === at);
     const isSelectionHidden = lines !== undefined && this.#list.cursor < 0;
     this.#arrangement.explain({ isSelectionHidden, isEmpty: this.#entries.length === 0 });

@@ -235,5 +235,6 @@ export class LinkedTimelines {
     const aligned = anchors.map((anchor, number) => (anchor ?? anchors[1 - number])?.time ?? 0);
     const view = [aligned[0] - left, aligned[0] + right];
     this.#page.choose({ ...chosen, aligned, view, rows: this.#page.rowsOfWaves });
+    for (const timeline of this.timelines) void timeline.showSelected();
   }
 }

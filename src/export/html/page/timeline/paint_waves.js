@@ -16,7 +16,7 @@ const LABEL_PIXELS = 30;
 const CODE_PIXELS = 6;
 const SCOPE_COLOURS = 4;
 /** The last arrivals at barriers are marked if they are this far apart on average. */
-const RELEASE_PIXELS = 12;
+const RELEASE_PIXELS = 40;
 
 /** @typedef {{wave: number, detail: Detail | undefined, distinct: number[]}} WideWave */
 

@@ -31,6 +31,7 @@ import { closeView, iterationView, typicalExecutions } from "page/timeline/typic
 /** @import { Track } from "page/timeline/tracks.js" */
 
 const HINT = "Scroll to zoom, drag to pan, click to select. Press ? for the keys.";
+const UNITS_HINT = "Point at a row, or reach it with the arrow keys, for its figures.";
 const NO_EXECUTION = "The page holds no execution of this instruction.";
 /** The toolbar, a notice, the legend and the status. */
 const SURROUNDING_HEIGHT = 160;
@@ -176,7 +177,7 @@ export class Timeline {
     this.#notice.hidden = this.#notice.textContent === "";
     scene.selected = place;
     const lines = place && describePlace(scene, place, timesOf(place)[0]);
-    this.status.replaceChildren(...(lines ?? [el("p", "muted", HINT)]));
+    this.status.replaceChildren(...(lines ?? [el("p", "muted", units ? UNITS_HINT : HINT)]));
     if (shouldScroll) this.#scrollTo(place && trackOf(scene, place));
   }
 
@@ -204,11 +205,16 @@ export class Timeline {
       if (scroller.clientHeight > 0)
         paintTimeline(scene, scroller.scrollTop, scroller.clientHeight);
       scene.loader.endFrame();
-      if (scene.cursor)
-        this.status.replaceChildren(...describeTrack(scene, scene.cursor, this.timeOfInterest));
+      if (scene.cursor) this.#describeCursor(scene.cursor);
       this.#extent.textContent = scene.axis.describe(scene.run.dispatch.clock_hz);
       this.node.ariaBusy = `${scene.loader.pending + this.#jobs > 0}`;
     });
+  }
+
+  /** @param {Track} track Its figures follow each frame, but a screen reader hears only news. */
+  #describeCursor(track) {
+    const [line] = describeTrack(this.scene, track, this.timeOfInterest);
+    if (line.textContent !== this.status.textContent) this.status.replaceChildren(line);
   }
 
   /** Follows a change of the axis. */

@@ -77,7 +77,8 @@ export async function reportView(index, position, selection) {
   const listing = new ListingView(run, selection, () => timeline.showNextMarked(1));
   const hasSource = run.dispatch.listing.lines.length > 0;
   const source = hasSource ? new SourceView(run, selection) : null;
-  const lists = source ? split("columns", 69, listing.node, source.node) : listing.node;
+  const listingShare = innerWidth < 1400 ? 69 : 60;
+  const lists = source ? split("columns", listingShare, listing.node, source.node) : listing.node;
   const code = el("div", "stack", lists, instructionView(run, selection));
   const views = split(
     "rows",

@@ -7,6 +7,8 @@ import { term } from "page/common/terms.js";
 /** @typedef {(address: string) => (() => void) | null} ToAddress What a link does, if there is one. */
 
 const SPECIAL = /(`[^`]*`|\b0x[0-9a-f]+\b|\bcritical path\b|\bfloor\b|\bmatrix efficiency\b)/;
+/** Other labels, such as "Each", do not mean what the same word does in the listing. */
+const EXPLAINED_LABELS = /^(Aim|Bound|Elapsed|Occupancy|Path|Rounds|Traced|Wave time)$/;
 
 /** @type {(text: string, toAddress: ToAddress) => (string | HTMLElement)[]} */
 function enriched(text, toAddress) {
@@ -54,7 +56,8 @@ export function partsView(parts, toAddress) {
       return scrolling(el("pre", {}, ...pieces));
     }
     const kind = `remark ${part.tone} ${/^\d+\.$/.test(part.label) ? "" : "labelled"}`;
+    const label = EXPLAINED_LABELS.test(part.label) ? term(part.label) : part.label;
     const words = part.tone === "command" ? [part.text] : enriched(part.text, toAddress);
-    return el("div", kind, el("span", "muted", term(part.label)), el("span", {}, ...words));
+    return el("div", kind, el("span", "muted", label), el("span", {}, ...words));
   });
 }
