@@ -141,20 +141,32 @@ async function checkTimelines(tab, captures) {
   assert.notEqual(address, cells[8]);
   assertHas(await tab.status("After"), address);
 
-  // An instruction that only one side has, and the kernel's first.
+  // An instruction that only one side has.
   await tab.open(pageOf("diff", ...captures), `#pair=0,${ofOne}`);
   await tab.press("n");
   await assertAligned(tab);
   assert.equal((await tab.texts(".status .execution")).length, 1);
-  const entry = hex(sqttJson("summary", captures[0]).dispatches[0].kernels[0].addresses[0]);
-  await tab.filter(entry);
-  await tab.click(inPane("Instructions", "[role=option]"), { text: entry });
-  await tab.open(
-    pageOf("diff", ...captures, "--detail", "0:0-2000"),
-    (await tab.hash()).replace(/&(after_)?(wave|execution)=[\d,]+/g, ""),
-  );
-  await tab.press("n");
+
+  // One side has less time before the aligned moment than the view shows.
+  await tab.open(pageOf("diff", ...captures), "#view=600,1600&aligned=1000,100");
   await assertAligned(tab);
+}
+
+/**
+ * The kernel's first instruction must run within 100 cycles of a side's start.
+ * @type {Check}
+ */
+export async function checkAlignmentAtStart(tab, captures) {
+  const entry = hex(sqttJson("summary", captures[0]).dispatches[0].kernels[0].addresses[0]);
+  await tab.open(pageOf("diff", ...captures, "--detail", "0:0-100"), `#filter=${entry}`);
+  await tab.click(inPane("Instructions", "[role=option] > :nth-child(4)"), { text: entry });
+  await tab.press("Enter");
+  const [before, after] = (await assertAligned(tab)) ?? [];
+  const from = figure((await tab.hash()).match(/view=(-?\d+)/)?.[1]);
+  assert(
+    before !== after && Math.min(from, from + after - before) < 0,
+    "no view reaches before the start",
+  );
 }
 
 /** @param {Tab} tab */

@@ -30,7 +30,9 @@ for (const name of readdirSync(gfx942)) {
   if (name.endsWith("engine_0_1.att")) cpSync(`${gfx942}/${name}`, `two/${name}`);
 }
 
-for (const name of ["gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"]) {
+// The families differ in their data, which one browser is enough for.
+const families = ["gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"];
+for (const name of families.slice(0, isFirefox ? 1 : undefined)) {
   scenario(`${name} shows the numbers of the commands`, async (tab) => {
     await checkNumbers(tab, capture(name));
     await checkExplanation(tab, capture(name));

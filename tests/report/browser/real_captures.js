@@ -1,12 +1,12 @@
 // The suite of real captures: `CHROMIUM=... node real_captures.js CAPTURES`
 
 import assert from "node:assert/strict";
-import { checkBaselines, checkDiff } from "./diff.js";
+import { checkAlignmentAtStart, checkBaselines, checkDiff } from "./diff.js";
 import { checkExplanation, checkTracks } from "./explanation.js";
 import { assertHas, capture, figure, hex, pageOf, scenario, sqttJson } from "./harness.js";
 import { checkNumbers } from "./numbers.js";
 import { checkOpens } from "./opens.js";
-import { inPane, SMALL } from "./tab.js";
+import { inPane, isFirefox, SMALL } from "./tab.js";
 import { checkViews } from "./views.js";
 
 const versions = ["gfx950-triton-before", "gfx950-triton-after"].map(capture);
@@ -70,11 +70,14 @@ scenario("a sampled critical path is called a sample", async (tab) => {
   );
 });
 
-for (const name of ["gfx950-counters", "gfx1100-empty", "gfx1200-gemm", "gfx9-v2-attention"]) {
+// These differ in their data, which one browser is enough for.
+const unusual = ["gfx950-counters", "gfx1100-empty", "gfx1200-gemm", "gfx9-v2-attention"];
+for (const name of unusual.slice(0, isFirefox ? 1 : undefined)) {
   scenario(`${name} opens`, (tab) => checkOpens(tab, capture(name)));
 }
 
 scenario("a diff shows both sides", (tab) => checkDiff(tab, versions));
+scenario("the timelines align at their start", (tab) => checkAlignmentAtStart(tab, versions));
 scenario("a diff against a baseline has the same pairs", (tab) => checkBaselines(tab, versions));
 
 scenario("a removed wait keeps its place, in the list and in time", async (tab) => {
