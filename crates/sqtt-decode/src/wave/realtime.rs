@@ -1,7 +1,8 @@
-//! Telling realtime samples that a GPU can have taken from samples that damage made.
+//! Realtime samples: reading gfx9's, and telling those that a GPU can have taken from damage.
 
 use std::ops::RangeInclusive;
 
+use super::markers::join;
 use super::records::RealtimeSample;
 
 /// The rate of the realtime counter on every GPU whose traces name it.
@@ -10,6 +11,48 @@ pub const USUAL_REALTIME_HZ: u64 = 100_000_000;
 pub const SHADER_CLOCK_HZ: RangeInclusive<f64> = 1e6..=5e9;
 /// Samples this few cycles apart may differ by as much as the delay of their tokens.
 const JITTER_CYCLES: u64 = 256;
+
+/// gfx9's packets: the counter's low half, high half and low half again, or its low half alone.
+const WHOLE_OPCODE: u32 = 5;
+const LOW_HALF_OPCODE: u32 = 7;
+/// A head that announces more words is taken for a stray word, so that it hides no later packet.
+const MOST_WORDS: usize = 16;
+
+/// The user data register to which ROCm copies the realtime counter on gfx9.
+#[derive(Clone, Debug, Default)]
+pub(super) struct RealtimeChannel {
+    /// The packet so far, from its head.
+    packet: Vec<u32>,
+    /// Words still to come. Those after the ones that we know are for later releases.
+    due: usize,
+    latest: Option<u64>,
+}
+
+impl RealtimeChannel {
+    /// Returns the sample that a write completes.
+    pub fn write(&mut self, value: u32) -> Option<u64> {
+        if self.due == 0 {
+            let opcode = value & 0xfff;
+            self.due = match (opcode, value as usize >> 12) {
+                (WHOLE_OPCODE, 0) => 3,
+                (LOW_HALF_OPCODE, 0) => 1,
+                (WHOLE_OPCODE | LOW_HALF_OPCODE, words @ ..=MOST_WORDS) => words,
+                _ => 0,
+            };
+            self.packet = vec![opcode];
+            return None;
+        }
+        self.due -= 1;
+        self.packet.push(value);
+        let earlier = match self.packet[..] {
+            [WHOLE_OPCODE, low, high, _] => join([low, high]),
+            [LOW_HALF_OPCODE, _] => self.latest?,
+            _ => return None,
+        };
+        self.latest = Some(earlier.wrapping_add(value.wrapping_sub(earlier as u32).into()));
+        self.latest
+    }
+}
 
 /// The first and the latest sample that were believed.
 #[derive(Clone, Copy, Debug, Default)]

@@ -3,6 +3,7 @@
 use super::address_map::AddressMap;
 use super::launch::ComputeRegisters;
 use super::markers::{Marker, MarkerChannel, join};
+use super::realtime::RealtimeChannel;
 use super::records::Launch;
 use crate::target::{Family, Target};
 use crate::token::{Field, Kind, Token};
@@ -13,7 +14,6 @@ const PROGRAM_LOW: u64 = 0x0c;
 const PROGRAM_HIGH: u64 = 0x0d;
 pub(super) const USERDATA_2: u64 = 0xc342;
 const USERDATA_3: u64 = 0xc343;
-const REALTIME_OPCODE: u32 = 5;
 
 /// What a register write completed.
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +33,7 @@ pub(super) struct Registers<'a> {
     programs: [[u32; 2]; 8],
     has_program: [bool; 8],
     compute: [ComputeRegisters; 8],
-    realtime_words: Option<Vec<u32>>,
+    realtime: RealtimeChannel,
 }
 
 impl<'a> Registers<'a> {
@@ -46,7 +46,7 @@ impl<'a> Registers<'a> {
             programs: [[0, high_half]; 8],
             has_program: [false; 8],
             compute: [ComputeRegisters::UNWRITTEN; 8],
-            realtime_words: None,
+            realtime: RealtimeChannel::default(),
         }
     }
 
@@ -70,21 +70,10 @@ impl<'a> Registers<'a> {
             _ if gfx9 && !token.is(Field::Write) => None,
             USERDATA_2 => self.markers.write(queue, value).map(Written::Marker),
             USERDATA_3 if gfx9 && self.markers.enabled => {
-                self.realtime(value).map(Written::Realtime)
+                self.realtime.write(value).map(Written::Realtime)
             }
             _ => None,
         }
-    }
-
-    fn realtime(&mut self, value: u32) -> Option<u64> {
-        let Some(words) = &mut self.realtime_words else {
-            self.realtime_words = (value == REALTIME_OPCODE).then(Vec::new);
-            return None;
-        };
-        words.push(value);
-        let &[low, high, low_again] = words.as_slice() else { return None };
-        self.realtime_words = None;
-        Some(join([low_again, high.wrapping_add((low_again < low).into())]))
     }
 
     /// Where a wave or dispatch of the token's queue starts.
