@@ -5,7 +5,8 @@
  * headers needs nothing from here. The type names are our own; do not include both.
  *
  * Times are shader clock cycles from the start of their buffer. A value that is too large for its
- * field is stored as the field's maximum. Reserved fields are 0.
+ * field is stored as the field's maximum. Reserved fields are 0. A callback must return: it may
+ * neither throw nor longjmp.
  */
 #ifndef SQTT_DECODER_H
 #define SQTT_DECODER_H
@@ -97,7 +98,7 @@ typedef struct {
 } sqtt_wave;
 
 /* A flush, stall, load or loss. The types are those of occupancy.json; see
- * docs/reference/export.md. parse_data has none on gfx9. */
+ * docs/reference/export.md. */
 typedef struct {
     uint64_t size;
     int64_t time;
@@ -129,7 +130,7 @@ typedef struct {
     uint8_t wgp, category;
 } sqtt_other_simd;
 
-/* A kernel launch. parse_data has none on gfx9. */
+/* A kernel launch. */
 typedef struct {
     uint64_t size;
     int64_t time;
@@ -158,9 +159,9 @@ typedef sqtt_status (*sqtt_record_callback)(sqtt_record_type type, void *records
 typedef sqtt_status (*sqtt_isa_callback)(char *text, uint64_t *size, uint64_t *length, sqtt_pc pc,
                                          void *user);
 
-/* Decodes every buffer to the records of AMD's release 0.1.6. Callbacks run on the calling thread,
- * and isa may be null. After a buffer that is no trace the others are still decoded, and the result
- * is SQTT_INVALID_SHADER_DATA. */
+/* Decodes every buffer to the records of AMD's release 0.1.6, with the events and dispatches of
+ * 0.2. Callbacks run on the calling thread, and isa may be null. After a buffer that is no trace
+ * the others are still decoded, and the result is SQTT_INVALID_SHADER_DATA. */
 sqtt_status rocprof_trace_decoder_parse_data(sqtt_data_callback data, sqtt_record_callback records,
                                              sqtt_isa_callback isa, void *user);
 
@@ -232,8 +233,9 @@ sqtt_status rocprof_trace_decoder_parse(sqtt_handle handle, const void *data, ui
 /* Delivers the dispatches of one chunk of a trace, and the flushes and timestamps of its queues.
  * Their time is 0, and their byte_offset counts from data. Chunk 0 begins with the trace's header,
  * and a chunk holds whole tokens and at least 8 bytes. A chunk waits for another thread to scan the
- * chunk before it, and gives SQTT_OUT_OF_RESOURCES after a second in which no scan ran. Without
- * data it does nothing and succeeds. */
+ * chunk before it, and gives SQTT_OUT_OF_RESOURCES after a second in which no scan ran. Its
+ * callbacks wait up to a second for those of that chunk to end. Without data it does nothing and
+ * succeeds. */
 sqtt_status rocprof_trace_decoder_quick_scan(sqtt_handle handle, uint64_t chunk_index,
                                              const void *data, uint64_t size,
                                              sqtt_record_callback records, void *user);

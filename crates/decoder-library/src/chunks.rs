@@ -1,6 +1,6 @@
 //! A trace that arrives in numbered chunks, perhaps on several threads.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
@@ -24,6 +24,7 @@ pub(crate) struct Chunks {
     /// It is held throughout a scan, since each chunk needs the result of the one before anyway.
     states: Mutex<States>,
     scan_ended: Condvar,
+    delivery_ended: Condvar,
 }
 
 #[derive(Default)]
@@ -31,6 +32,8 @@ struct States {
     /// A chunk's index and the state before that chunk, by the index's place in a ring.
     ring: HashMap<u64, (u64, QuickScan)>,
     scans: u64,
+    /// The chunks that have been scanned, and whose callbacks have not all returned.
+    undelivered: HashSet<u64>,
 }
 
 impl States {
@@ -67,13 +70,20 @@ impl Chunks {
         let next = index.wrapping_add(1);
         states.ring.insert(next % REMEMBERED_CHUNKS, (next, state));
         states.scans += 1;
-        drop(states);
+        states.undelivered.insert(index);
         self.scan_ended.notify_all();
+        // Callers count dispatches as they come. The wait has a limit, since a callback of the
+        // chunk before may be what called us.
+        let is_early = |s: &mut States| s.undelivered.contains(&index.wrapping_sub(1));
+        drop(self.delivery_ended.wait_timeout_while(states, PATIENCE, is_early));
 
         // The interface promises the time 0.
         let launches = launches.into_iter().map(|launch| Launch { time: 0, ..launch });
         let events = events.into_iter().map(|event| Event { time: 0, ..event });
-        deliver_in_order(receiver, launches, events)?;
+        let delivered = deliver_in_order(receiver, launches, events);
+        lock(&self.states).undelivered.remove(&index);
+        self.delivery_ended.notify_all();
+        delivered?;
         if sound_bytes.is_some() {
             receiver.deliver(&mut [abi::Info(info::DATA_LOST)])?;
         }

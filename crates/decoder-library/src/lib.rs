@@ -31,7 +31,8 @@ pub extern "C" fn rocprof_trace_decoder_get_version(version: Option<&mut Version
     status::SUCCESS
 }
 
-/// Decodes every buffer that `data` gives, and hands `records` the records of AMD's 0.1.6.
+/// Decodes every buffer that `data` gives, and hands `records` the records of AMD's 0.1.6, with the
+/// events and dispatches of 0.2.
 ///
 /// All callbacks are called on the calling thread.
 ///

@@ -6,7 +6,6 @@ use std::mem;
 use sqtt_decode::Threads;
 use sqtt_decode::diagnostic::{Code, Severity};
 use sqtt_decode::stitch::Stitcher;
-use sqtt_decode::target::Family;
 use sqtt_decode::token::{Buffer, Framing, Header, find_damage};
 use sqtt_decode::wave::{
     Convention, Decoded, Decoder, Ending, Event, Launch, Prescan, Records, Track, TrackPool,
@@ -76,7 +75,9 @@ impl Parse {
         let buffer = Buffer { header, bytes };
         let prescan = Prescan::of(&buffer);
         let pool = TrackPool::with_convention(self.convention);
-        let mut decoder = Decoder::new(&buffer, &prescan, &[]).reusing(pool).in_small_batches();
+        // rocprofv3 decodes with `parse_data`, and counts on events from a library that has handles.
+        let decoder = Decoder::new(&buffer, &prescan, &[]).with_gfx9_events();
+        let mut decoder = decoder.reusing(pool).in_small_batches();
         let wants_waves = self.receiver.filter.delivery(abi::Wave::TYPE) != Delivery::Never;
         if !wants_waves {
             decoder = decoder.without_timelines();
@@ -138,9 +139,6 @@ impl Parse {
 
     /// Takes out of a batch's records those that do not wait for the end of the buffer.
     fn deliver_early(&self, buffer: &Buffer<'_>, records: &mut Records) -> Result<(), Status> {
-        if (buffer.header.family, self.convention) == (Family::Gfx9, Convention::Amd016) {
-            records.launches.clear();
-        }
         // The caller's offsets count the header that ROCm adds on gfx9.
         let header_bytes = buffer.bytes.len() - buffer.hardware_bytes().len();
         let launches = mem::take(&mut records.launches).into_iter();

@@ -65,7 +65,7 @@ fn gfx9_keeps_both_records_without_code() {
 }
 
 #[test]
-fn gfx9_has_events_and_dispatches() {
+fn gfx9_has_events_and_dispatches_through_both_interfaces() {
     let marker = |value: u32| format!("REG me=1 pipe=2 write=1 register=0xc342 value={value}");
     let markers = [0x434f_5200, 0x104, 0x1000, 4, 7 << 2, 4, 7 << 2 | 1].map(marker);
     let others = [
@@ -79,7 +79,7 @@ fn gfx9_has_events_and_dispatches() {
     ];
     let lines = [&markers.each_ref().map(String::as_str)[..], &others].concat();
     let [old, new] = both(Family::Gfx9, &lines, &[]);
-    assert_eq!((old.events.len(), old.dispatches.len()), (0, 0));
+    assert_eq!(old.lines, new.lines);
 
     let events =
         new.events.iter().map(|e| (e.time, e.event_type, e.me, e.pipe, e.flags, e.payload));
@@ -89,6 +89,30 @@ fn gfx9_has_events_and_dispatches() {
     let [dispatch] = new.dispatches[..] else { panic!("{:?}", new.dispatches) };
     assert_eq!((dispatch.time, dispatch.entry.address), (8, 0x1000));
     assert_eq!(new.lines[3..5], ["dispatch 8", "event 1"]);
+}
+
+#[test]
+fn gfx9_reads_realtime_packets_of_either_length() {
+    let realtime = |packets: &[&[u32]]| {
+        let mut lines = vec!["REG write=1 register=0xc342 value=0x434f5200".to_owned()];
+        for (packet, time) in packets.iter().zip((100..).step_by(100)) {
+            let write = |word| format!("{time} REG write=1 register=0xc343 value={word}");
+            lines.extend(packet.iter().map(write));
+        }
+        let [old, _] = both(Family::Gfx9, &Vec::from_iter(lines.iter().map(String::as_str)), &[]);
+        let samples = old.lines.iter().filter_map(|line| line.strip_prefix("realtime "));
+        Vec::from_iter(samples).join(", ")
+    };
+    // The low half wraps, and then looks like a head.
+    let usual: [&[u32]; 4] = [&[5, !9, 0, !4], &[7, 0], &[7, 5], &[5, 9, 1, 10]];
+    let counted: [&[u32]; 4] =
+        [&[0x3005, !9, 0, !4], &[0x1007, 0], &[0x2007, 5, 5], &[0x4005, 9, 1, 10, 7]];
+    for packets in [usual, counted] {
+        let expected = "100 4294967291, 200 4294967296, 300 4294967301, 400 4294967306";
+        assert_eq!(realtime(&packets), expected);
+    }
+    // A low half with nothing before it, and a stray word.
+    assert_eq!(realtime(&[&[7, 5], &[0x1234_5005], &[5, 9, 1, 10]]), "300 4294967306");
 }
 
 #[test]

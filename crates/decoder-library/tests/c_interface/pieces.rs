@@ -1,15 +1,19 @@
 //! `quick_scan` and `build_standalone`, against a parse of the whole trace.
 
 use std::collections::HashMap;
+use std::ffi::c_void;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Mutex;
+use std::time::Duration;
 use std::{fs, thread};
 
-use rocprof_trace_decoder::abi::{self, Pc, status};
+use rocprof_trace_decoder::abi::{self, Pc, Status, status};
+use rocprof_trace_decoder::rocprof_trace_decoder_quick_scan;
 use sqtt_decode::target::Family;
 use sqtt_decode::token::{Buffer, Clock, Framing, Header, Token};
 
-use crate::client::{Client, Decoder, Instruction, Wave};
+use crate::client::{Client, Decoder};
 use crate::conventions::trace_of;
 use crate::handles::fixture;
 use crate::records::{read_listing, traces_in};
@@ -17,7 +21,6 @@ use crate::records::{read_listing, traces_in};
 /// A trace, what its parse gives, and a handle that has scanned it in chunks.
 struct Whole<'a> {
     bytes: &'a [u8],
-    family: Family,
     tokens: Vec<(i64, Token)>,
     parse: &'a dyn Fn(&[u8]) -> Client,
     parsed: Client,
@@ -44,8 +47,8 @@ impl<'a> Whole<'a> {
             [vec![0], seams.iter().filter_map(start_at).collect(), vec![bytes.len()]].concat();
         starts.dedup();
         let chunks = starts.windows(2).map(|pair| pair[0]..pair[1]).collect();
-        let (family, parsed, decoder) = (header.family, parse(bytes), Decoder::new());
-        let whole = Self { bytes, family, tokens, parse, parsed, chunks, decoder };
+        let (parsed, decoder) = (parse(bytes), Decoder::new());
+        let whole = Self { bytes, tokens, parse, parsed, chunks, decoder };
         whole.scan();
         whole
     }
@@ -91,14 +94,14 @@ impl<'a> Whole<'a> {
         let inside = Vec::from_iter(inside);
         let Some(earliest) = inside.first() else { return 0 };
 
-        let follows_waves = self.parsed.waves.iter().any(|wave| wave.begin <= first);
-        let lost_phase = self.family == Family::Gfx9 && follows_waves;
         let fits_at = |shift: i64| {
             inside.iter().all(|whole| {
                 let place = (whole.simd_and_slot, whole.begin - shift, whole.end - shift);
                 let mut waves = piece.waves.iter();
                 let found = waves.find(|wave| (wave.simd_and_slot, wave.begin, wave.end) == place);
-                found.is_some_and(|wave| is_same(wave, whole, lost_phase))
+                found.is_some_and(|w| {
+                    w.instructions == whole.instructions && w.states == whole.states
+                })
             })
         };
         let mut shifts = piece.waves.iter().map(|wave| earliest.begin - wave.begin);
@@ -120,21 +123,6 @@ impl<'a> Whole<'a> {
         }
         waves
     }
-}
-
-/// A gfx9 piece lacks the sequencer's phase that earlier waves showed. Until the phase is
-/// found again, a record can begin or end one turn off.
-fn is_same(piece: &Wave, whole: &Wave, lost_phase: bool) -> bool {
-    if !lost_phase {
-        return (&piece.instructions, &piece.states) == (&whole.instructions, &whole.states);
-    }
-    let is_near = |(a, b): (&Instruction, &Instruction)| {
-        let ends = [a, b].map(|record| record.0 + i64::from(record.2));
-        (a.1 as u8, a.3) == (b.1 as u8, b.3)
-            && a.0.abs_diff(b.0).max(ends[0].abs_diff(ends[1])) <= 4
-    };
-    piece.instructions.len() == whole.instructions.len()
-        && piece.instructions.iter().zip(&whole.instructions).all(is_near)
 }
 
 fn parse_with(code: HashMap<Pc, (String, u64)>) -> impl Fn(&[u8]) -> Client {
@@ -189,6 +177,49 @@ fn a_gfx9_piece_keeps_the_long_waits_of_its_waves() {
     let end = ["TIMESTAMP value=1020001", "MISC event=1", "WAVE_END", "MISC delta=2"];
     let last = ["MISC delta=1", "TIMESTAMP value=1030003", "MISC delta=1"];
     check_every_cut(Family::Gfx9, &[&first[..], &wave, &end, &last].concat());
+
+    // The second chunk begins at the first TIMESTAMP, one token before it, and at its reset.
+    for padding in [&["MISC delta=1"; 12][..], &["MISC delta=1"; 13], &["MISC delta=1"; 14]] {
+        let lines = [&first[..1], padding, &first[1..], &wave, &end, &last].concat();
+        let (trace, parse) = (trace_of(Family::Gfx9, &lines), parse_with(HashMap::new()));
+        assert_eq!(Whole::new(&trace, &[64], &parse).check_cut(1, 64..trace.len()), 1);
+    }
+}
+
+#[test]
+fn a_piece_can_begin_in_the_middle_of_a_load() {
+    let load = [0x204, 0xf00, 0x304, 0, 0x104, 0x1000, 0x404, 0, 4, 7 << 2];
+    let wave = ["8 WAVE_START", "12 ISSUE status=3", "20 WAVE_END", "40 MISC"];
+    for signature in [0x434f_5200, 0] {
+        let write = |value| format!("REG pipe=2 write=1 register=0xc342 value={value}");
+        let markers = Vec::from_iter([signature].iter().chain(&load).map(write));
+        let lines = Vec::from_iter(markers.iter().map(String::as_str).chain(wave));
+        let trace = trace_of(Family::Gfx9, &lines);
+        let entry = Pc { address: 0x100, code_object: 7 };
+        let parse = parse_with(HashMap::from([(entry, ("s_nop 0".into(), 4))]));
+        let whole = Whole::new(&trace, &[], &parse);
+        assert_eq!(whole.parsed.waves[0].instructions[0].3, entry);
+        for begin in (24..112).step_by(8) {
+            assert_eq!(whole.check_cut(0, begin..trace.len()), 1);
+        }
+    }
+}
+
+#[test]
+fn a_gfx9_piece_keeps_the_phase_that_other_waves_set() {
+    // Slot 1's instructions overlap. Each later VALU instruction therefore lasts 8 cycles, not 4.
+    let start = ["8 WAVE_START slot=1", "12 ISSUE status=8", "16 MISC", "20 WAVE_START"];
+    let overlap = ["24 INST slot=1 opcode=2", "24 ISSUE status=8", "24 INST slot=1 opcode=2"];
+    let beside = ["28 WAVE_END slot=1", "40 ISSUE status=2", "44 INST opcode=5", "60 WAVE_END"];
+    let later = ["WAVE_START delta=1", "ISSUE delta=1 status=2", "INST delta=1 opcode=5"];
+    let gap = ["MISC delta=1"; 20];
+    let lines = [&start[..], &overlap, &beside, &gap, &later, &["WAVE_END"], &gap[..2]].concat();
+    check_every_cut(Family::Gfx9, &lines);
+
+    let (trace, parse) = (trace_of(Family::Gfx9, &lines), parse_with(HashMap::new()));
+    let in_chunks = Whole::new(&trace, &[80], &parse);
+    assert_eq!(in_chunks.parsed.waves[2].instructions[0].2, 8);
+    assert_eq!(in_chunks.check_cut(1, in_chunks.chunks[1].clone()), 1);
 }
 
 #[test]
@@ -225,6 +256,32 @@ fn a_chunk_waits_for_the_one_before_but_not_for_ever() {
         second.join().unwrap()
     });
     assert_eq!(found[0].offset + 8, decoder.scan(0, &trace).1.dispatches[0].offset);
+}
+
+#[test]
+fn callbacks_come_in_the_order_of_their_chunks() {
+    static ORDER: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    unsafe extern "C" fn note(_: u32, _: *mut c_void, _: u64, chunk: *mut c_void) -> Status {
+        if chunk.is_null() {
+            thread::sleep(Duration::from_millis(50));
+        }
+        ORDER.lock().unwrap().push(chunk.addr());
+        status::SUCCESS
+    }
+    let (trace, decoder) = (trace_of(Family::Gfx9, &["REG_CS me=1 value=1"]), Decoder::new());
+    let scan = |index: u64, chunk: &[u8]| {
+        let (start, length) = (chunk.as_ptr().cast(), chunk.len() as u64);
+        let user = std::ptr::without_provenance_mut(index as usize);
+        // SAFETY: they are a slice's, and the callback reads nothing.
+        unsafe {
+            rocprof_trace_decoder_quick_scan(decoder.0, index, start, length, Some(note), user)
+        }
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| scan(1, &trace[8..]));
+        scan(0, &trace);
+    });
+    assert_eq!(*ORDER.lock().unwrap(), [0, 1]);
 }
 
 #[test]

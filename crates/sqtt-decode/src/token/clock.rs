@@ -94,6 +94,13 @@ impl<'a> Clock<'a> {
         (self.now, self.origin) = (now, origin);
     }
 
+    /// Applies a reset of gfx9's at `time`, which the buffer before had without its TIMESTAMP.
+    pub(crate) fn finish_reset(&mut self, time: Cycle) {
+        let since = std::mem::replace(&mut self.now, time) - time;
+        self.reset();
+        self.now += since;
+    }
+
     pub(crate) fn bookmark(&self) -> Bookmark {
         let Self { now, origin, claimed, absolute, .. } = *self;
         Bookmark(Clock { reader: self.reader.on(&[]), now, origin, claimed, absolute })

@@ -1,4 +1,4 @@
-//! Where AMD's releases report the same tokens differently.
+//! Where AMD's releases report the same waves differently.
 
 /// Whose records a decoder gives. `docs/reference/decoder-library.md` lists the differences.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -57,6 +57,7 @@ pub(super) struct Engine<'a> {
     target: &'static Target,
     /// The length of the header that ROCm adds on gfx9.
     prepended_bytes: usize,
+    pub has_gfx9_events: bool,
     pub unit: TracedUnit,
     pub registers: Registers<'a>,
     /// The entry of each wave that is running, traced or not.
@@ -134,6 +135,7 @@ impl<'a> Decoder<'a> {
             family,
             target: Target::of(family, buffer.header.like_gpu),
             prepended_bytes: buffer.tokens().offset(),
+            has_gfx9_events: false,
             unit: TracedUnit::at_start_of(buffer),
             registers: Registers::new(
                 family,
@@ -170,6 +172,12 @@ impl<'a> Decoder<'a> {
         if gpu.is_some() {
             self.batches.engine.target = Target::of(self.batches.engine.family, gpu);
         }
+        self
+    }
+
+    /// Also reports gfx9's events, which the exports do not have.
+    pub fn with_gfx9_events(mut self) -> Self {
+        self.batches.engine.has_gfx9_events = true;
         self
     }
 

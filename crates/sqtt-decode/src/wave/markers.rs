@@ -23,11 +23,19 @@ pub(super) enum Marker {
 }
 
 /// Low and high halves of a code object's fields. They are never cleared.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Staged {
     address: [u32; 2],
     size: [u32; 2],
     id: [u32; 2],
+}
+
+impl Staged {
+    /// The heads and payloads that stage these values.
+    fn packets(self) -> impl Iterator<Item = u32> {
+        let payloads = [self.address, self.size, self.id].into_iter().flatten();
+        LOAD_SEQUENCES[1].iter().zip(payloads).flat_map(|(&head, payload)| [head, payload])
+    }
 }
 
 pub(super) fn join([low, high]: [u32; 2]) -> u64 {
@@ -71,19 +79,30 @@ impl MarkerChannel {
         None
     }
 
-    /// The writes that bring a fresh channel to this state, after they have loaded `others`.
-    pub fn restoring_writes(&self, others: &[Load], counter_interval: Option<u32>) -> Vec<u32> {
-        let mut writes = Vec::new();
+    /// The writes that bring a fresh channel to this state, after they have loaded `others`. Each
+    /// is a queue and a value.
+    pub fn restoring_writes(&self, others: &[Load], interval: Option<u32>) -> Vec<(usize, u32)> {
+        let mut values = Vec::new();
         if self.enabled {
-            writes.extend([SIGNATURE, ((self.frequency / 1000) as u32) << 12 | CLOCK_OPCODE]);
-            writes.extend(counter_interval.map(|cycles| cycles << 12 | 1 << 8 | CLOCK_OPCODE));
+            values.extend([SIGNATURE, ((self.frequency / 1000) as u32) << 12 | CLOCK_OPCODE]);
+            values.extend(interval.map(|cycles| cycles << 12 | 1 << 8 | CLOCK_OPCODE));
         }
         for Load { id, address, size } in others.iter().copied().chain(self.live.loads()) {
-            const FROM_START: u64 = 2;
-            let payloads = [address, address >> 32, size, size >> 32, id, id >> 32, FROM_START];
-            let packets = LOAD_SEQUENCES[1].iter().zip(payloads);
-            writes.extend(packets.flat_map(|(&head, payload)| [head, payload as u32]));
+            const FROM_START: u32 = 2;
+            let [address, size, id] = [address, size, id].map(|v| [v as u32, (v >> 32) as u32]);
+            values.extend(Staged { address, size, id }.packets());
+            values.extend([CODE_OBJECT_OPCODE, FROM_START]);
         }
+        // The rest is a load that is under way.
+        if !self.enabled {
+            return values.iter().chain(&self.unsigned).map(|&value| (0, value)).collect();
+        }
+        let mut writes = Vec::from_iter(values.into_iter().map(|value| (0, value)));
+        for (queue, staged) in self.staged.iter().enumerate().filter(|s| *s.1 != Staged::default())
+        {
+            writes.extend(staged.packets().map(|value| (queue, value)));
+        }
+        writes.extend(self.due.map(|subtype| (0, subtype << 8 | CODE_OBJECT_OPCODE)));
         writes
     }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::gfx9::PhaseFollower;
+use super::location::TracedUnit;
 use super::markers::Marker;
 use super::records::{Event, Launch};
 use super::registers::{Registers, Written};
@@ -18,7 +20,7 @@ pub(super) const HEADER_BYTES: usize = 8;
 const LAST_LAUNCH_REGISTER: u64 = 0x2d;
 
 /// What a trace has set up when one of its chunks begins. A chunk is a whole number of tokens.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct QuickScan {
     pub(super) header_bytes: [u8; HEADER_BYTES],
     /// How to read the chunk.
@@ -26,11 +28,15 @@ pub struct QuickScan {
     target: &'static Target,
     pub(super) is_first: bool,
     clock: ClockReading,
+    /// gfx9: the time of a reset whose TIMESTAMP has not come yet.
+    open_reset: Option<Cycle>,
     pub(super) registers: Registers<'static>,
     /// The latest value of each register that launches read, by the token's micro engine, pipe and
     /// register.
     pub(super) compute_writes: BTreeMap<[u8; 3], u32>,
     pub(super) counter_interval: Option<u32>,
+    /// Only gfx9 has a phase.
+    pub(super) phase: Option<PhaseFollower>,
     /// gfx1250: the slots that issued VALU instructions last, newest first.
     pub(super) recent_slots: [Option<u8>; 5],
 }
@@ -54,15 +60,18 @@ impl QuickScan {
             HEADER_BYTES => Header::read(&[first_chunk, &[0; 2]].concat(), Framing::Header, true),
             _ => Header::read(first_chunk, Framing::Header, false),
         }?;
+        let unit = TracedUnit::at_start_of(&Buffer { header, bytes: first_chunk });
         Ok(Self {
             header_bytes: first_chunk.first_chunk().copied().unwrap_or_default(),
             header,
             target: Target::of(header.family, header.like_gpu),
             is_first: true,
             clock: ClockReading::default(),
+            open_reset: None,
             registers: Registers::new(header.family, 0, Vec::new()),
             compute_writes: BTreeMap::new(),
             counter_interval: None,
+            phase: (header.family == Family::Gfx9).then(|| PhaseFollower::new(unit)),
             recent_slots: [None; 5],
         })
     }
@@ -87,21 +96,24 @@ impl QuickScan {
     pub(super) fn clock_at_start<'a>(&self, chunk: &'a [u8]) -> Clock<'a> {
         let mut clock = Clock::new(self.buffer(chunk).tokens());
         clock.set(self.clock);
+        self.open_reset.into_iter().for_each(|time| clock.finish_reset(time));
         clock
     }
 
     /// Applies the tokens that start before the byte `end`, and moves the clock past them.
     pub(super) fn read_up_to<'a>(&mut self, clock: Clock<'a>, end: usize) -> (Clock<'a>, Scanned) {
-        // gfx9's flushes are register writes. Later families have EVENT tokens.
-        let is_gfx9 = self.header.family == Family::Gfx9;
-        let wanted = if is_gfx9 { Wanted::Addresses } else { Wanted::Records };
+        // Without its phase, gfx9 needs only register writes. Later families have EVENT tokens.
+        let needs_little = self.header.family == Family::Gfx9 && self.phase.is_none();
+        let wanted = if needs_little { Wanted::Addresses } else { Wanted::Records };
         let mut tokens = TokenFilter::new(clock.reader.clone(), wanted);
         tokens.clock = clock;
         let mut reader = ChunkReader { state: self, scanned: Scanned::default() };
 
         /// More than a filter reads at once.
         const BLOCK_BYTES: usize = 128 << 10;
-        while tokens.clock.reader.offset() + BLOCK_BYTES < end && tokens.visit_block(&mut reader) {}
+        while tokens.clock.reader.offset() + BLOCK_BYTES < end && tokens.visit_block(&mut reader) {
+            reader.state.phase.iter_mut().for_each(PhaseFollower::forget_old_records);
+        }
         let mut clock = tokens.clock;
         while clock.reader.offset() < end
             && let Some((time, token)) = clock.next()
@@ -111,6 +123,7 @@ impl QuickScan {
                 false => reader.other(time, &token),
             }
         }
+        reader.state.phase.iter_mut().for_each(PhaseFollower::forget_old_records);
         let is_damaged = clock.reader.diagnostics().iter().any(|d| d.is(Code::ImpossibleToken));
         (clock, Scanned { is_damaged, ..reader.scanned })
     }
@@ -151,14 +164,17 @@ struct ChunkReader<'s> {
 
 impl Visitor for ChunkReader<'_> {
     #[inline(always)]
-    fn instruction(&mut self, _: Cycle, token: Token) {
-        if self.state.header.family == Family::Gfx1250 {
+    fn instruction(&mut self, time: Cycle, token: Token) {
+        if let Some(phase) = &mut self.state.phase {
+            phase.instruction(time, token);
+        } else if self.state.header.family == Family::Gfx1250 {
             self.state.note_recent_slot(&token);
         }
     }
 
     fn other(&mut self, time: Cycle, token: &Token) {
         let Self { state, scanned } = self;
+        state.phase.iter_mut().for_each(|phase| phase.other(time, token));
         match token.kind() {
             _ if token.starts_dispatch() => {
                 let mut launch = state.registers.launch(state.target, time, token);
@@ -169,6 +185,8 @@ impl Visitor for ChunkReader<'_> {
                 state.write(token);
                 scanned.events.extend(gfx9::events::partial_flush(time, token));
             }
+            Kind::Misc if token.is_reset() => state.open_reset = Some(time),
+            Kind::Timestamp => state.open_reset = None,
             Kind::Event => scanned.events.extend(rdna::events::pipe_event(time, token)),
             _ => {}
         }

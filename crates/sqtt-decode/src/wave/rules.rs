@@ -15,6 +15,7 @@ use crate::units::{Category, Cycle};
 pub(super) const SLOTS: usize = 64;
 
 /// A traced wave that has not ended.
+#[derive(Clone)]
 #[repr(align(64))]
 pub(super) struct OpenWave<S> {
     pub track: Track,

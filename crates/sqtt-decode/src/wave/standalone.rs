@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::address_map::Load;
+use super::gfx9::phase_setting;
 use super::quick_scan::{HEADER_BYTES, QuickScan};
 use super::registers::USERDATA_2;
 use crate::target::Family;
@@ -29,6 +30,7 @@ impl QuickScan {
         if scanned.is_damaged {
             return None;
         }
+        let phase = state.phase.take();
         let at_cut = state.clone();
         let (clock_at_end, _) = state.read_up_to(clock.clone(), range.end);
         if self.is_first {
@@ -52,33 +54,43 @@ impl QuickScan {
             *byte &= 0x0f;
         }
 
-        let mut trace = at_cut.opening(clock.reading(), &late_loads);
-        if self.header.family == Family::Gfx9 {
+        let opening =
+            tokens(self.header.family, |e| at_cut.restore(e, clock.reading(), &late_loads));
+        let mut trace = [&self.header_bytes[..], &opening].concat();
+        let mut copied = 0;
+        if let Some(phase) = phase {
             trace[DOUBLE_BUFFERING_BYTE] |= 1;
-            keep_timestamps_with_resets(&mut piece, chunk, clock, clock_at_end);
+            keep_timestamps_with_resets(&mut piece, chunk, clock.clone(), clock_at_end);
+            for (offset, phase) in phase.corrections(clock, end / 2) {
+                trace.extend(&piece[copied..offset - first / 2]);
+                copied = offset - first / 2;
+                trace.extend(tokens(Family::Gfx9, |e| e.push("REG", &phase_setting(phase))));
+            }
         } else {
             let padding = (first / 2).wrapping_sub(trace.len()) % LINE_BYTES;
             trace.resize(trace.len() + padding, 0);
         }
-        trace.extend(piece);
+        trace.extend(&piece[copied..]);
         Some(trace)
     }
 
-    /// The header, and tokens that bring a decoder to this state.
-    fn opening(&self, clock: ClockReading, late_loads: &[Load]) -> Vec<u8> {
+    /// Writes tokens that bring a decoder to this state.
+    fn restore(&self, encoder: &mut Encoder, clock: ClockReading, late_loads: &[Load]) {
         use Field::*;
         let family = self.header.family;
-        let mut encoder = Encoder::new(family, 0);
-        let encoders_opening = encoder.clone().finish().len();
         let (compute_token, compute_flag, other_flags): (_, &[_], &[_]) = match family {
             Family::Gfx9 => ("REG_CS", &[], &[(Write, 1), (Type, 3)]),
             _ => ("REG", &[(Compute, 1)], &[]),
         };
         if family == Family::Gfx9 {
-            restore_gfx9_clock(&mut encoder, clock);
+            restore_gfx9_clock(encoder, clock);
         }
-        for value in self.registers.markers.restoring_writes(late_loads, self.counter_interval) {
-            let fields = [(Register, USERDATA_2), (Value, value.into())];
+        let markers = &self.registers.markers;
+        for (queue, value) in markers.restoring_writes(late_loads, self.counter_interval) {
+            // gfx9's register tokens give the micro engine's low bit inverted.
+            let (me, pipe) =
+                ((queue as u64 >> 2) ^ u64::from(family == Family::Gfx9), queue as u64 & 3);
+            let fields = [(Me, me), (Pipe, pipe), (Register, USERDATA_2), (Value, value.into())];
             encoder.push("REG", &[&fields[..], other_flags].concat());
         }
         for (key, &value) in &self.compute_writes {
@@ -91,8 +103,15 @@ impl QuickScan {
         for &slot in self.recent_slots.iter().rev().flatten() {
             encoder.push("INST", &[(Slot, slot.into()), (Opcode, PLAIN_VALU)]);
         }
-        [&self.header_bytes[..], &encoder.finish()[encoders_opening..]].concat()
     }
+}
+
+/// The bytes of the tokens that `write` pushes, without those that an encoder opens a trace with.
+fn tokens(family: Family, write: impl FnOnce(&mut Encoder)) -> Vec<u8> {
+    let mut encoder = Encoder::new(family, 0);
+    let opening = encoder.clone().finish().len();
+    write(&mut encoder);
+    encoder.finish().split_off(opening)
 }
 
 /// Gives the piece's clock an origin, so that the piece's first reset corrects it by as much as it

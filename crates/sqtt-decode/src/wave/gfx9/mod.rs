@@ -2,12 +2,13 @@
 
 pub(super) mod events;
 mod open_wave;
+mod phase;
 mod router;
 
 use open_wave::{Action, Mode, State};
-pub(super) use router::Sequencer;
+pub(super) use phase::PhaseFollower;
+pub(super) use router::{Sequencer, phase_setting};
 
-use super::convention::Convention;
 use super::counters::Counters;
 use super::decoder::Engine;
 use super::location::{Location, Start};
@@ -110,7 +111,7 @@ impl Rules for Gfx9 {
     #[inline(never)]
     fn other(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
         let location = Location::of(engine.family, token);
-        let has_events = engine.pool.convention == Convention::Amd02;
+        let has_events = engine.has_gfx9_events;
         if has_events {
             engine.records.events.extend(events::of_token(time, token));
         }

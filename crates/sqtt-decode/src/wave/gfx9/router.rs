@@ -13,14 +13,24 @@ const IMMEDIATE_FINISHED: u64 = 3;
 #[derive(Clone)]
 pub(in crate::wave) struct Sequencer {
     /// Modulo 4, tracks which SIMD the sequencer serves in which cycle.
-    phase: u8,
+    pub(super) phase: u8,
 }
 
 impl Sequencer {
     pub const AT_START: Self = Self { phase: 15 };
 }
 
-struct Routing<'a, T>(&'a mut Sequencer, T);
+/// A piece that was cut from a trace sets the phase with a REG token of our own. It is a read, which
+/// decoders otherwise ignore, of a register that no GPU has, and its value is "SQT" and the phase.
+const PHASE_REGISTER: u64 = 0xffff;
+const PHASE_SIGNATURE: u64 = 0x5351_5400;
+
+/// The fields of that token.
+pub(in crate::wave) fn phase_setting(phase: u8) -> [(Field, u64); 2] {
+    [(Field::Register, PHASE_REGISTER), (Field::Value, PHASE_SIGNATURE | u64::from(phase))]
+}
+
+pub(super) struct Routing<'a, T>(pub &'a mut Sequencer, pub T);
 
 impl<T: Slots<State>> Visitor for Routing<'_, T> {
     const WHOLE_BYTES: bool = true;
@@ -55,6 +65,11 @@ impl<T: Slots<State>> Visitor for Routing<'_, T> {
     }
 
     fn other(&mut self, time: Cycle, token: &Token) {
+        if token.get(Field::Register) == PHASE_REGISTER
+            && token.get(Field::Value) & !3 == PHASE_SIGNATURE
+        {
+            self.0.phase = token.get(Field::Value) as u8;
+        }
         self.1.other(time, token);
     }
 }
