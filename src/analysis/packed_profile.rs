@@ -2,7 +2,7 @@
 //!
 //! Instructions are paired by their order among all that ran, so a comparison needs them all. As
 //! JSON rows they would make a summary ten times as long. Baselines store this format: base64 of a
-//! zlib stream of [`Columns`] as JSON.
+//! zlib stream of [`Columns`] as JSON. It is part of the baseline's `schema_version`.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -17,8 +17,10 @@ use super::loop_profile::LoopProfile;
 use super::profile::{InstructionProfile, KEPT_LOOPS, Profile};
 use super::site::Site;
 
-/// Several million instructions.
-const MOST_UNPACKED_BYTES: u64 = 1 << 28;
+/// About a million instructions.
+const MOST_JSON_BYTES: usize = 1 << 26;
+/// Each instruction gets a copy of its source line, so one long line could fill any memory.
+const MOST_SOURCE_BYTES: usize = 1 << 28;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Columns {
@@ -37,7 +39,8 @@ struct Columns {
     cycles: Vec<u64>,
 }
 
-/// Abridges `profile`. Returns what [`unpack`] makes it whole with, if it lost anything.
+/// Abridges `profile`. Returns what [`unpack`] makes it whole with, if it lost anything and is
+/// within the limits.
 pub(crate) fn abridge_and_pack(profile: &mut Profile) -> Option<String> {
     let columns = Columns::of(profile);
     profile.abridge();
@@ -45,24 +48,28 @@ pub(crate) fn abridge_and_pack(profile: &mut Profile) -> Option<String> {
         return None;
     }
     let (json, mut packed) = (serde_json::to_vec(&columns).ok()?, Vec::new());
+    if json.len() > MOST_JSON_BYTES || !columns.has_few_source_bytes() {
+        return None;
+    }
     ZlibEncoder::new(&json[..], Compression::default()).read_to_end(&mut packed).ok()?;
     Some(STANDARD.encode(packed))
 }
 
-/// None if `packed` is damaged, or is another profile's.
+/// None if `packed` is damaged, is beyond the limits, or is another profile's.
 pub(crate) fn unpack(packed: &str, profile: &mut Profile) -> Option<()> {
     let (bytes, mut json) = (STANDARD.decode(packed).ok()?, Vec::new());
-    ZlibDecoder::new(&bytes[..]).take(MOST_UNPACKED_BYTES).read_to_end(&mut json).ok()?;
+    ZlibDecoder::new(&bytes[..]).take(MOST_JSON_BYTES as u64).read_to_end(&mut json).ok()?;
     let columns: Columns = serde_json::from_slice(&json).ok()?;
-    let instructions = columns.instructions()?;
-    let added = instructions.len().checked_sub(profile.instructions.len())?;
+    let added = columns.text.len().checked_sub(profile.instructions.len())?;
     let fits = added as u64 == profile.instructions_omitted
         && columns.loops.len() as u64 == profile.loops_omitted;
-    fits.then(|| {
-        profile.instructions = instructions;
-        profile.loops.extend(columns.loops);
-        (profile.instructions_omitted, profile.loops_omitted) = (0, 0);
-    })
+    if !fits || !columns.has_few_source_bytes() {
+        return None;
+    }
+    profile.instructions = columns.instructions()?;
+    profile.loops.extend(columns.loops);
+    (profile.instructions_omitted, profile.loops_omitted) = (0, 0);
+    Some(())
 }
 
 impl Columns {
@@ -89,6 +96,11 @@ impl Columns {
         columns
     }
 
+    fn has_few_source_bytes(&self) -> bool {
+        let lines = self.source.iter().flatten().filter_map(|&line| self.source_lines.get(line));
+        lines.map(String::len).fold(0, usize::saturating_add) <= MOST_SOURCE_BYTES
+    }
+
     fn instructions(&self) -> Option<Vec<InstructionProfile>> {
         let (mut rows, mut address) = (Vec::new(), 0_u64);
         for (at, text) in self.text.iter().enumerate() {
@@ -106,5 +118,42 @@ impl Columns {
             });
         }
         Some(rows)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::analysis::cycle_classes::Cycles;
+
+    /// Unpacks `count` instructions that share a source line of `line_bytes`.
+    fn unpacked(count: usize, line_bytes: usize) -> Option<Profile> {
+        let columns = Columns {
+            loops: Vec::new(),
+            source_lines: vec!["a".repeat(line_bytes)],
+            code_object: vec![1; count],
+            address_step: vec![4; count],
+            text: vec!["s_nop 0".into(); count],
+            source: vec![Some(0); count],
+            in_loop: vec![None; count],
+            hits: vec![1; count],
+            cycles: vec![4; count],
+        };
+        let (json, mut packed) = (serde_json::to_vec(&columns).unwrap(), Vec::new());
+        ZlibEncoder::new(&json[..], Compression::fast()).read_to_end(&mut packed).unwrap();
+        let abridged = json!({
+            "waves": 1, "wave_cycles": 1, "cycles": Cycles::default(), "addresses": [0, 0],
+            "loops": [], "instructions": [], "loops_omitted": 0, "instructions_omitted": count,
+        });
+        let mut profile = serde_json::from_value(abridged).unwrap();
+        unpack(&STANDARD.encode(packed), &mut profile).map(|()| profile)
+    }
+
+    #[test]
+    fn a_short_string_cannot_unpack_to_gigabytes_of_source_lines() {
+        assert_eq!(unpacked(2000, 100).unwrap().instructions.len(), 2000);
+        assert!(unpacked(2000, 1 << 20).is_none());
     }
 }

@@ -78,6 +78,13 @@ fn a_baseline_of_version_1_still_opens() {
 }
 
 #[test]
+fn a_stored_packed_profile_still_gives_every_instruction() {
+    let stored = repository().join("tests/analysis/stored/baseline-1-packed.json");
+    let text = run("diff", &[&stored, &stored]).exits(0).stdout;
+    assert!(text.contains("Main loop") && !text.contains("lacks"), "{text}");
+}
+
+#[test]
 fn a_baseline_that_lacks_instructions_says_so_and_a_damaged_one_is_refused() {
     let (capture, folder) = (fixture("gfx942"), tempdir().unwrap());
     let (mut stored, path) = (run("summary --json", &[&capture]).json(), folder.path().join("a"));
