@@ -1,7 +1,7 @@
 // The page of a diff shows what the command prints, and links its two sides.
 
 import assert from "node:assert/strict";
-import { cpSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import {
   assertHas,
   assertRounds,
@@ -234,10 +234,39 @@ export async function checkBaselines(tab, [before, after]) {
   assertHas(`${rows[2].cells}`, "?not in the baseline");
   assertHas(rows[2].caution, "Save the baseline again");
 
+  // The side with waves shows where an instruction would stand that only the baseline has.
+  /** @type {{after: object | null}[]} */
+  const changes = kernelOf([before, after]).loops[0].instructions;
+  const gone = changes.findIndex((change) => !change.after);
+  for (const key of "nf") {
+    await tab.open(pageOf("diff", "baseline.json", after), `#pair=0,${gone}`);
+    const whole = await tab.span("After");
+    await tab.press(key);
+    assert((await tab.span("After")) < whole / 4);
+    assertHas(await tab.shown(".legend"), "aligned here");
+  }
+
   await tab.open(pageOf("diff", "baseline.json", "baseline.json"));
   await tab.press("h", "n", "w", "e", "f");
   assertHas(await tab.shown("main"), "Elapsed time unchanged");
   assertHas(await tab.shown("main"), "No listed instruction changed.");
+}
+
+/**
+ * Nothing is known of such a side's instructions: none is absent, and none can be aligned.
+ * @type {(tab: Tab, capture: string) => Promise<void>}
+ */
+export async function checkSideWithoutCode(tab, capture) {
+  mkdirSync("traces");
+  for (const name of readdirSync(`${capture}/input`).filter((name) => name.endsWith(".att")))
+    cpSync(`${capture}/input/${name}`, `traces/${name}`);
+  await tab.open(pageOf("diff", capture, "traces"), "#pair=0,0");
+  const cells = await tab.selected();
+  assert.deepEqual([cells[0], cells[7], cells[9]], ["", "?", "unknown without code"]);
+  await tab.press("n");
+  assertHas(await tab.status("Before"), cells[3]);
+  assertHas(await tab.status("After"), "Not aligned");
+  assert.doesNotMatch(await tab.shown(".legend"), /aligned here/);
 }
 
 /** @type {(tab: Tab, capture: string) => Promise<void>} */

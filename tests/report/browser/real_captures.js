@@ -1,7 +1,7 @@
 // The suite of real captures: `CHROMIUM=... node real_captures.js CAPTURES`
 
 import assert from "node:assert/strict";
-import { checkAlignmentAtStart, checkBaselines, checkDiff } from "./diff.js";
+import { checkAlignmentAtStart, checkBaselines, checkDiff, checkSideWithoutCode } from "./diff.js";
 import { checkExplanation, checkTracks } from "./explanation.js";
 import { assertHas, capture, figure, hex, pageOf, scenario, sqttJson } from "./harness.js";
 import { checkNumbers } from "./numbers.js";
@@ -70,6 +70,29 @@ scenario("a sampled critical path is called a sample", async (tab) => {
   );
 });
 
+scenario("a typical execution shows a cost that only some waves pay", async (tab) => {
+  await tab.open(pageOf("report", capture("gfx950-pytorch")));
+  await tab.press("h", "f");
+  const cycles = figure((await tab.status()).match(/([\d,]+) cycles from/)?.[1]);
+  const each = figure((await tab.selected())[2]);
+  assert(cycles >= 0.9 * each, `${cycles} cycles stand for a mean of ${each}`);
+});
+
+scenario("a loop whose header leaves no record has a typical iteration", async (tab) => {
+  const gemm = capture("gfx1100-gemm");
+  const [{ header, addresses, iteration }] = sqttJson("loops", gemm).loops;
+  assert(header < addresses[0]);
+  await tab.open(pageOf("report", gemm));
+  for (const text of ["Show a typical iteration", "[too-little-in-flight]"]) {
+    await tab.click("aside button", { text });
+    const [, run, runs] = (await tab.status()).match(/run (\d+) of (\d+)/) ?? [];
+    assert(1 < +run && +run < +runs, `run ${run} of ${runs} is not steady`);
+    assert((await tab.span()) > iteration.median);
+  }
+  await tab.click("aside button", { text: hex(header) });
+  assertHas(await tab.instruction(), "leaves no record");
+});
+
 // These differ in their data, which one browser is enough for.
 const unusual = ["gfx950-counters", "gfx1100-empty", "gfx1200-gemm", "gfx9-v2-attention"];
 for (const name of unusual.slice(0, isFirefox ? 1 : undefined)) {
@@ -79,6 +102,9 @@ for (const name of unusual.slice(0, isFirefox ? 1 : undefined)) {
 scenario("a diff shows both sides", (tab) => checkDiff(tab, versions));
 scenario("the timelines align at their start", (tab) => checkAlignmentAtStart(tab, versions));
 scenario("a diff against a baseline has the same pairs", (tab) => checkBaselines(tab, versions));
+scenario("a side without code has lost no instruction", (tab) =>
+  checkSideWithoutCode(tab, capture("gfx1201-matmul")),
+);
 
 scenario("a removed wait keeps its place, in the list and in time", async (tab) => {
   await tab.open(pageOf("diff", ...versions), "#order=1", SMALL);

@@ -57,7 +57,7 @@ export class Arrangement {
     if (!this.isFiltered) {
       return this.say(
         isSelectionHidden
-          ? "The selected instruction never ran, so only program order lists it."
+          ? "The selected instruction is not in the trace, so only program order lists it."
           : "",
       );
     }

@@ -10,13 +10,15 @@ import { term } from "page/common/terms.js";
 /** @import { Run } from "page/common/run.js" */
 /** @import { SharedSelection } from "page/common/selection.js" */
 
+const NOT_TRACED =
+  "It is not in the trace. No traced wave ran it, or it leaves no record, as s_delay_alu does.";
 /** Of the executions on which a wait blocked, and of the upper bounds of the others. */
 const BAR_COLOURS = ["own-cost", "series"];
 
 /** @type {(run: Run, row: number) => HTMLElement} */
 function describeCost(run, row) {
   const { hits, total, exposed, hidden } = run.rows[row].figures;
-  if (hits === 0) return el("p", "cost", "It never ran.");
+  if (hits === 0) return el("p", "cost", NOT_TRACED);
   const each = run
     .partsOf(row)
     .map((part) => el("span", {}, swatch(part), term(part.name), ` ${mean(part.cycles / hits)}`));

@@ -66,7 +66,7 @@ export class ListingView {
     this.search = this.#arrangement.search;
 
     const tools = [
-      el("span", "extent muted", `${whole(run.byCost.length)} of ${whole(run.rows.length)} ran`),
+      el("span", "extent muted", `${whole(run.byCost.length)} of ${whole(run.rows.length)} traced`),
       this.search,
       this.#arrangement.picker,
       button("Next costliest", { title: "H" }, () => this.selectByCost(1)),

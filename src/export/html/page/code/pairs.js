@@ -17,7 +17,7 @@ import { term } from "page/common/terms.js";
 const ORDERS = ["Largest change first", "Program order"];
 const HINT =
   "Enter or a double click aligns the timelines at a typical execution of the selected instruction.";
-const NOT_STORED = "not in the baseline";
+const [NOT_STORED, NO_CODE] = ["not in the baseline", "unknown without code"];
 
 export class PairsView {
   #status = statusBox("Selected pair");
@@ -30,6 +30,8 @@ export class PairsView {
   #arrangement;
   /** By section, the cycles of the costliest instruction. */
   #most;
+  /** By side, why an instruction may only seem to be absent. Null if what it lacks is absent. */
+  #doubts;
 
   /**
    * @param {Comparison} comparison
@@ -40,6 +42,10 @@ export class PairsView {
     this.#sections = sections;
     this.#sides = sides;
     this.#selection = selection;
+    this.#doubts = sides.map(({ is_whole }, side) => {
+      const hasCode = sections.some(({ pairs }) => pairs.some((pair) => pair[side]));
+      return hasCode ? (is_whole ? null : NOT_STORED) : NO_CODE;
+    });
     this.#most = sections.map(
       ({ pairs }) => largest(pairs.flat().map((side) => side?.cycles ?? 0)) || 1,
     );
@@ -85,6 +91,7 @@ export class PairsView {
   /** @param {PairEntry} entry */
   #changeOf([section, at]) {
     const { pairs, changed } = this.#sections[section];
+    if (this.#doubts.includes(NO_CODE)) return 0;
     return at >= 0 && at < changed ? (pairs[at][1]?.cycles ?? 0) - (pairs[at][0]?.cycles ?? 0) : 0;
   }
 
@@ -98,6 +105,8 @@ export class PairsView {
     const all = [...this.#entries.keys()].filter((at) => sizeAt(at) > 0);
     const large = all.filter((at) => sizeAt(at) >= this.#sections[this.#entries[at][0]].least);
     const changes = large.length > 0 ? large : all;
+    if (this.#doubts.includes(NO_CODE))
+      return this.#arrangement.say("Instructions are compared only if both sides have the code.");
     if (changes.length === 0) return this.#arrangement.say("No listed instruction changed.");
     if (step < 0) changes.reverse();
     const next = changes.find((at) => step * (at - this.#list.cursor) > 0) ?? changes[0];
@@ -125,12 +134,12 @@ export class PairsView {
     const { title, unit, pairs, least } = this.#sections[section];
     if (at < 0) return el("div", "caption", el("span", {}, `${title}, in cycles per ${unit}`));
     const [before, after] = pairs[at].map((side, n) => {
-      const isUnknown = !side && !this.#sides[n].is_whole;
+      const doubt = side ? null : this.#doubts[n];
       return [
         el("span", "bar", side && barPart("own-cost", side.cycles / this.#most[section])),
-        el("span", {}, side ? mean(side.cycles) : isUnknown ? "?" : "-"),
+        el("span", {}, side ? mean(side.cycles) : doubt ? "?" : "-"),
         el("span", "muted", side?.address ?? ""),
-        isUnknown ? el("code", "muted", NOT_STORED) : assembly(side?.text ?? "", columns),
+        doubt ? el("code", "muted", doubt) : assembly(side?.text ?? "", columns),
       ];
     });
     const change = changeCell("span", this.#changeOf([section, at]), least);
@@ -140,7 +149,7 @@ export class PairsView {
   #showSelected() {
     const [section, at] = this.#selection.now.pair ?? [-1, -1];
     const lines = this.#sections[section]?.pairs[at]?.map((side, n) => {
-      const lack = this.#sides[n].is_whole ? "none" : NOT_STORED;
+      const lack = this.#doubts[n] ?? "none";
       const facts = side
         ? [el("code", {}, side.address), assembly(side.text), side.source]
         : [lack];

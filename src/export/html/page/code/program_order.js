@@ -69,6 +69,16 @@ export function landmarks(pairs) {
 }
 
 /**
+ * For an instruction that only `side` has, the landmark before it or, if there is none, the first.
+ * @type {(pairs: Pair[], at: number, side: number) => {at: number, isBefore: boolean} | null}
+ */
+export function landmarkNear(pairs, at, side) {
+  const [fixed, address] = [landmarks(pairs)(at), addressOn(pairs, side)];
+  const before = fixed.findLast((other) => address(other) < address(at));
+  return fixed.length > 0 ? { at: before ?? fixed[0], isBefore: before !== undefined } : null;
+}
+
+/**
  * The positions of `pairs` in the order of the later program. What is gone follows the landmark that
  * it followed, since any other neighbour may now be far away.
  * @param {Pair[]} pairs

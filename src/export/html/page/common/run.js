@@ -107,6 +107,18 @@ export class Run {
   }
 
   /**
+   * Where the trace shows a loop's iterations to begin, or -1. The header itself may leave no record.
+   * @param {number} header A row, or -1.
+   */
+  startOfLoop(header) {
+    if (header < 0) return -1;
+    for (let row = header; row < this.rows.length; row++) {
+      if (this.rows[row].figures.hits > 0) return row;
+    }
+    return -1;
+  }
+
+  /**
    * The innermost loop around a row.
    * @param {number} row
    */

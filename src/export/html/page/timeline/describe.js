@@ -119,7 +119,10 @@ function wordsOfTrack({ run: { dispatch }, means }, track, time) {
           "loads until a wait retires them, with every lane taken as active. They may arrive earlier.",
       ];
     case "lane":
-      return ["Workgroups", `${whole(track.lane.groups.length)} follow one another in these rows.`];
+      return [
+        "These rows",
+        `hold ${counted(track.lane.groups.length, "workgroup")}, one at a time.`,
+      ];
     case "unit": {
       const { number, waves, extent, series } = track.unit;
       const empty = engine.end - extent[1];

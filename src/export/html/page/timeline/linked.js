@@ -1,6 +1,6 @@
 // The timelines of a diff. They share one scale, move together, and align at an instruction.
 
-import { landmarks } from "page/code/program_order.js";
+import { landmarkNear, landmarks } from "page/code/program_order.js";
 import { SIDES } from "page/common/data.js";
 import { largest } from "page/common/numbers.js";
 import { SharedSelection } from "page/common/selection.js";
@@ -31,6 +31,7 @@ const PLACE_PARTS = /** @type {const} */ ([
 const SHARED_PARTS = ["class", "rows", "path", "no_pipes", "view"];
 /** Of this many executions that are typical of one side, the one that suits the other is shown. */
 const CANDIDATES = 16;
+const NOT_ALIGNED = "Not aligned: the page holds no place of this side that corresponds.";
 
 /** One side's timeline, with a selection of its own that follows the page's and changes it. */
 class Side {
@@ -162,7 +163,8 @@ export class LinkedTimelines {
   #fit() {
     const leader = this.#leader();
     const timeline = this.sides[leader ?? this.#active]?.timeline;
-    if (leader !== undefined && !timeline?.markedExecution) void this.align(1);
+    if (this.#page.now.pair && (leader === undefined || !timeline?.markedExecution))
+      void this.align(1);
     else timeline?.fitSelection();
   }
 
@@ -175,7 +177,8 @@ export class LinkedTimelines {
     const pair = (chosen ?? this.#page.now).pair;
     const number = this.#leader(pair) ?? -1;
     const leader = this.sides[number];
-    if (!leader) return chosen && this.#page.choose(chosen);
+    if (!leader)
+      return this.#showGap({ finding: this.#page.now.finding, pair, ...chosen }, !!chosen);
     await leader.timeline.whileBusy(async () => {
       const current = chosen ? null : leader.timeline.markedExecution;
       const candidates = current
@@ -194,6 +197,32 @@ export class LinkedTimelines {
         return this.#show(best.anchors, { finding: this.#page.now.finding, pair, ...chosen });
       if (chosen) this.#page.choose(chosen);
       leader.timeline.sayNoExecution();
+    });
+  }
+
+  /**
+   * Shows where an instruction would stand that only a side without waves has, such as a baseline.
+   * @type {(chosen: Selected, isNew: boolean) => Promise<void>}
+   */
+  async #showGap(chosen, isNew) {
+    const [[section, own] = [-1, -1], number] = [chosen.pair, this.#active];
+    const [side, pairs] = [this.sides[number], this.#sections[section]?.pairs];
+    if (!side || !pairs?.[own]) {
+      if (isNew) this.#page.choose({ ...chosen, rows: this.#page.rowsOfWaves });
+      return;
+    }
+    await side.timeline.whileBusy(async () => {
+      const landmark = pairs[own][number] ? null : landmarkNear(pairs, own, 1 - number);
+      const [place] = await typicalExecutions(
+        side.scene,
+        side.rows[section][landmark?.at ?? -1] ?? -1,
+      );
+      if (!place) {
+        this.#page.choose(chosen);
+        return side.timeline.sayNoExecution();
+      }
+      const anchor = { place, time: timesOf(place)[landmark?.isBefore ? 1 : 0], isGap: true };
+      this.#show(number === 0 ? [anchor, null] : [null, anchor], chosen);
     });
   }
 
@@ -232,9 +261,12 @@ export class LinkedTimelines {
       const [from, to] = iterationView(side.scene.run, anchor.place);
       [left, right] = [Math.max(left, anchor.time - from), Math.max(right, to - anchor.time)];
     }
-    const aligned = anchors.map((anchor, number) => (anchor ?? anchors[1 - number])?.time ?? 0);
-    const view = [aligned[0] - left, aligned[0] + right];
+    const times = anchors.map((anchor, number) => (anchor ?? anchors[1 - number])?.time ?? 0);
+    const view = [times[0] - left, times[0] + right];
+    const unaligned = this.sides.find((side, number) => side && !anchors[number]);
+    const aligned = unaligned ? undefined : times;
     this.#page.choose({ ...chosen, aligned, view, rows: this.#page.rowsOfWaves });
     for (const timeline of this.timelines) void timeline.showSelected();
+    void unaligned?.timeline.sayNoExecution(NOT_ALIGNED);
   }
 }

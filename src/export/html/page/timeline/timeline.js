@@ -316,14 +316,14 @@ export class Timeline {
     return this.whileBusy(async () => {
       const [place] = await typicalExecutions(this.scene, row);
       if (place) return this.#jumpTo(place, iterationView(this.scene.run, place), chosen);
-      this.#selection.set(chosen);
+      this.#selection.set({ execution: undefined, ...chosen });
       await this.sayNoExecution();
     });
   }
 
-  async sayNoExecution() {
+  async sayNoExecution(text = NO_EXECUTION) {
     await this.#updated;
-    this.status.replaceChildren(el("p", "caution", NO_EXECUTION));
+    this.status.replaceChildren(el("p", "caution", text));
   }
 
   /** @param {NonNullable<Card["slowest_wave"]>} wanted With a time on the engine's own clock. */

@@ -9,8 +9,8 @@ import { allChunks, placeOfWave, timesOf } from "page/timeline/places.js";
 /** @import { Scene } from "page/timeline/paint.js" */
 /** @import { Executed, Place } from "page/timeline/places.js" */
 
-/** The search ends after this many chunks that ran the instruction. */
-const MOST_CHUNKS = 3;
+/** How many chunks that ran the instruction are searched: more, while all its runs are too cheap. */
+const [USUAL_CHUNKS, MOST_CHUNKS] = [3, 32];
 /** Both outweigh any difference in cycles. */
 const [UNSTEADY, TOO_CHEAP] = [4e12, 1e12];
 /** The least that is shown around an execution. */
@@ -23,7 +23,7 @@ const CONTEXT_CYCLES = 100;
 function iterationAround(run, { detail, wave, execution }) {
   const loop = run.loopAround(detail.row[execution]);
   if (!loop) return null;
-  const [headers, [first, end]] = [detail.runsOf(loop.header), detail.range(wave)];
+  const [headers, [first, end]] = [detail.runsOf(run.startOfLoop(loop.header)), detail.range(wave)];
   const next = bisect(0, headers.length, (at) => headers[at] <= execution);
   const [own, following] = [headers[next - 1], headers[next]];
   if (!(own >= first)) return null;
@@ -41,16 +41,22 @@ function iterationAround(run, { detail, wave, execution }) {
 }
 
 /**
- * How far an execution is from typical. One that is much cheaper than the mean would hide the cost.
+ * How far an execution's cost is from the mean. One that is much cheaper would hide the cost.
  * @type {(run: Run, place: Executed) => number}
  */
-export function misfitOf(run, place) {
-  const { detail, wave, execution: at } = place;
+function misfitOfCost(run, { detail, wave, execution: at }) {
   const { total, hits } = run.rows[detail.row[at]].figures;
   const gap = at > detail.range(wave)[0] ? detail.after[at - 1] : 0;
   const [cost, usual] = [gap + detail.stall[at] + detail.issue[at], total / hits];
-  const iteration = iterationAround(run, place);
-  const ofCost = (cost < 0.9 * usual ? TOO_CHEAP : 0) + Math.abs(cost - usual);
+  return (cost < 0.9 * usual ? TOO_CHEAP : 0) + Math.abs(cost - usual);
+}
+
+/**
+ * How far an execution is from typical.
+ * @type {(run: Run, place: Executed) => number}
+ */
+export function misfitOf(run, place) {
+  const [ofCost, iteration] = [misfitOfCost(run, place), iterationAround(run, place)];
   if (!iteration?.isSteady) return UNSTEADY + ofCost;
   return ofCost + Math.abs(iteration.to - iteration.from - iteration.median);
 }
@@ -75,7 +81,7 @@ async function chunksToSearch(scene) {
 export async function typicalExecutions(scene, row) {
   /** @type {{place: Executed, misfit: number}[]} */
   const found = [];
-  let searched = 0;
+  let [searched, showsCost] = [0, false];
   for (const { engine, chunk } of scene.run.rows[row]?.figures.hits > 0
     ? await chunksToSearch(scene)
     : []) {
@@ -85,8 +91,9 @@ export async function typicalExecutions(scene, row) {
     for (const execution of detail.runsOf(row)) {
       const place = { engine, waves, wave: detail.waveOf(execution), detail, execution };
       found.push({ place, misfit: misfitOf(scene.run, place) });
+      showsCost ||= misfitOfCost(scene.run, place) < TOO_CHEAP;
     }
-    if (++searched === MOST_CHUNKS) break;
+    if (++searched >= (showsCost ? USUAL_CHUNKS : MOST_CHUNKS)) break;
   }
   return found.sort((a, b) => a.misfit - b.misfit).map(({ place }) => place);
 }

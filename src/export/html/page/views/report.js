@@ -33,8 +33,9 @@ function cardActions(run, selection, timeline) {
       if (finding.cause === "tail") return selection.choose({ finding: id, ...ALL_UNITS });
       // A finding about no instruction is about the whole main loop, or else the whole kernel.
       const { code_object, floors } = run.dispatch.cards[id[0]];
-      const header = run.rowAt(code_object, floors?.header ?? "");
-      if (header < 0) return selection.choose({ finding: id, view: undefined });
+      const header = run.startOfLoop(run.rowAt(code_object, floors?.header ?? ""));
+      if (header < 0)
+        return selection.choose({ finding: id, view: undefined, rows: selection.rowsOfWaves });
       timeline.showTypical(header, {
         finding: id,
         instruction: undefined,
@@ -46,7 +47,8 @@ function cardActions(run, selection, timeline) {
       const { slowest_wave: slowest, is_of_units, title } = card;
       if (slowest) return ["Show the slowest wave", () => timeline.showWave(slowest)];
       if (is_of_units) return [`Show all ${run.dispatch.unit}s`, () => selection.set(ALL_UNITS)];
-      const row = run.rowAt(card.code_object, title.match(/0x[0-9a-f]+/)?.[0] ?? "");
+      const header = title.match(/0x[0-9a-f]+/)?.[0] ?? "";
+      const row = run.startOfLoop(run.rowAt(card.code_object, header));
       const showLoop = () => timeline.showTypical(row, { instruction: [row], line: undefined });
       return row < 0 ? null : ["Show a typical iteration", showLoop];
     },
