@@ -28,14 +28,33 @@ pub fn typical(folder: &Path, scale: usize) -> Result<Vec<PathBuf>> {
     shapes.into_iter().map(make).collect()
 }
 
-/// A million short waves, and one wave of ten million instructions.
+/// A million short waves, one wave of ten million instructions, and ten thousand dispatches.
 pub fn extremes(folder: &Path, scale: usize) -> Result<Vec<PathBuf>> {
     let shapes = [("short-waves", 1_000_000 * scale, 2), ("long-wave", 1, 2_000_000 * scale)];
     let make = |(name, waves, iterations): (&str, usize, usize)| {
         let capture = write_traces(folder.join(name), &looping(waves, iterations), 1)?;
         write_loop_code(&capture).map(|()| capture)
     };
-    shapes.into_iter().map(make).collect()
+    shapes.into_iter().map(make).chain([many_dispatches(folder, 10_000 * scale)]).collect()
+}
+
+/// Launches of the fixtures' kernel on one engine, whose traces are links to a few files.
+fn many_dispatches(folder: &Path, count: usize) -> Result<PathBuf> {
+    /// NTFS allows a file 1,024 names.
+    const LINKS: usize = 1000;
+    const CODE: &str = "demo_gfx942_code_object_id_1.out";
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/gfx942");
+    let capture = folder.join("many-dispatches");
+    fs::create_dir_all(&capture)?;
+    fs::copy(fixture.join(CODE), capture.join(CODE))?;
+    let trace = |index: usize| capture.join(format!("demo_1_shader_engine_0_{}.att", index + 1));
+    for index in 0..count {
+        match index % LINKS {
+            0 => _ = fs::copy(fixture.join("demo_1_shader_engine_0_1.att"), trace(index))?,
+            later => fs::hard_link(trace(index - later), trace(index))?,
+        }
+    }
+    Ok(capture)
 }
 
 fn write_traces(capture: PathBuf, stream: &[u8], engines: u32) -> Result<PathBuf> {

@@ -31,7 +31,8 @@ struct Options {
     #[arg(long, value_name = "N", default_value_t = 1)]
     scale: usize,
 
-    /// Generate a million short waves, and one wave of ten million instructions, instead
+    /// Generate a million short waves, one wave of ten million instructions and ten thousand
+    /// dispatches instead
     #[arg(long, conflicts_with = "captures")]
     extremes: bool,
 
@@ -88,6 +89,8 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
         "summary",
         "explain",
         "whatif",
+        "diff",
+        "report",
         "export",
         "export -f parquet",
         "export -f perfetto",

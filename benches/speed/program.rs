@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 pub struct Job<'a> {
     pub command: &'a str,
     pub capture: &'a Path,
-    /// Where an export goes. It is removed after each run.
+    /// Where an export or a page goes. It is removed after each run.
     pub out: &'a Path,
     pub jobs: usize,
 }
@@ -38,7 +38,9 @@ impl Job<'_> {
     fn invocation(&self) -> Command {
         let mut sqtt = Command::new(env!("CARGO_BIN_EXE_sqtt"));
         sqtt.args(self.command.split(' ')).arg(self.capture).arg(format!("--jobs={}", self.jobs));
-        if self.command.starts_with("export") {
+        if self.command == "diff" {
+            sqtt.arg(self.capture);
+        } else if self.command.starts_with("export") || self.command == "report" {
             sqtt.arg("-o").arg(self.out);
         }
         sqtt.stdout(Stdio::null()).stderr(Stdio::null());
@@ -49,6 +51,8 @@ impl Job<'_> {
         ensure!(status.success(), "{:?} ended with {status}", self.invocation());
         if self.command.starts_with("export") {
             fs::remove_dir_all(self.out)?;
+        } else if self.command == "report" {
+            fs::remove_file(self.out)?;
         }
         Ok(())
     }

@@ -1,12 +1,10 @@
 //! How an answer becomes a [`Document`].
 
-use std::cmp::Reverse;
-
+use super::launch_groups::{self, LaunchGroup, Ungrouped};
 use super::wording::{kernel_names, percent_of};
 use crate::diagnostic::{Code, Diagnostic, Severity, counted};
 use crate::document::{Document, Tone};
 use crate::input::NO_DISPATCH;
-use crate::lean::Order;
 use crate::pipeline::{Answer, Coverage, Report, Selection, UNKNOWN_GPU};
 
 /// Without `--all`, only this many dispatches are shown.
@@ -64,23 +62,47 @@ pub trait Describe: Sized {
         (0, 0)
     }
 
-    /// Writes all dispatches: by default, a section for each of those that took longest.
+    /// Writes all dispatches: by default, a section for each of the kernels that took longest.
     fn describe_all(report: &Report<Self>, document: &mut Document, view: &View) {
         describe_longest(report, document, view);
     }
 }
 
-/// Writes a section for each of the dispatches that took longest.
+/// Its dispatches in groups of like launches, by their total time.
+pub(crate) fn launch_groups_of<T: Describe>(report: &Report<T>) -> Vec<LaunchGroup> {
+    let launches = report.dispatches.iter().enumerate();
+    let launches = launches.map(|(at, a)| Ungrouped::dispatch(at, &a.coverage, a.found.weight()));
+    launch_groups::group(launches.collect())
+}
+
+/// The launches to show in full, each with its group: the medians of the first `most` groups, or
+/// with `all` every launch of those.
+pub(crate) fn shown_launches(
+    groups: &[LaunchGroup],
+    most: usize,
+    all: bool,
+) -> Vec<(usize, &LaunchGroup)> {
+    let mut shown = Vec::new();
+    for group in groups.iter().take(most) {
+        let launches = if all { &group.launches[..] } else { std::slice::from_ref(group.median()) };
+        shown.extend(launches.iter().map(|launch| (launch.position, group)));
+    }
+    shown
+}
+
+/// Writes a section for each of the kernels whose launches took longest.
 pub(crate) fn describe_longest<T: Describe>(
     report: &Report<T>,
     document: &mut Document,
     view: &View,
 ) {
-    let mut shown: Vec<_> = report.dispatches.iter().collect();
-    shown.order_by_key(|answer| Reverse((answer.coverage.elapsed_cycles, answer.found.weight())));
-    shown.truncate(if view.all { usize::MAX } else { SHOWN_DISPATCHES });
-    for answer in &shown {
+    let groups = launch_groups_of(report);
+    let most = if view.all { usize::MAX } else { SHOWN_DISPATCHES };
+    let shown = shown_launches(&groups, most, view.all);
+    for &(position, group) in &shown {
+        let answer = &report.dispatches[position];
         dispatch_title(document, &answer.coverage);
+        group.describe(position).iter().for_each(|text| document.note(&format!("{text}.")));
         if T::NEEDS_CODE {
             unmatched_remark(document, &answer.coverage);
         }
@@ -90,7 +112,9 @@ pub(crate) fn describe_longest<T: Describe>(
         T::describe(answer, document, &View { selection, ..view.clone() });
     }
     if let more @ 1.. = report.dispatches.len() - shown.len() {
-        let more = counted(more as u64, "shorter dispatch");
+        let has_repeats = groups.len() < report.dispatches.len();
+        let noun = if has_repeats { "other dispatch" } else { "shorter dispatch" };
+        let more = counted(more as u64, noun);
         document.gap().line(Tone::Muted, &format!("Left out: {more} (--dispatch N, --all)."));
     }
 }

@@ -9,6 +9,7 @@ pub(crate) mod describe;
 pub(crate) mod distribution;
 pub(crate) mod findings;
 pub(crate) mod in_flight;
+pub(crate) mod launch_groups;
 pub(crate) mod loop_profile;
 pub(crate) mod marker_table;
 pub(crate) mod markers;

@@ -284,6 +284,9 @@ impl Profile {
         rows.order_by_key(|row| row.0);
         self.instructions_omitted += (count - rows.len()) as u64;
         self.instructions = rows.into_iter().map(|row| row.1).collect();
+        // A report holds a profile for each of its dispatches.
+        self.instructions.shrink_to_fit();
+        self.loops.shrink_to_fit();
     }
 }
 

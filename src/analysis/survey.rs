@@ -13,12 +13,10 @@ use crate::wave::Location;
 /// A sample of very short waves has tens of thousands of workgroups.
 const MOST_PATHS: usize = 512;
 
-pub(crate) struct Options {
-    /// Keep every loop and instruction in the summary.
-    pub unabridged: bool,
-}
+pub(crate) struct Options;
 
 pub(crate) struct Survey {
+    /// Unabridged.
     pub summary: Summary,
     /// Costliest first.
     pub loops: Vec<LoopRow>,
@@ -69,9 +67,6 @@ impl Options {
             (whole.sampled_waves, whole.critical_path) = (sampled_waves, critical_path);
             (whole.bound, whole.is_at_floor) = (bound, is_at_floor);
             (whole.findings, whole.work) = (findings, explanation.work.clone());
-            if !self.unabridged {
-                whole.profile.abridge();
-            }
             kernels.push(SurveyedKernel { explanation, latencies, paths });
         }
         Survey { summary, loops, kernels }

@@ -9,9 +9,9 @@ use super::report::PageArgs;
 use super::source::Source;
 use super::{CHECK_FAILED, terminal};
 use crate::analysis::View;
-use crate::analysis::diff::{Diff, Options, Side, diff};
+use crate::analysis::diff::{Diff, Options, Side, outline};
 use crate::error::Error;
-use crate::export::html::html_diff;
+use crate::export::html::html_outline;
 
 /// Compare two runs by kernel, loop and instruction
 #[derive(Debug, clap::Args)]
@@ -77,7 +77,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Err(Error::InvalidOption(reason.into()).into());
     }
     let (diff, format) = (compare(&args, [None, None])?, &args.output.format);
-    let printed = format.print(&render(&diff, &args.output.view(), format.forms())?);
+    let printed =
+        render(&diff, &args.output.view(), format.forms()).and_then(|all| format.print(&all));
     // A reader that has seen enough must not turn a failed check into a success.
     Ok(match (&diff.regressions[..], diff.is_decided()) {
         ([], true) => printed?,
@@ -105,9 +106,9 @@ pub(super) fn compare(args: &Args, [before, after]: [Option<Source>; 2]) -> anyh
     let (selection, renames) = (args.selection.selection(), args.renamed.clone());
     let options = Options { selection, max_regression: args.max_regression, renames };
     let (diff, page) = match &args.html {
-        Some(path) => html_diff(&before, &after, &options, path, &args.page.start(path)?)
+        Some(path) => html_outline(&before, &after, &options, path, &args.page.start(path)?)
             .map(|(diff, written)| (diff, Some((written, path))))?,
-        None => (diff(&before, &after, &options)?, None),
+        None => (outline(&before, &after, &options)?, None),
     };
     terminal::print_diagnostics(&diff.diagnostics);
     if let Some((written, path)) = page {

@@ -1,6 +1,6 @@
 //! Printing an answer as text, Markdown or JSON.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
@@ -26,7 +26,8 @@ pub(super) enum Forms {
     Both,
 }
 
-/// An answer in the forms that were wanted. The other one is empty.
+/// An answer in the forms that were wanted. JSON alone is not kept: it can take hundreds of
+/// megabytes, and is printed as it is made.
 #[derive(Debug, Default)]
 pub(super) struct Rendered {
     pub document: Document,
@@ -45,7 +46,12 @@ impl Forms {
             rendered.document = document(&answer);
         }
         if self != Self::Document {
-            rendered.json = serde_json::to_string_pretty(&json(answer))?;
+            let (mut stdout, mut kept) = (io::stdout(), Vec::new());
+            let out: &mut dyn Write = if self == Self::Json { &mut stdout } else { &mut kept };
+            let mut out = BufWriter::with_capacity(1 << 16, out);
+            serde_json::to_writer_pretty(&mut out, &json(answer))?;
+            out.into_inner()?;
+            rendered.json = String::from_utf8(kept).map_err(io::Error::other)?;
         }
         Ok(rendered)
     }
@@ -68,9 +74,9 @@ impl FormatArgs {
         if self.json || self.format == Format::Json { Forms::Json } else { Forms::Document }
     }
 
-    pub fn print(&self, Rendered { document, json }: &Rendered) -> io::Result<ExitCode> {
+    pub fn print(&self, Rendered { document, .. }: &Rendered) -> io::Result<ExitCode> {
         if self.forms() == Forms::Json {
-            writeln!(io::stdout(), "{json}")?;
+            writeln!(io::stdout())?;
         } else {
             let render =
                 if self.format == Format::Text { Document::to_ansi } else { Document::to_markdown };

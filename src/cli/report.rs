@@ -72,6 +72,19 @@ impl PageArgs {
     /// Says on stderr what the page holds and lacks, since stdout may be the page or an answer.
     pub fn announce(&self, written: WrittenPage, path: &Path) {
         let WrittenPage { bytes, waves, waves_in_detail, sources, sources_missing, .. } = written;
+        let lacking = [
+            (written.comparisons_left_out, "comparison"),
+            (written.dispatches_left_out, "dispatch"),
+        ];
+        let lacking =
+            lacking.into_iter().filter(|kind| kind.0 > 0).map(|(n, noun)| counted(n, noun));
+        if let Some(lacking) = lacking.reduce(|first, second| format!("{first} and {second}")) {
+            let text = format!(
+                "to keep its size, the page gives only the elapsed time of {lacking}; --dispatch, \
+                 --kernel and --max-size choose"
+            );
+            terminal::print_message("note", &text);
+        }
         if waves_in_detail < waves {
             let (kept, all) = (number(waves_in_detail), counted(waves, "wave"));
             let text = format!(

@@ -57,15 +57,16 @@ impl Blob {
             true => Ok(Box::new(io::stdin())),
             false => File::open(path).map(|file| Box::new(file) as _),
         };
-        let mut bytes = Vec::new();
-        let read = pipe.and_then(|pipe| pipe.take(INFLATED_BYTES).read_to_end(&mut bytes));
-        if read.map_err(Error::reading(path))? as u64 == INFLATED_BYTES {
+        let folder = std::env::temp_dir();
+        let mut spool = Spool::in_folder(&folder);
+        let read = pipe.and_then(|pipe| io::copy(&mut pipe.take(INFLATED_BYTES), &mut spool));
+        if read.map_err(Error::reading(path))? == INFLATED_BYTES {
             return Err(Error::invalid(
                 &name,
                 format!("it delivers over {} MiB", INFLATED_BYTES >> 20),
             ));
         }
-        Ok(Self::bytes(name, Bytes::new(bytes)))
+        Ok(Self::bytes(name, spool.finish().map_err(Error::writing(&folder))?))
     }
 
     /// Bytes that a container has already found.

@@ -76,6 +76,17 @@ pub struct Coverage {
     pub(crate) family: Family,
     #[serde(skip)]
     pub(crate) realtime_frequency: Option<u64>,
+    /// Its size in work-items and that of its workgroups, if a results file gives them.
+    #[serde(skip)]
+    pub(crate) grid: Option<[u32; 3]>,
+    #[serde(skip)]
+    pub(crate) workgroup_size: Option<[u32; 3]>,
+    /// The waves that its selected kernels launched on the traced engines.
+    #[serde(skip)]
+    pub(crate) waves_launched: u64,
+    /// The instructions that its waves can reach.
+    #[serde(skip)]
+    pub(crate) code_length: usize,
     /// What tells it from the other dispatches of its report.
     #[serde(skip)]
     pub(crate) qualifier: Qualifier,

@@ -178,14 +178,21 @@ impl<'a> Trace<'a> {
                 consumer: begin(engine),
                 cycles: 0,
                 running: None,
+                launched: 0,
             })
         };
         let (engines, outcome) = self.stream(sink_for)?;
         Ok(Coverage {
             engines: engines.iter().map(|engine| engine.0).collect(),
             elapsed_cycles: engines.iter().filter_map(|engine| engine.1).max(),
+            waves_launched: engines.iter().map(|engine| engine.2).sum(),
             ..self.coverage(outcome)
         })
+    }
+
+    /// Streams it for its coverage alone.
+    pub(crate) fn cover(&self) -> Result<Coverage> {
+        self.consume(&|_| Box::new(()))
     }
 
     /// Which dispatch this is, and what streaming it came to.
@@ -217,6 +224,10 @@ impl<'a> Trace<'a> {
             stitched: outcome.stitched,
             diagnostics: outcome.diagnostics,
             family,
+            grid: self.raw().and_then(RawTrace::grid),
+            workgroup_size: self.raw().and_then(RawTrace::workgroup_size),
+            waves_launched: 0,
+            code_length: self.program().instructions().len(),
             qualifier: Qualifier::default(),
         }
     }
@@ -228,11 +239,17 @@ pub(crate) trait Consumer: Send {
     fn end(self: Box<Self>);
 }
 
+impl Consumer for () {
+    fn add(&mut self, _: &Batch) {}
+    fn end(self: Box<Self>) {}
+}
+
 /// Refuses a damaged clock, and measures the elapsed time, on behalf of a consumer.
 struct CheckedSink<'a> {
     trace: &'a Trace<'a>,
     /// The first start and the latest start or end of a selected kernel's wave.
     running: Option<[Cycle; 2]>,
+    launched: u64,
     engine: u32,
     consumer: Box<dyn Consumer + 'a>,
     /// The sum of the lifetimes so far. Bounding it keeps the analyses' sums from overflowing.
@@ -240,7 +257,7 @@ struct CheckedSink<'a> {
 }
 
 impl Sink for CheckedSink<'_> {
-    type Output = (u32, Option<u64>);
+    type Output = (u32, Option<u64>, u64);
     const READS_TIMELINES: bool = false;
     const PREFERS_SMALL_BATCHES: bool = true;
 
@@ -251,6 +268,7 @@ impl Sink for CheckedSink<'_> {
             return Err(Error::invalid(&format!("shader engine {}", self.engine), reason));
         }
         let mut rows = batch.records.occupancy.iter().filter(|row| self.trace.selects(row.entry));
+        self.launched += rows.clone().filter(|row| row.start).count() as u64;
         let first = || rows.clone().find(|row| row.start).map(|row| [row.time; 2]);
         self.running = self.running.or_else(first);
         if let Some((running, last)) = self.running.as_mut().zip(rows.next_back()) {
@@ -263,7 +281,7 @@ impl Sink for CheckedSink<'_> {
     fn finish(self) -> Result<Self::Output> {
         let elapsed = self.running.map(|[first, last]| last.abs_diff(first));
         self.consumer.end();
-        Ok((self.engine, elapsed))
+        Ok((self.engine, elapsed, self.launched))
     }
 }
 

@@ -9,6 +9,7 @@ mod diff;
 mod explain;
 mod exports;
 mod hotspots;
+mod launches;
 mod library;
 mod loops;
 mod measured;

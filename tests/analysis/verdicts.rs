@@ -76,7 +76,7 @@ fn one_workgroup_shows_no_noise() {
 }
 
 /// One launch for each of `waits`.
-fn launches(waits: &[u32]) -> TempDir {
+pub fn launches(waits: &[u32]) -> TempDir {
     let capture = tempdir().unwrap();
     for (id, &wait) in (1..).zip(waits) {
         let (one, export) = (version(1, wait, 4), format!("ui_output_agent_1_dispatch_{id}"));

@@ -38,6 +38,51 @@ fn detail_gives_way_to_the_size_limit() {
     assert!(run.stderr.contains("the totals alone exceed"), "{}", run.stderr);
 }
 
+/// `count` launches of the fixtures' kernel.
+fn launches(count: u32) -> TempDir {
+    let (capture, original) = (TempDir::new().unwrap(), fixture("gfx942"));
+    let copy = |from: &str, to: &str| fs::copy(original.join(from), capture.path().join(to));
+    copy("demo_gfx942_code_object_id_1.out", "demo_gfx942_code_object_id_1.out").unwrap();
+    for id in 1..=count {
+        copy("demo_1_shader_engine_0_1.att", &format!("demo_1_shader_engine_0_{id}.att")).unwrap();
+    }
+    capture
+}
+
+#[test]
+fn many_launches_are_one_row_of_a_page_that_keeps_its_size() {
+    let (folder, capture) = (TempDir::new().unwrap(), launches(20));
+    let (page, capture) = (folder.path().join("page.html"), capture.path());
+    let of_report = report(capture, &page, "--max-size=0.15").exits(0);
+    let report_text = fs::read_to_string(&page).unwrap();
+    let of_diff = sqtt(&[&"diff", &capture, &capture, &"--max-size=0.15", &"--html", &page]);
+    let diff_text = fs::read_to_string(&page).unwrap();
+    let pages =
+        [(of_report, report_text, 'd', "dispatches"), (of_diff, diff_text, 'c', "comparisons")];
+    for (run, text, letter, noun) in pages {
+        assert!(text.len() <= 150_000, "{}", text.len());
+        let row = &blob(&text, "index")["picker"][0];
+        assert_eq!(row["launches"].as_array().unwrap().len(), 20);
+        let is_held = |position: &u64| text.contains(&format!("id=\"blob-{letter}{position}\""));
+        assert!(is_held(&row["typical"].as_u64().unwrap()));
+        let note =
+            format!("only the elapsed time of {} {noun}", 20 - (0..20).filter(is_held).count());
+        assert!(run.stderr.contains(&note), "{}", run.stderr);
+        assert!(!run.stderr.contains("totals for the rest"), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_dispatch_that_is_drawn_in_a_second_pass_is_the_same() {
+    let [few, many] = [2, 20].map(|count| {
+        let page = report(launches(count).path(), "-".as_ref(), "--no-sources").exits(0).stdout;
+        let mut dispatch = blob(&page, "d1");
+        assert!(dispatch["cards"].take().to_string().contains("--dispatch 2"));
+        dispatch
+    });
+    assert!(few == many);
+}
+
 #[test]
 fn a_dash_stands_for_stdout() {
     let (folder, capture) = (TempDir::new().unwrap(), fixture("gfx942"));

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::sides::Run;
+use super::kernel_store::StoredKernel;
 use crate::analysis::findings::{Bound, Finding};
 use crate::analysis::summary::{Resources, Work};
 use crate::analysis::wording::mean;
@@ -77,7 +77,7 @@ fn resources(resources: &Resources) -> Figures {
 }
 
 impl Changes {
-    pub(super) fn new(runs: [&Run; 2]) -> Self {
+    pub(super) fn new(runs: [&StoredKernel; 2]) -> Self {
         let mut changes = Self {
             resources: changed(runs.map(|run| resources(&run.resources)), 0.0),
             ..Self::default()
@@ -93,7 +93,7 @@ impl Changes {
             changes.floors =
                 compare(|work| work.main_loop.iter().flat_map(|main| main.named()).collect());
         }
-        let only = |one: &Run, other: &Run| {
+        let only = |one: &StoredKernel, other: &StoredKernel| {
             let is_shared =
                 |finding: &Finding| other.findings.iter().any(|other| other.cause == finding.cause);
             one.findings.iter().filter(|finding| !is_shared(finding)).cloned().collect()

@@ -1,16 +1,18 @@
 //! Compares whole launches: their elapsed time, and the conditions under which they ran.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::KernelDiff;
 use super::noise::{Change, Noise};
 use super::sides::Run;
+use crate::analysis::launch_groups::{Launch, LaunchGroup, OTHER_GRID, differ};
 use crate::analysis::profile::Profile;
 use crate::diagnostic::counted;
+use crate::lean::Order;
 
-/// Engines take unequal shares of a grid, so waves per engine must differ by more to show another.
-const OTHER_GRID: f64 = 1.15;
 /// Clocks that differ by less than this factor count as the same.
 const OTHER_CLOCK: f64 = 1.02;
 
@@ -41,10 +43,6 @@ pub struct Difference {
     pub before: String,
     /// The condition after.
     pub after: String,
-}
-
-fn differ([before, after]: [f64; 2], factor: f64) -> bool {
-    before.max(after) > factor * before.min(after)
 }
 
 fn both<T>(runs: [&Run; 2], of: impl Fn(&Run) -> Option<T>) -> Option<[T; 2]> {
@@ -102,15 +100,22 @@ pub(crate) struct Elapsed {
     pub change: Option<Change>,
     pub launches: u64,
     pub is_repeat: bool,
+    /// The position of the first of those pairs.
+    pub first: usize,
 }
 
-/// Whether two whole runs of one side are launches of one kernel with a like grid.
+fn can_repeat(run: &Run) -> bool {
+    run.name.is_some() && !run.is_incomplete() && run.elapsed_cycles().is_some()
+}
+
+/// Whether two whole runs of one side are launches of one kernel with a like grid on one GPU. One
+/// GPU of several that got slower must not be lost in a mean, or in the noise.
 fn repeats(runs: [&Run; 2]) -> bool {
     let waves = both(runs, |run| Some(run.occupancy.as_ref()?.waves_launched as f64));
-    runs.iter()
-        .all(|run| run.name.is_some() && !run.is_incomplete() && run.elapsed_cycles().is_some())
-        && (&runs[0].name, runs[0].grid, &runs[0].gpu)
-            == (&runs[1].name, runs[1].grid, &runs[1].gpu)
+    let [first, second] =
+        runs.map(|run| (&run.name, run.grid, run.resources, &run.process, run.agent, &run.gpu));
+    first == second
+        && runs.into_iter().all(can_repeat)
         && waves.is_some_and(|waves| !differ(waves, OTHER_GRID))
 }
 
@@ -119,9 +124,9 @@ fn repeats(runs: [&Run; 2]) -> bool {
 pub(crate) fn elapsed(pairs: &[[&Kernel; 2]], sides: [&[Kernel]; 2]) -> Vec<Elapsed> {
     let mut by_name: BTreeMap<_, Vec<Vec<usize>>> = BTreeMap::new();
     for (index, pair) in pairs.iter().enumerate() {
-        // One GPU of several that got slower must not be lost in the mean.
-        let Run { name, process, agent, .. } = &pair[0].0;
-        let groups = by_name.entry((name, process, agent)).or_default();
+        // Those that cannot repeat stay apart, so that no search passes over them.
+        let alone = (!pair.iter().all(|kernel| can_repeat(&kernel.0))).then_some(index);
+        let groups = by_name.entry((&pair[0].0.name, alone)).or_default();
         let is_like =
             |first: usize| (0..2).all(|side| repeats([&pairs[first][side].0, &pair[side].0]));
         match groups.iter_mut().find(|group| is_like(group[0])) {
@@ -138,14 +143,15 @@ pub(crate) fn elapsed(pairs: &[[&Kernel; 2]], sides: [&[Kernel]; 2]) -> Vec<Elap
         let noises = [0, 1].map(|side| noise(pairs[group[0]][side], sides[side], group.len()));
         let change = mean(0).zip(mean(1)).and_then(|means| Change::new(means.into(), noises));
         for &index in &group {
-            all[index] =
-                Elapsed { change, launches: group.len() as u64, is_repeat: index != group[0] };
+            let (launches, first) = (group.len() as u64, group[0]);
+            all[index] = Elapsed { change, launches, is_repeat: index != first, first };
         }
     }
     all
 }
 
 fn noise((run, profile): &Kernel, side: &[Kernel], averaged: usize) -> Option<Noise> {
+    let side = if can_repeat(run) { side } else { &[] };
     let launches = side.iter().filter(|other| repeats([run, &other.0]));
     let cycles: Vec<u64> = launches.filter_map(|other| other.0.elapsed_cycles()).collect();
     Noise::between_launches(&cycles, averaged).or_else(|| {
@@ -153,4 +159,53 @@ fn noise((run, profile): &Kernel, side: &[Kernel], averaged: usize) -> Option<No
         let lifetime = achieved.lifetimes.or(profile.wave_time)?.mean;
         Noise::of_elapsed(achieved, run.workgroup_noise().with(profile.wave_time), lifetime)
     })
+}
+
+/// The pairs of launches that are judged together. Their positions are in `Diff::kernels`.
+pub(crate) struct PairedLaunches {
+    /// Before and after, in order of dispatch.
+    pub sides: [LaunchGroup; 2],
+    /// The pair that is nearest to both sides' medians.
+    pub typical: usize,
+}
+
+impl PairedLaunches {
+    /// By their total time.
+    pub fn of(kernels: &[KernelDiff]) -> Vec<Self> {
+        let mut by_first: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for (position, kernel) in kernels.iter().enumerate() {
+            by_first.entry(kernel.first).or_default().push(position);
+        }
+        let mut all = Vec::from_iter(by_first.into_values().map(|at| Self::new(kernels, at)));
+        all.order_by_key(|paired| Reverse(paired.sides[0].total.max(paired.sides[1].total)));
+        all
+    }
+
+    fn new(kernels: &[KernelDiff], mut positions: Vec<usize>) -> Self {
+        positions.order_by_key(|&position| kernels[position].after.dispatch);
+        let launch = |side: usize, position: usize| {
+            let run = kernels[position].runs()[side];
+            Launch {
+                position,
+                dispatch_name: run.dispatch_name.clone(),
+                elapsed: run.elapsed_cycles(),
+                grid: run.grid,
+                waves_launched: run.occupancy.as_ref().map_or(0, |all| all.waves_launched),
+            }
+        };
+        let sides = [0, 1]
+            .map(|side| LaunchGroup::of(positions.iter().map(|&at| launch(side, at)).collect()));
+        let distance = |&at: &usize| -> u64 {
+            let cycles = |launch: &Launch| launch.elapsed.unwrap_or(0);
+            let of_side =
+                |all: &LaunchGroup| cycles(&all.launches[at]).abs_diff(cycles(all.median()));
+            sides.iter().map(of_side).fold(0, u64::saturating_add)
+        };
+        let typical = positions[(0..positions.len()).min_by_key(distance).unwrap_or(0)];
+        Self { sides, typical }
+    }
+
+    pub fn positions(&self) -> Vec<usize> {
+        self.sides[1].launches.iter().map(|launch| launch.position).collect()
+    }
 }

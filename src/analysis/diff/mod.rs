@@ -13,28 +13,33 @@
 //! ```
 
 pub(crate) mod alignment;
+mod baseline;
 pub(crate) mod changes;
 pub(crate) mod comparison;
 pub(crate) mod kernel_pairs;
+mod kernel_store;
 pub(crate) mod launches;
 pub(crate) mod noise;
 pub(crate) mod pairing;
 pub(crate) mod sides;
 pub(crate) mod text;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use self::kernel_pairs::{is_called, pair_kernels};
+use self::kernel_store::StoredKernel;
 use self::sides::Runs;
 use super::describe::is_routine;
 use super::summary;
 use crate::code::short_name;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
+use crate::input::Bytes;
 use crate::lean::{Collect, Order};
-use crate::pipeline::{Capture, Report, SCHEMA_VERSION, Selection, Takes};
+use crate::pipeline::{SCHEMA_VERSION, Selection};
 
 pub use changes::{ChangedFigure, Changes};
 pub use comparison::{ClassChange, Comparison, InstructionChange, InstructionCost, LoopDiff};
@@ -49,6 +54,7 @@ pub struct Diff {
     /// The version of this format. Keys may be added without raising it.
     pub schema_version: u32,
     /// The launches that both have, by elapsed time, longest first.
+    #[serde(serialize_with = "each_completed")]
     pub kernels: Vec<KernelDiff>,
     /// The kernels that only the first has.
     pub only_before: Vec<Run>,
@@ -93,6 +99,16 @@ pub struct KernelDiff {
     /// What changed in the traced waves of this launch.
     #[serde(flatten)]
     pub comparison: Comparison,
+    /// The same for all launches that are judged together.
+    #[serde(skip)]
+    first: usize,
+    /// In an outline, the two summaries that `changes` and `comparison` are yet to be made of.
+    #[serde(skip)]
+    pending: Option<[Bytes; 2]>,
+}
+
+fn each_completed<S: Serializer>(kernels: &[KernelDiff], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(kernels.iter().map(KernelDiff::completed))
 }
 
 /// A figure that is checked for regressions.
@@ -157,22 +173,26 @@ pub struct Options {
 
 /// Compares two captures, exports or baselines. Fails if they share no kernel.
 pub fn diff(before: &Side, after: &Side, options: &Options) -> Result<Diff> {
-    let summarise = |capture: &Capture, selection: &Selection| {
-        let whole = summary::Options { unabridged: true };
-        Report::of(capture, selection, Takes::TOTALS, |trace| trace.analyse(&whole))
-    };
-    compare(
-        before.runs(&options.selection, summarise)?,
-        after.runs(&options.selection, summarise)?,
-        options,
-    )
+    outline(before, after, options).map(Diff::completed)
 }
 
+/// As [`diff`], but a launch's changes are made only when they are printed. So its memory does not
+/// grow with the length of the kernels.
+pub(crate) fn outline(before: &Side, after: &Side, options: &Options) -> Result<Diff> {
+    let whole = summary::Options { unabridged: true };
+    let runs = |side: &Side| {
+        side.runs(&options.selection, &mut |trace| trace.analyse(&whole)).map(|found| found.0)
+    };
+    compare(runs(before)?, runs(after)?, options)
+}
+
+/// Gives an [`outline`].
 pub(crate) fn compare(
     before: Runs,
     after: Runs,
     Options { max_regression, renames, .. }: &Options,
 ) -> Result<Diff> {
+    let stores = [before.store.finish()?, after.store.finish()?];
     let sides = [&before.kernels[..], &after.kernels];
     for (side, name) in renames.iter().flat_map(|names| names.iter().enumerate()) {
         if !sides[side].iter().any(|kernel| is_called(kernel.0.name.as_deref(), name)) {
@@ -192,6 +212,7 @@ pub(crate) fn compare(
     let paired: Vec<_> = pairs.iter().filter_map(|pair| Some([pair[0]?, pair[1]?])).collect();
     let compare = |(pair, elapsed): (&[&(Run, _); 2], launches::Elapsed)| {
         let runs = pair.map(|kernel| &kernel.0);
+        let [old, new] = [0, 1].map(|side| stores[side].part(runs[side].stored.clone()));
         KernelDiff {
             before: runs[0].clone(),
             after: runs[1].clone(),
@@ -199,8 +220,10 @@ pub(crate) fn compare(
             launches: elapsed.launches,
             is_repeat: elapsed.is_repeat,
             differences: launches::differences(runs),
-            changes: Changes::new(runs),
-            comparison: Comparison::new(pair.map(|k| &k.1), runs.map(Run::workgroup_noise)),
+            changes: Changes::default(),
+            comparison: Comparison::default(),
+            first: elapsed.first,
+            pending: old.zip(new).map(Into::into),
         }
     };
     let losses = before.unassigned_losses.iter().chain(&after.unassigned_losses).into_set();
@@ -242,6 +265,27 @@ pub(crate) fn compare(
 }
 
 impl KernelDiff {
+    pub(crate) fn runs(&self) -> [&Run; 2] {
+        [&self.before, &self.after]
+    }
+
+    /// With its `changes` and its `comparison`, even in an outline.
+    pub(crate) fn completed(&self) -> Cow<'_, Self> {
+        let Some(pending) = &self.pending else { return Cow::Borrowed(self) };
+        let [Ok(before), Ok(after)] = pending.each_ref().map(|own| StoredKernel::unpacked(own))
+        else {
+            debug_assert!(false, "a kernel does not read back as it was stored");
+            return Cow::Borrowed(self);
+        };
+        let noises = self.runs().map(Run::workgroup_noise);
+        Cow::Owned(Self {
+            changes: Changes::new([&before, &after]),
+            comparison: Comparison::new([&before.profile, &after.profile], noises),
+            pending: None,
+            ..self.clone()
+        })
+    }
+
     fn missing_engines(&self) -> Option<Diagnostic> {
         let difference = self.differences.iter().find(|found| found.what == Condition::Engines)?;
         let Difference { before, after, .. } = difference;
@@ -254,6 +298,12 @@ impl KernelDiff {
 }
 
 impl Diff {
+    /// Makes an outline whole.
+    pub(crate) fn completed(mut self) -> Self {
+        self.kernels.iter_mut().for_each(|kernel| *kernel = kernel.completed().into_owned());
+        self
+    }
+
     /// Whether a check had all the data that it needs.
     pub fn is_decided(&self) -> bool {
         self.unchecked.is_empty() && self.unassigned_losses.is_empty()

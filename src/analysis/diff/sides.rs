@@ -1,27 +1,30 @@
 //! The kernels of one side of a comparison, from a capture or from a stored summary.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::baseline::{self, StoredDispatch};
 use super::comparison::WorkgroupNoise;
+use super::kernel_store::{KernelStore, StoredKernel};
 use super::noise::Noise;
 use crate::analysis::cycle_classes::Cycles;
 use crate::analysis::describe::is_routine;
-use crate::analysis::findings::{Bound, Finding};
 use crate::analysis::packed_profile::unpack;
 use crate::analysis::profile::Profile;
+use crate::analysis::summary::Summary;
 use crate::analysis::summary::occupancy_limit::Resources;
 use crate::analysis::summary::residency::Achieved;
-use crate::analysis::summary::{KernelSummary, Summary, Work};
 use crate::diagnostic::{Code, Diagnostic, Severity, StoredDiagnostic};
 use crate::error::{Error, Result};
 use crate::input::{Blob, starts_json};
 use crate::lean::Order;
 use crate::pipeline::{
-    Capture, Coverage, DispatchNames, OpenOptions, Report, SCHEMA_VERSION, Selection, holds_totals,
-    matches,
+    Answer, Capture, Coverage, DispatchNames, OpenOptions, Report, Selection, Takes, Trace,
+    holds_totals, matches,
 };
 
 /// One run of one kernel.
@@ -57,13 +60,9 @@ pub struct Run {
     /// What it needs.
     #[serde(skip)]
     pub resources: Resources,
-    /// What bounds it. A baseline of an earlier release has neither this nor the next two.
+    /// Where the rest of its summary lies in its side's store.
     #[serde(skip)]
-    pub(crate) bound: Option<Bound>,
-    #[serde(skip)]
-    pub(crate) findings: Vec<Finding>,
-    #[serde(skip)]
-    pub(crate) work: Option<Work>,
+    pub(crate) stored: Range<usize>,
     /// The instructions that ran and that its side lacks, as a baseline of an earlier release does.
     #[serde(skip)]
     pub(crate) instructions_omitted: u64,
@@ -78,9 +77,12 @@ pub struct Run {
 }
 
 /// The kernels that ran, in order of dispatch.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Runs {
+    /// Each with as much of its profile as pairs it. `store` has the rest.
     pub kernels: Vec<(Run, Profile)>,
+    pub(super) store: KernelStore,
+    names: BTreeSet<String>,
     pub diagnostics: Vec<Diagnostic>,
     /// Whether anything in it reports a loss.
     pub is_incomplete: bool,
@@ -90,45 +92,8 @@ pub(crate) struct Runs {
     pub without_waves: usize,
 }
 
-/// What a comparison reads of a summary. It has to read that of every earlier release.
-#[derive(Deserialize)]
-struct Baseline {
-    dispatches: Vec<StoredDispatch>,
-    #[serde(default)]
-    diagnostics: Vec<StoredDiagnostic>,
-}
-
-#[derive(Deserialize)]
-struct StoredDispatch {
-    #[serde(default)]
-    process: String,
-    #[serde(default)]
-    agent: u64,
-    dispatch: u64,
-    gpu: String,
-    #[serde(default)]
-    kernel_names: Vec<String>,
-    #[serde(default)]
-    engines: Vec<u32>,
-    grid: Option<[u32; 3]>,
-    clock_hz: Option<u64>,
-    diagnostics: Vec<StoredDiagnostic>,
-    kernels: Vec<StoredKernel>,
-}
-
-#[derive(Deserialize)]
-struct StoredKernel {
-    #[serde(flatten)]
-    profile: Profile,
-    #[serde(default)]
-    resources: Resources,
-    occupancy: Option<Achieved>,
-    bound: Option<Bound>,
-    #[serde(default)]
-    findings: Vec<Finding>,
-    work: Option<Work>,
-    packed_profile: Option<String>,
-}
+/// Gives the unabridged summary of a trace, and may do more in the same pass.
+pub(crate) type Summarise<'a> = &'a mut dyn FnMut(&Trace<'_>) -> Result<Answer<Summary>>;
 
 /// Whether a loss costs waves or their time, unlike one that costs only code or samples.
 fn costs_waves(code: &str) -> bool {
@@ -216,23 +181,30 @@ impl Side {
         &self.path
     }
 
-    /// `summarise` gives a capture's unabridged summary, and may do more in the same pass.
+    /// None for a baseline.
+    pub(crate) fn capture(&self) -> Option<&Capture> {
+        match &self.content {
+            Content::Capture(capture) => Some(capture.as_ref()),
+            Content::Baseline(_) => None,
+        }
+    }
+
+    pub(crate) fn selection(&self, of_both: &Selection) -> Selection {
+        self.selection.clone().or(of_both.clone())
+    }
+
+    /// Its kernels and, of a capture, its selected dispatches.
     pub(crate) fn runs(
         &self,
         of_both: &Selection,
-        summarise: impl FnOnce(&Capture, &Selection) -> Result<Report<Summary>>,
-    ) -> Result<Runs> {
-        let selection = &self.selection.clone().or(of_both.clone());
-        let (path, side) = (
-            &self.path,
-            match &self.content {
-                Content::Baseline(blob) => Runs::of_baseline(blob, selection),
-                Content::Capture(capture) => {
-                    summarise(capture, selection).map(|report| Runs::of_capture(report, selection))
-                }
-            },
-        );
-        let mut side = side.map_err(|error| naming(path, error))?;
+        summarise: Summarise<'_>,
+    ) -> Result<(Runs, Option<Report<()>>)> {
+        let (path, selection, mut side) = (&self.path, &self.selection(of_both), Runs::default());
+        let report = match &self.content {
+            Content::Baseline(blob) => side.add_baseline(blob, selection).map(|()| None),
+            Content::Capture(capture) => side.add_capture(capture, selection, summarise).map(Some),
+        };
+        let report = report.map_err(|error| naming(path, error))?;
         if side.kernels.is_empty() {
             let lack = match side.diagnostics.iter().any(|found| found.is(Code::TotalsOnly)) {
                 true => {
@@ -252,7 +224,7 @@ impl Side {
             let id = Some(run.dispatch).filter(|_| !run.is_unnumbered);
             run.dispatch_name = names.qualify(&run.process, run.agent).name(id);
         }
-        Ok(side)
+        Ok((side, report))
     }
 }
 
@@ -267,19 +239,18 @@ fn naming(path: &Path, error: Error) -> Error {
 }
 
 impl Runs {
-    fn of_capture(report: Report<Summary>, selection: &Selection) -> Self {
-        let diagnostics = report.all_diagnostics().cloned().collect();
-        let mut side = Self { diagnostics, ..Self::default() };
-        report.all_diagnostics().for_each(|d| side.heed(d.code, d.severity == Severity::Loss));
-        let losses = report.diagnostics.iter().filter(|found| found.severity == Severity::Loss);
-        let losses = losses.filter(|found| selection.may_concern(found.file.as_deref()));
-        side.unassigned_losses.extend(losses.map(|found| found.code.into()));
-        for (position, answer) in report.dispatches.into_iter().enumerate() {
-            let losses: Vec<_> = answer.coverage.losses().into_iter().map(Into::into).collect();
+    fn add_capture(
+        &mut self,
+        capture: &Capture,
+        selection: &Selection,
+        summarise: Summarise<'_>,
+    ) -> Result<Report<()>> {
+        let mut positions = 0..;
+        let report = Report::of(capture, selection, Takes::TOTALS, |trace| {
+            let Answer { coverage, found: Summary { grid, clock_hz, kernels, .. } } =
+                summarise(trace)?;
             let Coverage { process, agent, dispatch, is_unnumbered, gpu, engines, .. } =
-                answer.coverage;
-            let Summary { grid, clock_hz, kernels, .. } = answer.found;
-            let position = Some(position);
+                coverage.clone();
             let run = Run {
                 process,
                 agent,
@@ -288,93 +259,74 @@ impl Runs {
                 engines,
                 grid,
                 clock_hz,
-                losses,
-                position,
+                losses: coverage.losses().into_iter().map(Into::into).collect(),
+                position: positions.next(),
                 is_unnumbered,
                 ..Run::default()
             };
-            for KernelSummary { profile, resources, occupancy, bound, findings, work, .. } in
-                kernels
-            {
-                let (bound, packed_profile) = (Some(bound), None);
-                side.add(
-                    &run,
-                    StoredKernel {
-                        profile,
-                        resources,
-                        occupancy,
-                        bound,
-                        findings,
-                        work,
-                        packed_profile,
-                    },
-                );
-            }
-        }
-        side
+            kernels.into_iter().try_for_each(|kernel| self.add(&run, kernel.into()))?;
+            Ok(Answer { coverage, found: () })
+        })?;
+        self.diagnostics.extend(report.all_diagnostics().cloned());
+        report.all_diagnostics().for_each(|d| self.heed(d.code, d.severity == Severity::Loss));
+        let losses = report.diagnostics.iter().filter(|found| found.severity == Severity::Loss);
+        let losses = losses.filter(|found| selection.may_concern(found.file.as_deref()));
+        self.unassigned_losses.extend(losses.map(|found| found.code.into()));
+        Ok(report)
     }
 
-    fn of_baseline(blob: &Blob, selection: &Selection) -> Result<Self> {
-        let (pattern, mut side) = (selection.pattern()?, Self::default());
-        let Baseline { dispatches, diagnostics } = read(blob)?;
-        selection.check(dispatches.iter().map(|d| (&*d.process, d.agent, d.dispatch)))?;
+    fn add_baseline(&mut self, blob: &Blob, selection: &Selection) -> Result<()> {
+        let pattern = selection.pattern()?;
+        let is_named =
+            |k: &StoredKernel| matches(pattern.as_ref(), k.profile.name.as_deref().as_slice());
+        let diagnostics = baseline::read(blob, selection, &mut |mut stored| {
+            stored.kernels.retain(is_named);
+            let names = Vec::from_iter(stored.kernel_names.iter().map(String::as_str));
+            if stored.kernels.is_empty() && !matches(pattern.as_ref(), &names) {
+                return Ok(());
+            }
+            self.add_stored(stored, &blob.name)
+        })?;
         for found in diagnostics.iter().filter(|found| selection.may_concern(found.file.as_deref()))
         {
-            side.heed(&found.code, found.is_loss());
-            side.unassigned_losses.extend(found.is_loss().then(|| found.code.clone()));
-            side.diagnostics.extend(found.restore().filter(|_| found.is_loss()));
+            self.heed(&found.code, found.is_loss());
+            self.unassigned_losses.extend(found.is_loss().then(|| found.code.clone()));
+            self.diagnostics.extend(found.restore().filter(|_| found.is_loss()));
         }
-        for stored in dispatches {
-            let StoredDispatch {
-                process,
-                agent,
-                dispatch,
-                gpu,
-                engines,
-                grid,
-                clock_hz,
-                diagnostics,
-                kernels,
-                ..
-            } = stored;
-            let names = Vec::from_iter(stored.kernel_names.iter().map(String::as_str));
-            let is_named =
-                |k: &StoredKernel| matches(pattern.as_ref(), k.profile.name.as_deref().as_slice());
-            if !selection.admits((&process, agent, dispatch))
-                || !(matches(pattern.as_ref(), &names) || kernels.iter().any(is_named))
-            {
-                continue;
+        Ok(())
+    }
+
+    fn add_stored(&mut self, stored: StoredDispatch, file: &str) -> Result<()> {
+        let StoredDispatch { process, agent, dispatch, gpu, engines, grid, clock_hz, .. } = stored;
+        stored.diagnostics.iter().for_each(|found| self.heed(&found.code, found.is_loss()));
+        let losses = stored.diagnostics.into_iter().filter(StoredDiagnostic::is_loss);
+        let mut losses: Vec<_> = losses.map(|found| found.code).collect();
+        losses.order_by(Ord::cmp);
+        losses.dedup();
+        let run = Run {
+            process,
+            agent,
+            dispatch,
+            gpu,
+            engines,
+            grid,
+            clock_hz,
+            losses,
+            ..Run::default()
+        };
+        for mut kernel in stored.kernels {
+            if let Some(packed) = kernel.packed_profile.take() {
+                unpack(&packed, &mut kernel.profile).ok_or_else(|| {
+                    let reason = format!(
+                        "the `packed_profile` of dispatch {dispatch} is damaged; save the \
+                         baseline again, or delete that key"
+                    );
+                    Error::invalid(file, reason)
+                })?;
             }
-            diagnostics.iter().for_each(|found| side.heed(&found.code, found.is_loss()));
-            let losses = diagnostics.into_iter().filter(StoredDiagnostic::is_loss);
-            let mut losses: Vec<_> = losses.map(|found| found.code).collect();
-            losses.order_by(Ord::cmp);
-            losses.dedup();
-            let run = Run {
-                process,
-                agent,
-                dispatch,
-                gpu,
-                engines,
-                grid,
-                clock_hz,
-                losses,
-                ..Run::default()
-            };
-            for mut kernel in kernels.into_iter().filter(is_named) {
-                if let Some(packed) = kernel.packed_profile.take() {
-                    unpack(&packed, &mut kernel.profile).ok_or_else(|| {
-                        let reason = format!(
-                            "the `packed_profile` of dispatch {dispatch} is damaged; save the \
-                             baseline again, or delete that key"
-                        );
-                        Error::invalid(&blob.name, reason)
-                    })?;
-                }
-                side.add(&run, kernel);
-            }
+            self.add(&run, kernel)?;
         }
-        Ok(side)
+        Ok(())
     }
 
     /// Notes what a diagnostic says about waves that the side does not show.
@@ -386,27 +338,31 @@ impl Runs {
     }
 
     /// A kernel without traced waves still has an elapsed time, if it has a name to be paired by.
-    fn add(
-        &mut self,
-        dispatch: &Run,
-        StoredKernel { profile, resources, occupancy, bound, findings, work, .. }: StoredKernel,
-    ) {
-        if profile.waves > 0 || profile.name.is_some() && occupancy.is_some() {
-            let (name, waves, cycles) = (profile.name.clone(), profile.waves, profile.cycles);
-            let run = Run {
-                name,
-                waves,
-                cycles,
-                resources,
-                occupancy,
-                bound,
-                findings,
-                work,
-                instructions_omitted: profile.instructions_omitted,
-                ..dispatch.clone()
-            };
-            self.kernels.push((run, profile));
+    fn add(&mut self, dispatch: &Run, kernel: StoredKernel) -> Result<()> {
+        let has_time = kernel.profile.name.is_some() && kernel.occupancy.is_some();
+        if kernel.profile.waves == 0 && !has_time {
+            return Ok(());
         }
+        let stored = self.store.put(&kernel)?;
+        let StoredKernel { mut profile, resources, occupancy, .. } = kernel;
+        let Profile { waves, cycles, instructions_omitted, .. } = profile;
+        let run = Run {
+            name: profile.name.clone(),
+            waves,
+            cycles,
+            resources,
+            occupancy,
+            stored,
+            instructions_omitted,
+            ..dispatch.clone()
+        };
+        (profile.loops, profile.instructions) = Default::default();
+        // In pairing by similar code, the first launch stands for all of its name.
+        if profile.name.as_ref().is_some_and(|name| !self.names.insert(name.clone())) {
+            profile.opcodes.clear();
+        }
+        self.kernels.push((run, profile));
+        Ok(())
     }
 }
 
@@ -421,23 +377,4 @@ fn baseline_at(path: &Path) -> Result<Option<Blob>> {
     let is_json = path.extension().is_some_and(|extension| extension == "json")
         || blob.head().is_ok_and(|head| starts_json(&head));
     Ok((is_json && !holds_totals(&blob)).then_some(blob))
-}
-
-fn read(blob: &Blob) -> Result<Baseline> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        schema_version: u64,
-    }
-
-    let bytes = blob.open()?;
-    let invalid = |reason: String| Error::invalid(&blob.name, reason);
-    let other = |error| invalid(format!("it is not what `sqtt summary --json` prints: {error}"));
-    let Versioned { schema_version } = serde_json::from_slice(&bytes.text()).map_err(other)?;
-    if schema_version > SCHEMA_VERSION.into() {
-        return Err(invalid(format!(
-            "the baseline has version {schema_version}, and this sqtt reads up to {SCHEMA_VERSION}; \
-             update sqtt"
-        )));
-    }
-    serde_json::from_slice(&bytes.text()).map_err(other)
 }

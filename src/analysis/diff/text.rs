@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use super::comparison::{ClassChange, InstructionChange, LoopDiff};
-use super::launches::{Condition, Difference};
+use super::launches::{Condition, Difference, PairedLaunches};
 use super::noise::{Change, NoiseSource};
 use super::sides::Run;
 use super::{Diff, KernelDiff, Unchecked, UncheckedReason};
 use crate::analysis::cycle_classes::ratio;
 use crate::analysis::describe::View;
+use crate::analysis::launch_groups::{LaunchGroup, Overview};
 use crate::analysis::loop_profile::LoopProfile;
 use crate::analysis::wording::{
     self, amount, class_name, efficiency, kernel_name, mean, per, percent,
@@ -32,15 +33,22 @@ impl Diff {
 }
 
 fn write(document: &mut Document, diff: &Diff, view: &View) {
-    let shown = if view.all { usize::MAX } else { SHOWN_KERNELS };
-    let kernels: Vec<_> = diff.kernels.iter().filter(|k| view.all || !k.is_repeat).collect();
-    if kernels.len() > 1 {
-        overview(document, &kernels, view.most(12));
+    let groups = PairedLaunches::of(&diff.kernels);
+    let name = |group: &PairedLaunches| diff.kernels[group.typical].after.name.as_deref();
+    let rows = Overview(groups.iter().map(|group| (name(group), &group.sides[1])).collect());
+    if groups.len() > 1 {
+        overview(document, diff, (&groups, &rows), view.most(12));
     }
-    kernels.iter().take(shown).for_each(|kernel| write_kernel(document, kernel, view));
-    if let more @ 1.. = kernels.len().saturating_sub(shown) {
-        let more = counted(more as u64, "shorter kernel");
-        document.gap().note(&format!("Left out: the details of {more} (--kernel REGEX, --all)."));
+    let mut shown = 0;
+    for group in groups.iter().take(if view.all { usize::MAX } else { SHOWN_KERNELS }) {
+        for position in if view.all { group.positions() } else { vec![group.typical] } {
+            write_kernel(document, &diff.kernels[position].completed(), group, view);
+            shown += 1;
+        }
+    }
+    if let Some(more) = rows.rest(shown) {
+        let flags = if groups.len() > shown { "--kernel REGEX" } else { "--dispatch N" };
+        document.gap().note(&format!("Left out: the details of {more} ({flags}, --all)."));
     }
     outcome(document, diff);
 }
@@ -124,19 +132,39 @@ fn launches_by_kernel(runs: &[Run]) -> String {
     Vec::from_iter(kernels).join(", ")
 }
 
-fn overview(document: &mut Document, kernels: &[&KernelDiff], most: usize) {
-    document.heading(&format!("{}, longest first", counted(kernels.len() as u64, "kernel")));
-    let mut table = Table::new(">dispatch|<kernel|>elapsed|>wave time|>main loop");
+fn overview(
+    document: &mut Document,
+    diff: &Diff,
+    (groups, rows): (&[PairedLaunches], &Overview<'_>),
+    most: usize,
+) {
+    document.heading(&rows.heading());
+    let mut table =
+        Table::new(">dispatch|<kernel|<size|>launches|>elapsed|>spread|>wave time|>main loop");
     let cell = |change: Option<Change>| {
         change.map_or("".into(), |c| Cell::new(tone_of(&c), format!("{:+.1}%", c.percent)))
     };
-    for KernelDiff { after, elapsed, comparison, .. } in kernels.iter().take(most) {
-        let name = kernel_name(after.name.as_deref());
-        let changes = [*elapsed, comparison.wave_time, comparison.main_loops().next()].map(cell);
-        table.push([&row![&after.dispatch_name, name][..], &changes].concat());
+    let spread = |side: &LaunchGroup| side.spread().map_or("".into(), |s| wording::plus_minus(&s));
+    for (group, [size, launches]) in groups.iter().zip(rows.cells()).take(most) {
+        let KernelDiff { after, elapsed, comparison, .. } =
+            &*diff.kernels[group.typical].completed();
+        table.push(row![
+            &after.dispatch_name,
+            kernel_name(after.name.as_deref()),
+            size,
+            launches,
+            cell(*elapsed),
+            both(group.sides.each_ref(), spread),
+            cell(comparison.wave_time),
+            cell(comparison.main_loops().next()),
+        ]);
     }
     document.table(table);
-    document.left_out(kernels.len().saturating_sub(most) as u64, "kernel");
+    document.left_out(groups.len().saturating_sub(most) as u64, "row");
+    if rows.launches() > groups.len() {
+        document
+            .note("Elapsed time is the mean of a row's launches. The dispatch is a typical one.");
+    }
 }
 
 /// `a → b`, or only one if they are the same.
@@ -223,7 +251,7 @@ pub(crate) fn verdict(KernelDiff { before, after, elapsed, .. }: &KernelDiff) ->
 }
 
 /// The elapsed time, with every reason to doubt it.
-pub(crate) fn elapsed_facts(document: &mut Document, kernel: &KernelDiff) {
+pub(crate) fn elapsed_facts(document: &mut Document, kernel: &KernelDiff, group: &PairedLaunches) {
     let runs = [&kernel.before, &kernel.after];
     for (label, run @ Run { losses, .. }) in ["Before", "After"].into_iter().zip(runs) {
         if losses.len() == 1 && run.has_only_totals() {
@@ -253,6 +281,7 @@ pub(crate) fn elapsed_facts(document: &mut Document, kernel: &KernelDiff) {
             "unknown, since a side does not record its launches",
         ),
     }
+    launch_facts(document, kernel, group);
     for Difference { what, before, after } in &kernel.differences {
         let (label, effect) = match what {
             Condition::Gpu => ("GPU", "the change is not that of the code alone"),
@@ -264,6 +293,26 @@ pub(crate) fn elapsed_facts(document: &mut Document, kernel: &KernelDiff) {
         };
         document.fact(label, Tone::Caution, &format!("{before} → {after}: {effect}"));
     }
+}
+
+/// How each side's launches vary, and which of them the other figures are about.
+fn launch_facts(document: &mut Document, kernel: &KernelDiff, group: &PairedLaunches) {
+    if group.sides[0].launches.len() < 2 {
+        return;
+    }
+    for (label, side) in ["Before", "After"].into_iter().zip(&group.sides) {
+        let times = side.times().unwrap_or_default();
+        document.fact(label, Tone::Plain, &format!("{}: {times}", side.count_and_size()));
+    }
+    let text = format!("{}. The figures below are of this launch.", launch_label(kernel));
+    document.fact("Shown", Tone::Plain, &text);
+}
+
+/// One pair of launches with its own elapsed time.
+pub(crate) fn launch_label(kernel: &KernelDiff) -> String {
+    let time = |run: &Run| run.elapsed_cycles().map_or("unknown".into(), wording::number);
+    let dispatch = both(kernel.runs(), |run| run.dispatch_name.clone());
+    format!("Dispatch {dispatch}: {}", amount(both(kernel.runs(), time), "cycle"))
 }
 
 pub(crate) fn wave_facts(document: &mut Document, kernel: &KernelDiff, all: bool) {
@@ -299,9 +348,9 @@ pub(crate) fn omissions(KernelDiff { before, after, .. }: &KernelDiff) -> Option
     ))
 }
 
-fn write_kernel(document: &mut Document, kernel: &KernelDiff, view: &View) {
+fn write_kernel(document: &mut Document, kernel: &KernelDiff, group: &PairedLaunches, view: &View) {
     document.heading(&kernel_title(kernel));
-    elapsed_facts(document, kernel);
+    elapsed_facts(document, kernel, group);
     wave_facts(document, kernel, view.all);
     kernel.changes.describe_bound(document);
     kernel.changes.describe_findings(document);

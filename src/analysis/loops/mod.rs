@@ -11,12 +11,14 @@
 pub(crate) mod cover;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use self::cover::{LoopCover, LoopCycles};
 use super::cycle_classes::ratio;
-use super::describe::{Describe, View, dispatch_heading};
+use super::describe::{Describe, View, dispatch_heading, launch_groups_of, shown_launches};
+use super::launch_groups::LaunchGroup;
 use super::loop_profile::LoopProfile;
 use super::measure::percentiles;
 use super::pass::Analysis;
@@ -25,7 +27,7 @@ use super::wording::{self, efficiency, mean, number, per, percent};
 use crate::diagnostic::counted;
 use crate::document::{Document, Tone};
 use crate::error::Result;
-use crate::lean::Order;
+use crate::lean::{Collect, Order};
 use crate::model::Batch;
 use crate::pipeline::{Answer, Coverage, Report, Takes, Trace};
 use crate::units::Pc;
@@ -86,13 +88,15 @@ impl Analysis for Options {
     }
 }
 
-/// The costliest loops of all dispatches, by their part of the elapsed time.
-fn ranked(report: &Report<Loops>) -> Vec<LoopRow> {
+/// The costliest loops of some dispatches, by their part of the elapsed time. Each dispatch is given
+/// by its position, with the launches that it stands for.
+fn ranked(report: &Report<Loops>, dispatches: &BTreeMap<usize, usize>) -> Vec<LoopRow> {
     let mut ranked = Vec::new();
-    for (dispatch_index, Answer { coverage, found }) in report.dispatches.iter().enumerate() {
+    for (&dispatch_index, &launches) in dispatches {
+        let Answer { coverage, found } = &report.dispatches[dispatch_index];
         for row in &found.rows {
             let share = ratio(row.profile.wave_cycles, found.wave_cycles);
-            let elapsed = coverage.elapsed_cycles.unwrap_or(0) as f64 * share;
+            let elapsed = coverage.elapsed_cycles.unwrap_or(0) as f64 * share * launches as f64;
             ranked.push((elapsed, LoopRow { dispatch_index, ..row.clone() }));
         }
     }
@@ -105,7 +109,8 @@ fn ranked(report: &Report<Loops>) -> Vec<LoopRow> {
 
 impl From<Report<Loops>> for LoopsReport {
     fn from(report: Report<Loops>) -> Self {
-        Self { loops: ranked(&report), report }
+        let each = (0..report.dispatches.len()).map(|position| (position, 1)).into_map();
+        Self { loops: ranked(&report, &each), report }
     }
 }
 
@@ -185,18 +190,27 @@ impl Describe for Loops {
         found.rows.iter().for_each(|row| describe(document, row, coverage.kernel_names.len() > 1));
     }
 
-    fn describe_all(report: &Report<Self>, document: &mut Document, _: &View) {
-        let count = report.dispatches.iter().map(|answer| answer.found.rows.len()).sum();
-        write(document, report, &ranked(report), count);
+    fn describe_all(report: &Report<Self>, document: &mut Document, view: &View) {
+        let groups = launch_groups_of(report);
+        write(document, report, &shown_launches(&groups, usize::MAX, view.all).into_map(), view);
     }
 }
 
 const SHOWN_LOOPS: usize = 6;
 
-fn write(document: &mut Document, report: &Report<Loops>, loops: &[LoopRow], count: usize) {
+fn write(
+    document: &mut Document,
+    report: &Report<Loops>,
+    shown: &BTreeMap<usize, &LaunchGroup>,
+    view: &View,
+) {
+    let stands_for = |group: &LaunchGroup| if view.all { 1 } else { group.launches.len() };
+    let loops =
+        ranked(report, &shown.iter().map(|(&at, &group)| (at, stands_for(group))).into_map());
+    let count: usize = shown.keys().map(|&at| report.dispatches[at].found.rows.len()).sum();
     // Dispatches come in the order of their costliest loops.
     let mut dispatches: Vec<usize> = Vec::new();
-    for row in loops {
+    for row in &loops {
         if !dispatches.contains(&row.dispatch_index) {
             dispatches.push(row.dispatch_index);
         }
@@ -204,6 +218,7 @@ fn write(document: &mut Document, report: &Report<Loops>, loops: &[LoopRow], cou
     for index in dispatches {
         let coverage = &report.dispatches[index].coverage;
         dispatch_heading(document, coverage);
+        shown[&index].describe(index).iter().for_each(|text| document.note(&format!("{text}.")));
         for row in loops.iter().filter(|row| row.dispatch_index == index) {
             describe(document, row, coverage.kernel_names.len() > 1);
         }

@@ -371,6 +371,7 @@ impl Summary {
                 context,
             });
         }
+        summary.kernels.shrink_to_fit();
         summary.kernels.order_by_key(|kernel| std::cmp::Reverse(kernel.cost()));
         summary
     }

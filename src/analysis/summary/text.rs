@@ -7,7 +7,8 @@ use super::occupancy_limit::{Limiter, Resources};
 use super::target_cu::TargetCu;
 use super::{KernelSummary, Summary, measured};
 use crate::analysis::cycle_classes::{CycleClass, ratio};
-use crate::analysis::describe::{Describe, View, dispatch_heading, is_routine};
+use crate::analysis::describe::{Describe, View, dispatch_heading, is_routine, shown_launches};
+use crate::analysis::launch_groups::{self, Overview, Ungrouped};
 use crate::analysis::loop_profile::main_loop;
 use crate::analysis::measure::sample_note;
 use crate::analysis::profile::{Profile, SlowestWave};
@@ -41,13 +42,17 @@ impl Describe for Summary {
 
 fn write(document: &mut Document, all: &[Answer<Summary>], view: &View) {
     let dispatches = all.iter();
-    let mut kernels: Vec<(&Answer<Summary>, &KernelSummary)> =
+    let kernels: Vec<(&Answer<Summary>, &KernelSummary)> =
         dispatches.flat_map(|d| d.found.kernels.iter().map(move |kernel| (d, kernel))).collect();
-    kernels.order_by_key(|(_, kernel)| std::cmp::Reverse(kernel.cost()));
-    let detailed = &kernels[..view.most(DETAILED_KERNELS).min(kernels.len())];
+    let launches = kernels.iter().enumerate();
+    let launches = launches.map(|(at, (d, kernel))| Ungrouped::kernel(at, &d.coverage, kernel));
+    let groups = launch_groups::group(launches.collect());
+    let name = |position: usize| kernels[position].1.profile.name.as_deref();
+    let rows = Overview(groups.iter().map(|all| (name(all.median().position), all)).collect());
+    let detailed = shown_launches(&groups, view.most(DETAILED_KERNELS), view.all);
     if kernels.len() > 1 {
         let listed = if view.all { usize::MAX } else { LISTED_KERNELS };
-        overview(document, &kernels, listed.max(detailed.len()));
+        overview(document, &rows, &kernels, listed.max(detailed.len()));
     }
     let (mut untraced, traced): (Vec<_>, Vec<_>) =
         all.iter().partition(|dispatch| dispatch.coverage.untraced_launches > 0);
@@ -57,20 +62,21 @@ fn write(document: &mut Document, all: &[Answer<Summary>], view: &View) {
     }
 
     let mut previous = None;
-    for &(dispatch, kernel) in detailed {
+    for &(position, group) in &detailed {
+        let (dispatch, kernel) = kernels[position];
         if previous.replace(dispatch).is_none_or(|previous| !std::ptr::eq(previous, dispatch)) {
             trust(document, dispatch);
             measured::write(document, &dispatch.found);
         }
         facts(document, kernel, dispatch);
+        group.describe(position).iter().for_each(|text| document.fact("Launch", Tone::Plain, text));
         if kernel.profile.wave_cycles > 0 {
             classes(document, &kernel.profile);
             let only = (all.len() > 1).then_some(&dispatch.coverage);
             findings(document, kernel, &view.repeated(only));
         }
     }
-    if let more @ 1.. = kernels.len() - detailed.len() {
-        let more = counted(more as u64, "shorter kernel");
+    if let Some(more) = rows.rest(detailed.len()) {
         document
             .gap()
             .line(Tone::Muted, &format!("Left out: the details of {more} (--dispatch N, --all)."));
@@ -85,22 +91,31 @@ fn write(document: &mut Document, all: &[Answer<Summary>], view: &View) {
     document.left_out((untraced.len() - shown) as u64, "untraced kernel");
 }
 
-fn overview(document: &mut Document, kernels: &[(&Answer<Summary>, &KernelSummary)], most: usize) {
-    document.heading(&format!("{}, longest first", counted(kernels.len() as u64, "kernel")));
-    let mut table =
-        Table::new(">dispatch|<kernel|>elapsed|>waves|>cycles each|<largest cost|<lost");
-    for (
-        Answer { coverage, .. },
-        KernelSummary { profile, occupancy, largest_costs, findings, .. },
-    ) in kernels.iter().take(most)
-    {
+/// A row has the figures of its median launch.
+fn overview(
+    document: &mut Document,
+    rows: &Overview<'_>,
+    kernels: &[(&Answer<Summary>, &KernelSummary)],
+    most: usize,
+) {
+    document.heading(&rows.heading());
+    let mut table = Table::new(
+        ">dispatch|<kernel|<size|>launches|>elapsed|<spread|>waves|>cycles each|<largest cost|<lost",
+    );
+    for ((_, group), [size, launches]) in rows.0.iter().zip(rows.cells()).take(most) {
+        let (Answer { coverage, .. }, kernel) = kernels[group.median().position];
+        let KernelSummary { profile, occupancy, largest_costs, findings, .. } = kernel;
+        let spread = group.spread().map(|all| format!("{} to {}", mean(all.min), mean(all.max)));
         let of_class = |cost: &LargestCost| (class_name(cost.class), cost.simd_share);
         let largest = findings.first().map(|finding| (&*finding.cause, finding.share));
         let largest = largest.or(largest_costs.first().map(of_class));
         table.push(row![
             coverage.name(),
             wording::cut(&kernel_name(profile.name.as_deref()), 44),
+            size,
+            launches,
             occupancy.as_ref().map_or("-".into(), |achieved| number(achieved.elapsed_cycles)),
+            spread.unwrap_or_default(),
             number(profile.waves),
             if profile.waves > 0 { per(profile.wave_cycles, profile.waves) } else { "-".into() },
             largest.map_or("".into(), |(name, share)| format!("{name} {}", percent(share))),
@@ -108,8 +123,11 @@ fn overview(document: &mut Document, kernels: &[(&Answer<Summary>, &KernelSummar
         ]);
     }
     document.table(table);
-    if kernels.len() > most {
-        document.note(&format!("and {} more", kernels.len() - most));
+    if rows.0.len() > most {
+        document.note(&format!("and {} more", rows.0.len() - most));
+    }
+    if rows.launches() > rows.0.len() {
+        document.note("A row has the dispatch and the figures of its median launch.");
     }
 }
 

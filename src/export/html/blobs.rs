@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -39,13 +39,33 @@ impl Numbers {
     }
 }
 
+/// Compressors that wait for their next stream. glibc seldom reuses the 400 KB of a freed one, which
+/// are aligned, so a page of many dispatches would grow by that much for each.
+static IDLE_ENCODERS: Mutex<Vec<ZlibEncoder<Vec<u8>>>> = Mutex::new(Vec::new());
+
+fn idle_encoders() -> MutexGuard<'static, Vec<ZlibEncoder<Vec<u8>>>> {
+    IDLE_ENCODERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Compresses into memory, which cannot fail.
 #[derive(Debug)]
 pub(super) struct Packer(ZlibEncoder<Vec<u8>>);
 
 impl Packer {
     pub fn new() -> Self {
-        Self(ZlibEncoder::new(Vec::new(), LEVEL))
+        static EMPTY_WINDOW: [u8; 1 << 16] = [0; 1 << 16];
+        let idle = idle_encoders().pop();
+        let mut encoder = idle.unwrap_or_else(|| ZlibEncoder::new(Vec::new(), LEVEL));
+        // zlib looks past the end of its input, so an earlier stream could change this one's bytes.
+        _ = encoder.write_all(&EMPTY_WINDOW);
+        _ = encoder.reset(Vec::new());
+        Self(encoder)
+    }
+
+    fn finish(mut self) -> Vec<u8> {
+        let packed = self.0.reset(Vec::new()).unwrap_or_default();
+        idle_encoders().push(self.0);
+        packed
     }
 
     pub fn of(bytes: &[u8]) -> Self {
@@ -104,7 +124,7 @@ impl BlobStore {
     }
 
     pub fn put(&self, name: String, packer: Packer) -> Stored {
-        let packed = packer.0.finish().unwrap_or_default();
+        let packed = packer.finish();
         let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let start = state.as_ref().map_or(0, Spool::len) as usize;
         if let Ok(Err(error)) = state.as_mut().map(|spool| spool.write_all(&packed)) {
@@ -118,6 +138,7 @@ impl BlobStore {
     }
 
     pub fn finish(&self) -> io::Result<Bytes> {
+        idle_encoders().clear();
         let mut spool = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         std::mem::replace(&mut *spool, Err(io::ErrorKind::NotFound.into()))?.finish()
     }

@@ -51,13 +51,78 @@ pub(super) struct Optional {
     pub waves: u64,
 }
 
+/// The order in which the launches of each kernel get their room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rank {
+    Typical,
+    /// The slowest and the fastest.
+    Extreme,
+    Other,
+}
+
+impl Rank {
+    pub const ALL: [Self; 3] = [Self::Typical, Self::Extreme, Self::Other];
+}
+
+/// The blobs of one dispatch or comparison.
+#[derive(Debug, Default)]
+pub(super) struct Entry {
+    pub essential: Vec<Stored>,
+    pub optional: Vec<Optional>,
+    pub waves: u64,
+    pub is_comparison: bool,
+    /// Whether it is worth less than the detail of those before it.
+    pub is_spare: bool,
+}
+
+impl Entry {
+    /// What it adds to the page without its optional parts, and with them.
+    fn bytes(&self) -> [u64; 2] {
+        let least: u64 = self.essential.iter().map(Stored::page_bytes).sum();
+        [least, least + self.optional.iter().map(|part| part.blob.page_bytes()).sum::<u64>()]
+    }
+}
+
+/// The entries of a page, the most wanted first.
+#[derive(Debug)]
+pub(super) struct Entries {
+    /// Each with the [`Entry::bytes`] of itself and all before it.
+    all: Vec<(Entry, [u64; 2])>,
+    max_size: u64,
+}
+
+impl Entries {
+    pub fn new(max_size: u64) -> Self {
+        Self { all: Vec::new(), max_size }
+    }
+
+    pub fn push(&mut self, entry: Entry) {
+        let (before, own) = (self.all.last().map_or([0; 2], |last| last.1), entry.bytes());
+        self.all.push((entry, [before[0] + own[0], before[1] + own[1]]));
+    }
+
+    /// Whether another entry is worth making.
+    pub fn have_room(&self, is_spare: bool) -> bool {
+        self.all.last().is_none_or(|last| last.1[usize::from(is_spare)] < self.max_size)
+    }
+
+    /// The first entries that fit into `room`, and in any case what the page opens with.
+    pub fn fitting(self, room: u64) -> Vec<Entry> {
+        let opening = self.all.iter().position(|(entry, _)| entry.is_comparison).unwrap_or(0);
+        let kept = self.all.into_iter().enumerate().take_while(|(at, (entry, bytes))| {
+            *at <= opening || bytes[usize::from(entry.is_spare)] <= room
+        });
+        kept.map(|(_, (entry, _))| entry).collect()
+    }
+}
+
 /// As much from the front of each dispatch's list as fits into `room`. The dispatch that has the
 /// least so far comes next, so a large one does not crowd out the small ones.
-pub(super) fn fitting(dispatches: &[Vec<Optional>], mut room: u64) -> Vec<&Optional> {
+pub(super) fn fitting(dispatches: &[Entry], mut room: u64) -> Vec<&Optional> {
     let mut turns = Vec::new();
-    for (dispatch, parts) in dispatches.iter().enumerate() {
+    for (dispatch, entry) in dispatches.iter().enumerate() {
         let mut bytes = 0;
-        for part in parts {
+        for part in &entry.optional {
             bytes += part.blob.page_bytes();
             turns.push((bytes, dispatch, part));
         }
@@ -92,7 +157,8 @@ mod tests {
     fn a_large_dispatch_leaves_room_for_a_small_one_after_it() {
         let blob = BlobStore::in_folder(".".as_ref()).put("x".into(), Packer::new());
         let parts = |waves, count| vec![Optional { blob: blob.clone(), waves }; count];
-        let dispatches = [parts(1, 10), parts(2, 2)];
+        let dispatches =
+            [parts(1, 10), parts(2, 2)].map(|optional| Entry { optional, ..Entry::default() });
         let kept = fitting(&dispatches, 6 * blob.page_bytes() - 1);
         assert_eq!(kept.iter().map(|part| part.waves).collect::<Vec<_>>(), [1, 2, 1, 2, 1]);
     }

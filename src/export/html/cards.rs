@@ -9,7 +9,7 @@ use crate::analysis::loops::{self, LoopRow};
 use crate::analysis::regions::{self, Regions};
 use crate::analysis::summary::{KernelSummary, Summary, measured, text as summary};
 use crate::analysis::tail::describe_tail;
-use crate::analysis::wording::{self, kernel_names, mean, per, percent};
+use crate::analysis::wording::{self, mean, per, percent};
 use crate::analysis::{LoopProfile, Profile, View};
 use crate::diagnostic::{Code, Diagnostic, Severity, counted};
 use crate::document::{Document, Tone};
@@ -33,11 +33,6 @@ pub(super) struct Details {
     pub documents: Vec<Document>,
 }
 
-pub(super) fn label(Answer { coverage, .. }: &Answer<Summary>) -> String {
-    let waves = counted(coverage.waves, "traced wave");
-    format!("Dispatch {}: {}, {waves}", coverage.name(), kernel_names(&coverage.kernel_names))
-}
-
 pub(super) fn caption(profile: &LoopProfile) -> String {
     let iterations = per(profile.iterations, profile.entries.unwrap_or(profile.waves));
     let (cycles, share) = (mean(profile.cycles_per_iteration), percent(profile.share));
@@ -51,10 +46,12 @@ pub(super) fn caption(profile: &LoopProfile) -> String {
     caption
 }
 
+/// `launches` tells of the other launches of its kernel.
 pub(super) fn cards(
     answer: &Answer<Summary>,
     Details { explanations, loops, regions, documents }: &Details,
-    all: &Report<Summary>,
+    all: &Report<()>,
+    launches: Option<String>,
 ) -> Vec<Card> {
     let Answer { coverage, found: Summary { kernels, .. } } = answer;
     let mut view = View::default();
@@ -65,7 +62,10 @@ pub(super) fn cards(
     let diagnostics = all.diagnostics.iter().chain(&coverage.diagnostics).collect();
     let (notes, losses): (Vec<_>, _) =
         diagnostics_card(diagnostics).into_iter().partition(|card| card.folded);
-    let mut trust = Some(card(|document| summary::trust(document, answer)));
+    let mut trust = Some(card(|document| {
+        summary::trust(document, answer);
+        launches.iter().for_each(|text| document.fact("Launch", Tone::Plain, text));
+    }));
     let mut cards = Vec::from_iter(trust.take_if(|_| !losses.is_empty() || coverage.waves == 0));
     cards.extend(losses);
     for (rank, (kernel, explanation)) in kernels.iter().zip(explanations).enumerate() {

@@ -1,25 +1,32 @@
 //! The views of a kernel before and after.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::budget::{Entry, Rank};
 use super::cards::{self, card};
-use super::content::{Breakdown, Card, Compared, Comparison, FindingCard, Section, Side};
+use super::content::{
+    Breakdown, Card, Compared, Comparison, FindingCard, PickerLaunch, PickerRow, Section, Side,
+};
 use super::explanation::finding_card;
+use super::picker::{Dispatches, in_turns};
 use super::{HtmlOptions, HtmlPage, WrittenPage, titles};
 use crate::analysis::diff::comparison::{InstructionChange, InstructionCost};
+use crate::analysis::diff::launches::PairedLaunches;
 use crate::analysis::diff::text::{self as diff, both};
 use crate::analysis::diff::{Diff, KernelDiff, Options as DiffOptions, Side as DiffSide, compare};
 use crate::analysis::explain::Finding;
+use crate::analysis::summary;
 use crate::analysis::wording::{self, kernel_name};
 use crate::document::html::class_of;
 use crate::document::{Document, Tone};
 use crate::error::Result;
-use crate::pipeline::Takes;
+use crate::pipeline::Report;
 
 const SIDES: [&str; 2] = ["Before", "After"];
 
 /// Compares two sides as [`diff`](crate::analysis::diff::diff) does, and writes the page of
-/// `sqtt diff --html`, which also has each side's own report. Each side is decoded once.
+/// `sqtt diff --html`, which also has each side's own report.
 pub fn html_diff(
     before: &DiffSide,
     after: &DiffSide,
@@ -27,12 +34,27 @@ pub fn html_diff(
     out: impl AsRef<Path>,
     options: &HtmlOptions,
 ) -> Result<(Diff, WrittenPage)> {
-    let mut page = HtmlPage::new(out.as_ref(), options)?;
+    let (diff, written) = html_outline(before, after, comparing, out.as_ref(), options)?;
+    Ok((diff.completed(), written))
+}
+
+/// As [`html_diff`], but returns an [`outline`](crate::analysis::diff::outline).
+pub(crate) fn html_outline(
+    before: &DiffSide,
+    after: &DiffSide,
+    comparing: &DiffOptions,
+    out: &Path,
+    options: &HtmlOptions,
+) -> Result<(Diff, WrittenPage)> {
+    let mut page = HtmlPage::new(out, options)?;
     let titles = titles::of_two([before.path(), after.path()]);
     let diff = page.add_comparison([before, after], &titles, comparing)?;
     let written = page.write(&titles.join(" → "), diff.diagnostics.clone())?;
     Ok((diff, written))
 }
+
+/// The dispatches of a side. A baseline has none.
+type Captured<'c> = Option<(Dispatches<'c>, Report<()>)>;
 
 impl HtmlPage {
     fn add_comparison(
@@ -41,49 +63,127 @@ impl HtmlPage {
         titles: &[String; 2],
         options: &DiffOptions,
     ) -> Result<Diff> {
-        let mut positions = [Vec::new(), Vec::new()];
-        let mut runs = |side: usize| {
-            sides[side].runs(&options.selection, |capture, selection| {
-                let prefix = format!("{} alone. ", SIDES[side]);
-                let (report, added) =
-                    self.add_dispatches(capture, selection, Takes::TOTALS, &prefix)?;
-                positions[side] = added;
-                Ok(report)
-            })
+        let (mut captured, mut first) = (Vec::<Captured<'_>>::new(), 0);
+        let mut runs = |side: usize| -> Result<_> {
+            let selection = sides[side].selection(&options.selection);
+            let mut all = sides[side].capture().map(|own| Dispatches::new(own, selection, first));
+            let (runs, report) = sides[side].runs(&options.selection, &mut |trace| match all
+                .as_mut()
+                .map(|all| all.meet(self, trace))
+                .transpose()?
+                .flatten()
+            {
+                Some(drawn) => Ok(drawn.clone()),
+                None => trace.analyse(&summary::Options { unabridged: true }),
+            })?;
+            first = all.as_ref().map_or(first, Dispatches::end);
+            captured.push(all.zip(report));
+            Ok(runs)
         };
         let diff = compare(runs(0)?, runs(1)?, options)?;
-        for kernel in &diff.kernels {
-            let runs = [&kernel.before, &kernel.after];
-            let side = |side: usize| Side {
-                title: format!("{}, dispatch {}", titles[side], runs[side].dispatch_name),
-                breakdown: Breakdown::new(runs[side].waves, &runs[side].cycles),
-                dispatch: runs[side].position.and_then(|position| positions[side][position]),
-                is_whole: runs[side].instructions_omitted == 0,
-            };
-            let (label, cards) = (label(kernel), kernel_cards(&diff, kernel));
-            let comparison = Comparison {
-                cards,
-                sides: [0, 1].map(side),
-                sections: sections(kernel),
-                omissions: diff::omissions(kernel),
-            };
-            self.essential
-                .push(self.store.put_json(format!("c{}", self.comparisons.len()), &comparison));
-            self.comparisons.push(label);
+        let groups = PairedLaunches::of(&diff.kernels);
+        self.picker = groups.iter().map(|group| picker_row(&diff, group)).collect();
+        for (name, side) in SIDES.iter().zip(&mut captured) {
+            let Some((all, report)) = side else { continue };
+            self.picker.extend(all.list(report, &format!("{name} alone. ")));
+        }
+
+        let are_few = captured.iter().flatten().all(|side| side.0.are_few());
+        let mut waiting = BTreeMap::new();
+        for group in &groups {
+            waiting.extend(group.positions().into_iter().map(|position| (position, group)));
+        }
+        for rank in Rank::ALL {
+            let is_spare = rank == Rank::Other && !are_few;
+            for position in in_turns(groups.iter().map(|group| of_rank(group, rank))) {
+                if !self.entries.have_room(is_spare) {
+                    break;
+                }
+                let Some(group) = waiting.remove(&position) else { continue };
+                self.add_pair((&diff, group, position), &mut captured, titles, is_spare)?;
+            }
+            for (all, report) in captured.iter_mut().flatten() {
+                all.add_all(self, report, rank)?;
+            }
         }
         Ok(diff)
     }
+
+    /// Its sides come first, so no page has a comparison without them.
+    fn add_pair(
+        &mut self,
+        (diff, group, position): (&Diff, &PairedLaunches, usize),
+        captured: &mut [Captured<'_>],
+        titles: &[String; 2],
+        is_spare: bool,
+    ) -> Result<()> {
+        let kernel = &*diff.kernels[position].completed();
+        let (runs, mut dispatches) = (kernel.runs(), [None; 2]);
+        for (side, own) in captured.iter_mut().enumerate() {
+            let Some(((all, report), index)) = own.as_mut().zip(runs[side].position) else {
+                continue;
+            };
+            all.add(self, report, index, is_spare)?;
+            dispatches[side] = all.position(index);
+        }
+        let side = |side: usize| Side {
+            title: format!("{}, dispatch {}", titles[side], runs[side].dispatch_name),
+            breakdown: Breakdown::new(runs[side].waves, &runs[side].cycles),
+            dispatch: dispatches[side],
+            is_whole: runs[side].instructions_omitted == 0,
+        };
+        let comparison = Comparison {
+            cards: kernel_cards(diff, kernel, group),
+            sides: [0, 1].map(side),
+            sections: sections(kernel),
+            omissions: diff::omissions(kernel),
+        };
+        let essential = vec![self.store.put_json(format!("c{position}"), &comparison)];
+        self.entries.push(Entry { essential, is_comparison: true, is_spare, ..Entry::default() });
+        Ok(())
+    }
 }
 
-fn label(KernelDiff { before, after, elapsed, .. }: &KernelDiff) -> String {
-    let name = both([before, after], |run| kernel_name(run.name.as_deref()));
-    let dispatch = both([before, after], |run| run.dispatch_name.clone());
-    let change = elapsed.map(|change| format!(", elapsed {:+.1}%", change.percent));
-    format!("Dispatch {dispatch}: {name}{}", change.unwrap_or_default())
+fn of_rank(group: &PairedLaunches, rank: Rank) -> Vec<usize> {
+    let extremes = group.sides.iter().flat_map(|side| side.extremes());
+    match rank {
+        Rank::Typical => vec![group.typical],
+        Rank::Extreme => extremes.map(|launch| launch.position).rev().collect(),
+        Rank::Other => group.positions(),
+    }
+}
+
+fn picker_row(diff: &Diff, group: &PairedLaunches) -> PickerRow {
+    let typical = &diff.kernels[group.typical];
+    let name = both(typical.runs(), |run| kernel_name(run.name.as_deref()));
+    let change = typical.elapsed.map(|change| format!(", elapsed {:+.1}%", change.percent));
+    let change = change.unwrap_or_default();
+    let label = match group.sides.each_ref().map(|side| side.spread()) {
+        [Some(before), Some(after)] => {
+            let spread = both([&before, &after], wording::plus_minus);
+            format!("{name}, {}{change}, spread {spread}", group.sides[1].count_and_size())
+        }
+        _ => {
+            let dispatch = both(typical.runs(), |run| run.dispatch_name.clone());
+            format!("Dispatch {dispatch}: {name}{change}")
+        }
+    };
+    let listed = |position: usize| {
+        let kernel = &diff.kernels[position];
+        let flags = match kernel.runs().map(|run| run.dispatch) {
+            [before, after] if before == after => format!("--dispatch {after} --html FILE"),
+            _ => "--all".into(),
+        };
+        let (label, command) =
+            (diff::launch_label(kernel), format!("sqtt diff BEFORE AFTER {flags}"));
+        PickerLaunch { position, label, command }
+    };
+    let launches = group.positions().into_iter().map(listed).collect();
+    PickerRow { label, part: "kernel", typical: group.typical, launches }
 }
 
 /// The elapsed time, and the findings that went or came.
-fn verdict_card(kernel: &KernelDiff) -> Card {
+fn verdict_card(kernel: &KernelDiff, group: &PairedLaunches) -> Card {
     let (changes, (tone, verdict)) = (&kernel.changes, diff::verdict(kernel));
     let describe = |side: usize, finding: &Finding| FindingCard {
         side,
@@ -111,19 +211,19 @@ fn verdict_card(kernel: &KernelDiff) -> Card {
         notes: notes.parts,
         ..card(|document| {
             document.heading(&verdict);
-            diff::elapsed_facts(document, kernel);
+            diff::elapsed_facts(document, kernel, group);
             changes.describe_bound(document);
         })
     }
 }
 
 /// The second card is about the waves, and the page adds their cycles by class to it.
-fn kernel_cards(diff: &Diff, kernel: &KernelDiff) -> Vec<Card> {
+fn kernel_cards(diff: &Diff, kernel: &KernelDiff, group: &PairedLaunches) -> Vec<Card> {
     let waves = card(|document| {
         document.heading(&diff::kernel_title(kernel));
         diff::wave_facts(document, kernel, false);
     });
-    let mut verdict = verdict_card(kernel);
+    let mut verdict = verdict_card(kernel, group);
     verdict.notes.extend(card(|document| diff::outcome(document, diff)).parts);
     let mut cards = vec![verdict, waves];
     cards.extend(kernel.comparison.loops.iter().enumerate().map(|(rank, of_loop)| Card {

@@ -19,9 +19,27 @@ pub(super) struct Index<'a> {
     pub generator: &'a str,
     pub classes: Vec<ClassName>,
     pub files: &'a [SourceFile],
-    pub dispatches: &'a [String],
-    pub costliest: usize,
-    pub comparisons: &'a [String],
+    pub picker: &'a [PickerRow],
+}
+
+/// The launches of one kernel that do the same work, or their comparisons.
+#[derive(Debug, Serialize)]
+pub(super) struct PickerRow {
+    pub label: String,
+    /// `dispatch`, or `kernel` for comparisons.
+    pub part: &'static str,
+    /// The position of the launch that stands for all.
+    pub typical: usize,
+    pub launches: Vec<PickerLaunch>,
+}
+
+/// The page lacks its blob if it did not fit.
+#[derive(Debug, Serialize)]
+pub(super) struct PickerLaunch {
+    pub position: usize,
+    pub label: String,
+    /// What shows it in that case.
+    pub command: String,
 }
 
 #[derive(Debug, Serialize)]

@@ -16,6 +16,7 @@ mod explanation;
 mod file;
 mod files;
 mod listing;
+mod picker;
 mod scopes;
 mod titles;
 mod workgroups;
@@ -24,15 +25,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use blobs::{BlobStore, Stored};
-use budget::Optional;
+use budget::{Entries, Entry, Optional, Rank};
 use cards::Details;
 use dispatch::{Drawn, Measured, Timeline};
 use file::PageFile;
 use files::SourceFiles;
+use picker::{Dispatches, Drawing};
 
 use super::sources::Evidence;
 use crate::analysis::measure::PipeRates;
-use crate::analysis::summary::{self, Summary};
+use crate::analysis::summary::Summary;
 use crate::analysis::survey::{self, Survey};
 use crate::analysis::wording::class_name;
 use crate::analysis::{CycleClass, waits};
@@ -44,12 +46,15 @@ use crate::target::Target;
 
 pub use budget::DetailChoice;
 pub use comparison::html_diff;
+#[cfg(feature = "cli")]
+pub(crate) use comparison::html_outline;
 
 /// What goes into an HTML page. Start from [`Default`] and set what differs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct HtmlOptions {
-    /// Single instructions are left out to keep the page within this many bytes: 20 MB by default.
+    /// Single instructions and then whole dispatches are left out to keep the page within this many
+    /// bytes: 20 MB by default.
     pub max_size: u64,
     /// The waves whose single instructions are wanted. None stands for all.
     pub detail: Vec<DetailChoice>,
@@ -74,7 +79,11 @@ impl Default for HtmlOptions {
 pub struct WrittenPage {
     /// Its size.
     pub bytes: u64,
-    /// The traced waves.
+    /// The dispatches that it only lists, with their elapsed time.
+    pub dispatches_left_out: u64,
+    /// The comparisons of launches that it only lists.
+    pub comparisons_left_out: u64,
+    /// The traced waves of the other dispatches.
     pub waves: u64,
     /// The waves whose single instructions it holds.
     pub waves_in_detail: u64,
@@ -109,7 +118,16 @@ pub fn html_report(
     options: &HtmlOptions,
 ) -> Result<WrittenPage> {
     let mut page = HtmlPage::new(out.as_ref(), options)?;
-    let (report, _) = page.add_dispatches(capture, selection, Takes::WAVES, "")?;
+    let mut dispatches = Dispatches::new(capture, selection.clone(), 0);
+    let report = Report::of(capture, selection, Takes::WAVES, |trace| {
+        let coverage = match dispatches.meet(&mut page, trace)? {
+            Some(drawn) => drawn.coverage.clone(),
+            None => trace.cover()?,
+        };
+        Ok(Answer { coverage, found: () })
+    })?;
+    page.picker = dispatches.list(&report, "");
+    Rank::ALL.into_iter().try_for_each(|rank| dispatches.add_all(&mut page, &report, rank))?;
     page.write(&titles::of_one(capture.path()), report.all_diagnostics().cloned().collect())
 }
 
@@ -120,15 +138,8 @@ struct HtmlPage {
     options: HtmlOptions,
     store: Arc<BlobStore>,
     files: SourceFiles,
-    /// The entries of the picker.
-    labels: Vec<String>,
-    comparisons: Vec<String>,
-    /// The elapsed and the total cycles of the dispatch that took longest, and its position.
-    costliest: ((Option<u64>, u64), usize),
-    essential: Vec<Stored>,
-    /// By dispatch.
-    optional: Vec<Vec<Optional>>,
-    waves: u64,
+    picker: Vec<content::PickerRow>,
+    entries: Entries,
     /// The engines that have traced waves.
     engines: Vec<u32>,
 }
@@ -156,61 +167,17 @@ impl HtmlPage {
             file,
             options: options.clone(),
             files: SourceFiles::default(),
-            labels: Vec::new(),
-            comparisons: Vec::new(),
-            costliest: Default::default(),
-            essential: Vec::new(),
-            optional: Vec::new(),
-            waves: 0,
+            picker: Vec::new(),
+            entries: Entries::new(options.max_size),
             engines: Vec::new(),
         })
     }
 
-    /// Adds the selected dispatches of `capture`. Returns their summary, and each one's position in
-    /// the page, which shows none that has only totals.
-    fn add_dispatches(
-        &mut self,
-        capture: &Capture,
-        selection: &Selection,
-        takes: Takes,
-        prefix: &str,
-    ) -> Result<(Report<Summary>, Vec<Option<usize>>)> {
-        // A comparison needs every instruction.
-        let unabridged = !prefix.is_empty();
-        let (mut views, mut positions) = (Vec::new(), Vec::new());
-        let report = Report::of(capture, selection, takes, |trace| {
-            positions.push(trace.totals().is_none().then_some(self.optional.len()));
-            if trace.totals().is_some() {
-                return trace.analyse(&summary::Options { unabridged });
-            }
-            self.add_dispatch(trace, unabridged).map(|(answer, view)| {
-                views.push(view);
-                answer
-            })
-        })?;
-        // A dispatch's name and cards depend on the other dispatches.
-        let shown = report.dispatches.iter().zip(&positions).filter_map(|(a, p)| Some((a, (*p)?)));
-        for ((answer, position), (content, details)) in shown.zip(views) {
-            let content =
-                content::Dispatch { cards: cards::cards(answer, &details, &report), ..content };
-            self.essential.push(self.store.put_json(format!("d{position}"), &content));
-            self.labels.push(format!("{prefix}{}", cards::label(answer)));
-            let cost = (answer.coverage.elapsed_cycles, content.listing.total);
-            if cost > self.costliest.0 {
-                self.costliest = (cost, position);
-            }
-        }
-        Ok((report, positions))
-    }
-
-    fn add_dispatch(
-        &mut self,
-        trace: &Trace<'_>,
-        unabridged: bool,
-    ) -> Result<(Answer<Summary>, (content::Dispatch, Details))> {
-        let position = self.optional.len();
+    /// Stores the timeline of the dispatch at `position`. Its summary is unabridged, as a comparison
+    /// needs it.
+    fn draw(&mut self, trace: &Trace<'_>, position: usize) -> Result<Drawing> {
         let timeline = Timeline::new(position, self.store.clone(), self.options.clone());
-        let all = (timeline, survey::Options { unabridged }, waits::Options::default());
+        let all = (timeline, survey::Options, waits::Options::default());
         let (Answer { coverage, found }, documents) = crate::analysis::with_cards(trace, all)?;
         let (drawn, Survey { summary, loops, kernels }, waits) = found;
         let Drawn { engines: recorded, colours, lane_bytes, regions, by_instruction, by_line } =
@@ -224,13 +191,14 @@ impl HtmlPage {
             self.store.put(paths_blob.clone(), workgroups::pack_paths(&paths)),
         ];
         let paths = (paths_blob, paths.len());
-        self.optional.push(blobs.map(|blob| Optional { blob, waves: 0 }).into());
+        let optional = blobs.map(|blob| Optional { blob, waves: 0 }).into();
+        let mut entry = Entry { optional, ..Entry::default() };
         let mut engines = Vec::new();
         for recorded in recorded {
-            self.waves += recorded.engine.waves as u64;
+            entry.waves += recorded.engine.waves as u64;
             self.engines.extend((recorded.engine.waves > 0).then_some(recorded.engine.engine));
-            self.essential.push(recorded.table);
-            self.optional[position].extend(recorded.optional);
+            entry.essential.push(recorded.table);
+            entry.optional.extend(recorded.optional);
             engines.push(recorded.engine);
         }
 
@@ -266,35 +234,46 @@ impl HtmlPage {
         };
         let explanations = measured.kernels.into_iter().map(|kernel| kernel.explanation).collect();
         let details = Details { explanations, loops: measured.loops, regions, documents };
-        Ok((Answer { coverage, found: summary }, (content, details)))
+        Ok(Drawing { answer: Answer { coverage, found: summary }, content, details, entry })
     }
 
     fn write(self, title: &str, diagnostics: Vec<Diagnostic>) -> Result<WrittenPage> {
         self.check_choices()?;
-        let Self { file, store, files, mut essential, .. } = self;
+        let Self { file, store, files, picker, entries, .. } = self;
         let name = |&key| content::ClassName { key, name: class_name(key) };
         let index = content::Index {
             title,
             generator: concat!("sqtt ", env!("CARGO_PKG_VERSION")),
             classes: CycleClass::ALL.iter().map(name).collect(),
             files: &files.listed,
-            dispatches: &self.labels,
-            costliest: self.costliest.1,
-            comparisons: &self.comparisons,
+            picker: &picker,
         };
-        essential.push(store.put_json("index".into(), &index));
-        essential.push(store.put_json("assets".into(), &assets::packed()));
+        let mut essential = vec![
+            store.put_json("index".into(), &index),
+            store.put_json("assets".into(), &assets::packed()),
+        ];
         essential.extend_from_slice(&files.stored);
 
-        let least = file.own_bytes() + essential.iter().map(Stored::page_bytes).sum::<u64>();
-        let kept = budget::fitting(&self.optional, self.options.max_size.saturating_sub(least));
+        let bytes =
+            |blobs: &[Stored]| file.own_bytes() + blobs.iter().map(Stored::page_bytes).sum::<u64>();
+        let entries = entries.fitting(self.options.max_size.saturating_sub(bytes(&essential)));
+        essential.extend(entries.iter().flat_map(|entry| &entry.essential).cloned());
+        let least = bytes(&essential);
+        let kept = budget::fitting(&entries, self.options.max_size.saturating_sub(least));
+        let left_out = |is_comparison: bool| {
+            let rows = picker.iter().filter(|row| (row.part == "kernel") == is_comparison);
+            let held = entries.iter().filter(|entry| entry.is_comparison == is_comparison);
+            (rows.map(|row| row.launches.len()).sum::<usize>() - held.count()) as u64
+        };
         let blobs = essential.iter().chain(kept.iter().map(|part| &part.blob));
         let path = file.path().to_owned();
         let failure = Error::writing(&path);
         let set_aside = file.write(&store.finish().map_err(failure)?, blobs)?;
         Ok(WrittenPage {
             bytes: least + kept.iter().map(|part| part.blob.page_bytes()).sum::<u64>(),
-            waves: self.waves,
+            dispatches_left_out: left_out(false),
+            comparisons_left_out: left_out(true),
+            waves: entries.iter().map(|entry| entry.waves).sum(),
             waves_in_detail: kept.iter().map(|part| part.waves).sum(),
             sources: files.stored.len() as u64,
             sources_missing: (files.listed.len() - files.stored.len()) as u64,

@@ -10,6 +10,7 @@ import {
   checkFilter,
   checkHistory,
   checkKeyboard,
+  checkLaunches,
   checkLinks,
   checkNavigation,
 } from "./navigation.js";
@@ -44,6 +45,7 @@ scenario("the tracks show workgroups, barriers, paths, bytes and CUs", (tab) =>
 scenario("the views zoom and share a selection", (tab) =>
   checkNavigation(tab, ["two", ...sources]),
 );
+scenario("each launch of a kernel can be chosen", (tab) => checkLaunches(tab, gfx942));
 scenario("a link scrolls to what it selects", (tab) => checkLinks(tab, gfx942));
 scenario("Back returns to the selection and the dispatch before", (tab) =>
   checkHistory(tab, "two"),

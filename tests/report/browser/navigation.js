@@ -1,6 +1,7 @@
 // Zooming, selecting across the views, the address bar and the keyboard.
 
 import assert from "node:assert/strict";
+import { cpSync, readdirSync } from "node:fs";
 import { assertHas, grouped, pageOf, sqttJson } from "./harness.js";
 import { inPane, SMALL } from "./tab.js";
 
@@ -147,6 +148,32 @@ export async function checkHistory(tab, capture) {
   }
   await tab.go(2);
   assert.deepEqual(await stateOf(tab), states[2].slice(1));
+}
+
+/** @type {(tab: Tab, capture: string) => Promise<void>} */
+export async function checkLaunches(tab, capture) {
+  cpSync(capture, "many", { recursive: true });
+  for (const name of readdirSync(capture).filter((name) => name.endsWith(".att")))
+    for (let id = 2; id <= 20; id++)
+      cpSync(`${capture}/${name}`, `many/${name.replace("_1.att", `_${id}.att`)}`);
+  const options = (/** @type {string} */ label) => tab.texts(`[aria-label=${label}] option`);
+
+  await tab.open(pageOf("report", "many", "--max-size=0.2"));
+  assert.deepEqual(await options("Kernel"), [
+    "gemm, 20 launches of 96 waves (grid unknown): 30,500 cycles each",
+  ]);
+  const launches = await options("Launch");
+  assert.equal(launches.length, 20);
+  await tab.pick("Launch", launches[1]);
+  assertHas(await tab.summary(), "Dispatch 2 on");
+  await tab.pick("Launch", launches[19]);
+  assertHas(await tab.shown(".notice"), "sqtt report CAPTURE --dispatch 20");
+  await tab.press("]");
+  assertHas(await tab.summary(), "Dispatch 1 on");
+
+  await tab.open(pageOf("diff", "many", "many", "--max-size=0.3"));
+  await tab.pick("Launch", (await options("Launch"))[1]);
+  assertHas(await tab.summary(), "Dispatch 2: 30,500 cycles");
 }
 
 /** @type {(tab: Tab, capture: string) => Promise<void>} */

@@ -7,9 +7,23 @@
  * @property {string} generator
  * @property {CycleClass[]} classes
  * @property {SourceFile[]} files
- * @property {string[]} dispatches Their labels. The blob of the n-th is named `d{n}`.
- * @property {number} costliest The dispatch to open with.
- * @property {string[]} comparisons Their labels, on the page of a diff. The blobs are `c{n}`.
+ * @property {PickerRow[]} picker The page opens with the first.
+ */
+
+/**
+ * The launches of one kernel that do the same work, or their comparisons.
+ * @typedef {object} PickerRow
+ * @property {string} label
+ * @property {"dispatch" | "kernel"} part The blob at position n is named `d{n}`, or `c{n}`.
+ * @property {number} typical The position of the launch that stands for all.
+ * @property {PickerLaunch[]} launches
+ */
+
+/**
+ * @typedef {object} PickerLaunch
+ * @property {number} position
+ * @property {string} label
+ * @property {string} command What shows it, if the page lacks its blob.
  */
 
 /**

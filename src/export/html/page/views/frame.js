@@ -12,9 +12,11 @@ import { hintBox } from "page/common/terms.js";
 /** @typedef {(selected: Selected) => void} GoTo Opens the entry that `selected` names. */
 
 /**
- * An entry of the picker.
+ * One launch of the picker, or its comparison.
  * @typedef {object} PickerEntry
  * @property {string} label
+ * @property {number} row Its kernel's position in `Index.picker`.
+ * @property {boolean} isHeld Whether the page has its views.
  * @property {"dispatch" | "kernel"} part What the address bar calls it, with `position`.
  * @property {number} position
  * @property {(selection: SharedSelection, goTo: GoTo) => Promise<View>} view
@@ -40,7 +42,7 @@ const KEYS = [
   ["C", "Show only the next class of cycles; with Shift, the previous. So does the legend."],
   ["E", "Unfold or fold all shader engines"],
   ["/", "Filter the instructions"],
-  ["[ ]", "The previous and the next entry of the picker"],
+  ["[ ]", "The previous and the next dispatch or comparison"],
   ["T", "Light or dark"],
   ["Esc", "Select nothing"],
 ];
@@ -74,25 +76,28 @@ export class Frame {
   #left = new Map();
   #current = -1;
   #entries;
-  #initial;
+  #rows;
   #picker;
+  /** @type {number[]} The entries of the row that the picker shows. */
+  #launches = [];
+  #launchPicker = picker("Launch", [], (at) => this.#revisit(this.#launches[at]));
 
   /**
    * @param {Index} index
    * @param {PickerEntry[]} entries
-   * @param {number} initial The one to show unless the address names another.
    */
-  constructor(index, entries, initial) {
+  constructor(index, entries) {
     this.#entries = entries;
-    this.#initial = initial;
-    const labels = entries.map(({ label }) => label);
-    this.#picker = picker("Dispatch", labels, (at) => this.#revisit(at));
+    this.#rows = index.picker;
+    const labels = index.picker.map(({ label }) => label);
+    this.#picker = picker("Kernel", labels, (row) => this.#revisit(this.#typicalOf(row)));
     const header = el(
       "header",
       {},
       el("b", { title: index.generator }, "sqtt"),
       el("h1", {}, index.title),
       this.#picker,
+      this.#launchPicker,
       el("span", "extent"),
       button("Theme", { title: "Light or dark (T)" }, () => this.#toggleTheme()),
       button("Keys", { title: "?" }, () => this.#dialog.showModal()),
@@ -107,8 +112,12 @@ export class Frame {
 
   #keys() {
     const { length } = this.#entries;
-    const step = (/** @type {number} */ by) => () =>
-      this.#revisit((this.#picker.selectedIndex + by + length) % length);
+    const step = (/** @type {number} */ by) => () => {
+      let at = this.#current;
+      do at = (at + by + length) % length;
+      while (!this.#entries[at].isHeld);
+      this.#revisit(at);
+    };
     return {
       ...this.#view?.keys,
       "[": step(-1),
@@ -125,7 +134,27 @@ export class Frame {
    */
   #entryOf(selected) {
     const at = this.#entries.findIndex(({ part, position }) => selected[part]?.[0] === position);
-    return at < 0 ? this.#initial : at;
+    return at < 0 ? this.#typicalOf(0) : at;
+  }
+
+  /** @param {number} row */
+  #typicalOf(row) {
+    const { typical } = this.#rows[row];
+    return this.#entries.findIndex((entry) => entry.row === row && entry.position === typical);
+  }
+
+  /** @param {number} at In the picker. */
+  #showInPicker(at) {
+    const { row } = this.#entries[at];
+    if (!this.#launches.includes(at)) {
+      this.#launches = [...this.#entries.keys()].filter((own) => this.#entries[own].row === row);
+      this.#launchPicker.replaceChildren();
+      for (const { label, isHeld } of this.#launches.map((own) => this.#entries[own]))
+        this.#launchPicker.append(el("option", {}, isHeld ? label : `${label} (only listed)`));
+    }
+    this.#picker.selectedIndex = row;
+    this.#launchPicker.selectedIndex = this.#launches.indexOf(at);
+    this.#launchPicker.hidden = this.#launches.length < 2;
   }
 
   #followAddress() {
@@ -152,7 +181,7 @@ export class Frame {
     const selection = new SharedSelection();
     this.#left.set(this.#current, this.#selection.now);
     [this.#current, this.#selection] = [at, selection];
-    this.#picker.selectedIndex = at;
+    this.#showInPicker(at);
     this.#main.ariaBusy = "true";
     this.#address.keep(selection);
     selection.set({ ...selected, [part]: [position] });
