@@ -36,5 +36,7 @@ const entries = index.picker.flatMap(({ part, launches }, row) =>
   }),
 );
 // Comparisons come first.
-entries.sort((a, b) => (a.part === b.part ? a.position - b.position : a.part === "kernel" ? -1 : 1));
+entries.sort((a, b) =>
+  a.part === b.part ? a.position - b.position : a.part === "kernel" ? -1 : 1,
+);
 new Frame(index, entries);
