@@ -22,7 +22,7 @@ def assert_typed(value, kind):
     if origin is typing.Literal:
         assert value in parts
         return
-    assert isinstance(value, origin or kind), (value, kind)
+    assert isinstance(value, (int, float) if kind is float else origin or kind), (value, kind)
     if origin in (list, dict):
         for item in list(value.values() if origin is dict else value)[:3]:
             assert_typed(item, parts[-1])

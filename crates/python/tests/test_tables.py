@@ -17,6 +17,11 @@ def test_each_table_is_the_exports(any_capture, tmp_path):
     path, code = any_capture
     capture = sqtt.open(path, code=code)
     run = command("export", path, *(f"--code={file}" for file in code), "-fparquet", "-o", tmp_path)
+    if "can read the export that is there" in run.stderr and any(path.rglob("se*_sm*.json")):
+        # An export's waves cannot be exported again, but they have tables.
+        rows = pyarrow.table(capture.table("instructions"))
+        assert len(rows) == sum(one.instructions for one in capture.summary().dispatches)
+        return
     if run.returncode != 0:
         with pytest.raises(sqtt.InputError):
             pyarrow.table(capture.table("instructions"))
