@@ -9,6 +9,15 @@ use crate::error::Result;
 
 type Job<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
 
+/// Runs jobs of different kinds.
+pub(crate) fn all(jobs: &mut [&mut (dyn FnMut() + Send)]) {
+    match jobs {
+        [] => {}
+        [only] => only(),
+        [first, rest @ ..] => _ = rayon::join(first, || all(rest)),
+    }
+}
+
 /// The result of `work` for each item, in their order.
 pub(crate) fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,

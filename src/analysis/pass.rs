@@ -6,6 +6,7 @@ use super::describe::View;
 use crate::error::Result;
 use crate::lean::Order;
 use crate::model::Batch;
+use crate::parallel;
 use crate::pipeline::{
     Answer, Capture, Consumer, Coverage, Dispatch, Report, Selection, Takes, Trace, only_totals,
 };
@@ -84,7 +85,7 @@ macro_rules! tuples {
             }
 
             fn add(&self, shared: &Self::Shared<'_>, engine: &mut Self::Engine<'_>, batch: &Batch) {
-                in_parallel(&mut [$(&mut || self.$at.add(&shared.$at, &mut engine.$at, batch)),*]);
+                parallel::all(&mut [$(&mut || self.$at.add(&shared.$at, &mut engine.$at, batch)),*]);
             }
 
             fn end(&self, engine: Self::Engine<'_>) -> Self::Partial {
@@ -103,14 +104,6 @@ macro_rules! tuples {
 }
 
 tuples!((A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, F 5));
-
-fn in_parallel(jobs: &mut [&mut (dyn FnMut() + Send)]) {
-    match jobs {
-        [] => {}
-        [only] => only(),
-        [first, rest @ ..] => _ = rayon::join(first, || in_parallel(rest)),
-    }
-}
 
 /// One engine's state on its way through the pipeline.
 struct Running<'s, 't, A: Analysis + 't> {

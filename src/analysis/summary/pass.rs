@@ -11,6 +11,7 @@ use crate::analysis::measure::{
 };
 use crate::analysis::profile::KernelProfiles;
 use crate::model::Batch;
+use crate::parallel;
 use crate::pipeline::{Coverage, Trace};
 
 /// What the engines of a trace share.
@@ -84,10 +85,12 @@ impl<'t> Pass<'t> {
 impl<C: Collector> Engine<'_, C> {
     pub(crate) fn add(&mut self, batch: &Batch) {
         let Pass { profiles, matrix, timer, plan } = self.pass;
-        profiles.add(batch);
-        self.figures.add(batch, matrix);
-        self.cover.add(batch);
-        self.collector.add(timer, plan, batch);
+        parallel::all(&mut [
+            &mut || profiles.add(batch),
+            &mut || self.figures.add(batch, matrix),
+            &mut || self.cover.add(batch),
+            &mut || self.collector.add(timer, plan, batch),
+        ]);
     }
 
     pub(crate) fn end(self) -> Ended<C> {
