@@ -24,12 +24,14 @@ use crate::wave::{Decoded, Decoder, TrackPool};
 fn pieces_to_share(engines: usize) -> usize {
     /// More would leave the caches before they are consumed.
     const FOR_EACH_THREAD: usize = 2;
-    /// Each takes up to about 6 MiB on its way to the consumer.
+    /// Bounds memory: each costs several MiB until its waves are consumed.
     const MOST: usize = 32;
     match rayon::current_num_threads() {
         // A second thread for each engine has nearly enough to do with stitching and consuming.
         threads if threads < 2 * engines => 0,
-        threads => (MOST.min(FOR_EACH_THREAD * threads) / engines).max(2),
+        // The thread that decodes in order takes one piece, so helping needs two for each engine.
+        _ if MOST < 2 * engines => 0,
+        threads => MOST.min(FOR_EACH_THREAD * threads) / engines,
     }
 }
 

@@ -160,9 +160,9 @@ impl<'a> Decoder<'a> {
         let stream: Box<dyn AnyStream> = match family {
             Family::Gfx9 => Box::new(Stream::new(
                 gfx9::Gfx9::new(prescan.last_interval),
-                gfx9::Sequencer::AT_START,
+                gfx9::Gfx9Sequencer::AT_START,
             )),
-            _ => Box::new(Stream::new(rdna::Rdna::new(), rdna::Sequencer::new(family))),
+            _ => Box::new(Stream::new(rdna::Rdna::new(), rdna::RdnaSequencer::new(family))),
         };
         Self { batches: Batches::new(buffer, engine), stream, cuts: &prescan.cuts }
     }

@@ -5,11 +5,9 @@
 
 mod address_map;
 mod batches;
-mod census;
 mod convention;
 mod counters;
 mod decoder;
-mod fragment;
 mod gfx9;
 mod launch;
 mod location;
@@ -23,6 +21,7 @@ mod records;
 mod registers;
 pub mod rgp_markers;
 mod rules;
+mod skimming;
 mod stages;
 mod standalone;
 mod stream;
@@ -30,6 +29,7 @@ mod stream;
 mod tests;
 mod timeline;
 mod track;
+mod wave_part;
 
 pub use address_map::{AddressMap, Load};
 pub use batches::Decoded;

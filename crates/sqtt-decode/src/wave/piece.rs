@@ -1,28 +1,33 @@
 //! Decoding a piece of a trace before the part in front of it, and joining the two.
 //!
-//! A piece applies only the instruction tokens, to [`Fragment`]s of waves. It lists the other
+//! A piece applies only the instruction tokens, each to a [`WavePart`]. It lists the other
 //! tokens, and the join applies those by the usual rules. So registers, launches, ends, diagnostics
 //! and batches never rest on a guess. `docs/internals/decoding.md` says why the rest is exact.
 
 use super::batches::Batches;
-use super::fragment::Fragment;
 use super::location::{Location, Start, TracedUnit};
 use super::records::OtherSimd;
-use super::rules::{Action, Router, Rules, SLOTS, SlotState, Slots};
+use super::rules::{Action, Rules, SLOTS, Sequencer, SlotState, Slots};
 use super::track::TrackPool;
+use super::wave_part::WavePart;
 use crate::target::Family;
 use crate::threads::Threads;
 use crate::token::{Bookmark, Clock, Kind, Token, TokenFilter, Wanted};
 use crate::units::{Category, Cycle};
 
-/// About 190 KiB.
-pub(super) const PIECE_BLOCKS: usize = 6;
+/// About 190 KiB on gfx9. RDNA's instructions can take a quarter of the bytes, so at that length the
+/// pieces of many threads would hold too many records.
+pub(super) fn blocks_in_a_piece(family: Family) -> usize {
+    if family == Family::Gfx9 { 6 } else { 3 }
+}
 
-/// A piece with more of any of these is given up, which bounds its memory. With so many launches
-/// or other tokens, the join would be most of the work anyway.
+/// A piece with more of either is given up, which bounds its memory. With so many launches or other
+/// tokens, the join would be most of the work anyway.
 const MOST_LAUNCHES: usize = 1 << 10;
 const MOST_STEPS: usize = 1 << 14;
-const MOST_RECORDS: usize = 1 << 18;
+/// A piece ends early once it has so many records and actions of heads. A token can name 16 slots,
+/// so the piece's length is no useful bound.
+const MOST_ENTRIES: usize = 1 << 16;
 
 /// A place between two blocks, where a piece can begin.
 #[derive(Clone, Debug)]
@@ -45,26 +50,26 @@ impl Cut {
 pub(super) struct Guess<'a, R: Rules> {
     family: Family,
     clock: Clock<'a>,
-    router: R::Router,
+    sequencer: R::Sequencer,
     unit: TracedUnit,
     pool: TrackPool,
 }
 
 impl<'a, R: Rules> Guess<'a, R> {
-    pub fn new(batches: &Batches<'a>, router: &R::Router) -> Self {
+    pub fn new(batches: &Batches<'a>, sequencer: &R::Sequencer) -> Self {
         let (engine, clock) = (&batches.engine, batches.tokens.clock.clone());
         let (family, unit, pool) = (engine.family, engine.unit, engine.pool.clone());
-        Self { family, clock, router: router.clone(), unit, pool }
+        Self { family, clock, sequencer: sequencer.without_held_tokens(), unit, pool }
     }
 }
 
 /// What the join has to do, in order.
 enum Step {
     Apply(Cycle, Token),
-    /// The wave that was just launched into `slot` gets this fragment.
+    /// The wave that was just launched into `slot` gets this part.
     Begin {
         slot: usize,
-        fragment: usize,
+        part: usize,
     },
     EndBlock(Box<BlockEnd>),
 }
@@ -78,40 +83,40 @@ struct BlockEnd {
 }
 
 /// For a slot that is known to be empty.
-const NO_FRAGMENT: usize = usize::MAX;
+const NO_PART: usize = usize::MAX;
 
 pub(super) struct Piece<R: Rules> {
     family: Family,
     pool: TrackPool,
     unit: TracedUnit,
     /// One for each slot at the cut, and then one for each launch.
-    fragments: Vec<Fragment<R::State>>,
-    /// By slot, the index of its fragment.
+    parts: Vec<WavePart<R::State>>,
+    /// By slot, the index of its part.
     current: [usize; SLOTS],
-    /// A bit for each slot whose fragment is still in its head.
+    /// A bit for each slot whose part is still in its head.
     in_head: u64,
     steps: Vec<Step>,
     other_simd: Vec<OtherSimd>,
     /// What was assumed at the cut, from the end of the warm-up on.
-    at_cut: Option<(R::Router, TracedUnit)>,
-    /// The router at the end, unless the piece was given up.
-    at_end: Option<R::Router>,
+    at_cut: Option<(R::Sequencer, TracedUnit)>,
+    /// The sequencer at the end, unless the piece was given up.
+    at_end: Option<R::Sequencer>,
     /// Whether nothing has come that only the rules in order can take.
     is_routine: bool,
 }
 
 impl<R: Rules> Piece<R> {
     pub fn new(guess: &Guess<'_, R>) -> Box<Self> {
-        let fragment = |slot| {
+        let part = |slot| {
             let location = Location { simd: R::simd_of(slot), ..Location::default() };
-            Fragment::new(guess.pool.blank(location))
+            WavePart::new(guess.pool.blank(location))
         };
         Box::new(Self {
             family: guess.family,
             pool: guess.pool.clone(),
             unit: guess.unit,
-            fragments: (0..SLOTS).map(fragment).collect(),
-            current: [NO_FRAGMENT; SLOTS],
+            parts: (0..SLOTS).map(part).collect(),
+            current: [NO_PART; SLOTS],
             in_head: 0,
             steps: Vec::new(),
             other_simd: Vec::new(),
@@ -124,85 +129,92 @@ impl<R: Rules> Piece<R> {
     /// Decodes from the first of `cuts` to the second, or to the end if there is no second. It ends
     /// after an earlier block if it `should_stop`.
     pub fn decode(&mut self, guess: &Guess<'_, R>, cuts: &[Cut], should_stop: &dyn Fn() -> bool) {
-        self.fragments.truncate(SLOTS);
-        self.fragments.iter_mut().for_each(Fragment::clear);
+        self.parts.truncate(SLOTS);
+        self.parts.iter_mut().for_each(WavePart::clear);
         self.steps.clear();
         (self.unit, self.at_cut, self.at_end) = (guess.unit, None, None);
         (self.current, self.in_head) = (std::array::from_fn(|slot| slot), 0);
 
-        let mut router = guess.router.clone();
+        let mut sequencer = guess.sequencer.clone();
         let mut tokens = TokenFilter::new(guess.clock.reader.clone(), Wanted::Records);
         tokens.clock.resume_at(&cuts[0].warm_up);
-        let mut goes_on = router.run(&mut tokens, &mut *self);
-        self.fragments.iter_mut().for_each(Fragment::reach_cut);
+        let mut goes_on = sequencer.run(&mut tokens, &mut *self);
+        self.parts.iter_mut().for_each(WavePart::reach_cut);
         self.other_simd.clear();
         self.is_routine = goes_on && tokens.clock.reader.position() == cuts[0].position;
-        (self.at_cut, self.in_head) = (Some((router.clone(), self.unit)), u64::MAX);
+        (self.at_cut, self.in_head) = (Some((sequencer.clone(), self.unit)), u64::MAX);
 
         let end = cuts.get(1).map_or(usize::MAX, |cut| cut.position);
         while self.is_routine && goes_on && tokens.clock.reader.position() < end {
-            goes_on = router.run(&mut tokens, &mut *self);
+            goes_on = sequencer.run(&mut tokens, &mut *self);
             self.steps.push(Step::EndBlock(Box::new(BlockEnd {
                 clock: tokens.clock.bookmark(),
                 goes_on,
-                held_since: router.held_since(),
+                held_since: sequencer.held_since(),
                 other_simd: self.other_simd.len(),
             })));
-            let records = self.fragments.iter().map(|fragment| fragment.wave.track.records.len());
-            self.is_routine &= records.sum::<usize>() <= MOST_RECORDS;
-            if should_stop() {
+            if self.sum(WavePart::entries) >= MOST_ENTRIES || should_stop() {
                 break;
             }
         }
-        self.is_routine &= !self.fragments[SLOTS..].iter().any(Fragment::has_early_destinations);
-        self.at_end = self.is_routine.then_some(router);
+        // A piece is reused, and each slot would keep the most memory that it ever needed.
+        if self.sum(WavePart::capacity) > MOST_ENTRIES {
+            self.parts[..SLOTS].iter_mut().for_each(WavePart::shrink_to_fit);
+        }
+        self.is_routine &= !self.parts[SLOTS..].iter().any(WavePart::has_early_destinations);
+        self.at_end = self.is_routine.then_some(sequencer);
+    }
+
+    fn sum(&self, of_part: fn(&WavePart<R::State>) -> usize) -> usize {
+        self.parts.iter().map(of_part).sum()
     }
 
     fn launch(&mut self, time: Cycle, token: &Token) {
         let slot = R::slot_of(token);
         match self.current[slot] {
-            NO_FRAGMENT => {}
-            at_cut @ ..SLOTS => self.fragments[at_cut].was_replaced = true,
+            NO_PART => {}
+            at_cut @ ..SLOTS => self.parts[at_cut].was_replaced = true,
             _ => self.is_routine = false,
         }
-        self.current[slot] = self.fragments.len();
+        self.current[slot] = self.parts.len();
         self.in_head &= !(1 << slot);
-        self.steps.push(Step::Begin { slot, fragment: self.fragments.len() });
+        self.steps.push(Step::Begin { slot, part: self.parts.len() });
         let track = self.pool.open(Location::of(self.family, token), time, None);
-        self.fragments.push(Fragment::new(track));
+        self.parts.push(WavePart::new(track));
     }
 
-    /// Continues a trace that is decoded up to the piece's cut, if that is exact. If not, it changes
-    /// nothing and returns `false`.
+    /// Continues a trace that is decoded up to the piece's cut, if the guess was right. If not, it
+    /// changes nothing and returns `false`.
     pub fn join(
         &mut self,
         threads: Threads,
-        (rules, router): (&mut R, &mut R::Router),
+        (rules, sequencer): (&mut R, &mut R::Sequencer),
         batches: &mut Batches<'_>,
     ) -> bool {
         let Some(((assumed, unit), at_end)) = self.at_cut.take().zip(self.at_end.take()) else {
             return false;
         };
-        let mut slots = self.fragments.iter().zip(rules.waves().iter());
-        if !assumed.agrees_with(router)
+        let mut slots = self.parts.iter().zip(rules.waves().iter());
+        if !assumed.agrees_with(sequencer)
             || unit != batches.engine.unit
-            || !slots.all(|(fragment, wave)| fragment.fits(wave.as_ref()))
+            || !slots.all(|(part, wave)| part.fits(wave.as_ref()))
         {
             return false;
         }
-        *router = at_end;
-        let slots = self.fragments.iter_mut().zip(rules.waves());
-        let slots = slots.filter(|(fragment, _)| fragment.has_actions());
-        let mut running = Vec::from_iter(slots.filter_map(|(f, wave)| Some((f, wave.as_mut()?))));
-        threads.for_each(&mut running, &|(fragment, wave)| fragment.continue_wave(wave));
+        *sequencer = at_end;
+        let slots = self.parts.iter_mut().zip(rules.waves());
+        let slots = slots.filter(|(part, _)| part.has_actions());
+        let mut running =
+            Vec::from_iter(slots.filter_map(|(part, wave)| Some((part, wave.as_mut()?))));
+        threads.for_each(&mut running, &|(part, wave)| part.continue_wave(wave));
 
         let (start, mut other_simd) = (batches.tokens.clock.reader.offset(), 0);
         for step in self.steps.drain(..) {
             match step {
                 Step::Apply(time, token) => rules.other(&mut batches.engine, time, &token),
-                Step::Begin { slot, fragment } => {
+                Step::Begin { slot, part } => {
                     let wave = rules.waves()[slot].as_mut().expect("a launch opens a wave");
-                    self.pool.recycle(self.fragments[fragment].begin_wave(wave));
+                    self.pool.recycle(self.parts[part].begin_wave(wave));
                 }
                 Step::EndBlock(end) => {
                     let records = &self.other_simd[other_simd..end.other_simd];
@@ -224,14 +236,14 @@ impl<R: Rules> Slots<R::State> for &mut Piece<R> {
         if !R::State::is_routine(action) {
             return self.is_routine = false;
         }
-        match self.fragments.get_mut(self.current[slot % SLOTS]) {
-            Some(fragment) if self.in_head >> (slot % SLOTS) & 1 == 0 => {
-                SlotState::act(&mut fragment.wave, time, action, phase);
+        match self.parts.get_mut(self.current[slot % SLOTS]) {
+            Some(part) if self.in_head >> (slot % SLOTS) & 1 == 0 => {
+                SlotState::act(&mut part.wave, time, action, phase);
             }
-            Some(fragment) => {
-                self.in_head ^= u64::from(!fragment.act_in_head(time, action, phase)) << slot;
+            Some(part) => {
+                self.in_head ^= u64::from(!part.act_in_head(time, action, phase)) << slot;
             }
-            None => self.is_routine &= !R::State::ADOPTS,
+            None => self.is_routine &= !R::State::OPENS_WAVES,
         }
     }
 
@@ -243,14 +255,15 @@ impl<R: Rules> Slots<R::State> for &mut Piece<R> {
     #[inline(never)]
     fn other(&mut self, time: Cycle, token: &Token) {
         match token.kind() {
+            _ if R::only_moves_clock(token) => return,
             Kind::Header => self.unit = TracedUnit::named_by(token),
             Kind::WaveEnd if self.at_cut.is_none() && self.unit.holds(token) => {
-                self.fragments[R::slot_of(token)].clear();
+                self.parts[R::slot_of(token)].clear();
             }
             _ => {}
         }
         self.is_routine &= self.steps.len() < MOST_STEPS
-            && self.fragments.len() < SLOTS + MOST_LAUNCHES
+            && self.parts.len() < SLOTS + MOST_LAUNCHES
             && !token.asks_to_save();
         if self.at_cut.is_none() || !self.is_routine {
             return;
@@ -264,14 +277,47 @@ impl<R: Rules> Slots<R::State> for &mut Piece<R> {
                     Start::Save | Start::Restore | Start::Switch => self.is_routine = false,
                 }
             }
-            Kind::WaveEnd if self.unit.holds(token) => {
-                self.current[R::slot_of(token)] = NO_FRAGMENT
-            }
+            Kind::WaveEnd if self.unit.holds(token) => self.current[R::slot_of(token)] = NO_PART,
             Kind::NewPc if token.address() != 0 => {
-                let fragment = self.fragments.get_mut(self.current[R::slot_of(token)]);
-                fragment.into_iter().for_each(Fragment::note_destination);
+                let part = self.parts.get_mut(self.current[R::slot_of(token)]);
+                part.into_iter().for_each(WavePart::note_destination);
             }
             _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::token::{Buffer, Encoder, Field, Framing, Header};
+    use crate::wave::Prescan;
+    use crate::wave::rdna::{Rdna, RdnaSequencer};
+
+    #[test]
+    fn a_reused_piece_keeps_bounded_memory() {
+        let family = Family::Gfx12;
+        let mut encoder = Encoder::new(family, 0);
+        // Long waves in one slot after another, and then waves that never leave their heads.
+        for slot in 0..6 {
+            (0..MOST_ENTRIES).for_each(|_| encoder.push("VALU", &[(Field::Slot, slot)]));
+        }
+        (0..MOST_ENTRIES).for_each(|_| encoder.push("WAVE_READY", &[(Field::Slots, 0xffff)]));
+        let bytes = &encoder.finish();
+        let buffer = Buffer { header: Header::read(bytes, Framing::Header, true).unwrap(), bytes };
+        let guess = Guess::<Rdna> {
+            family,
+            clock: Clock::new(buffer.tokens()),
+            sequencer: RdnaSequencer::new(family),
+            unit: TracedUnit::at_start_of(&buffer),
+            pool: TrackPool::default(),
+        };
+        let (cuts, mut piece) = (Prescan::of(&buffer).cuts, Piece::new(&guess));
+        assert!(cuts.len() >= 7);
+        for first in 0..cuts.len() {
+            piece.decode(&guess, &cuts[first..], &|| false);
+            assert!(piece.at_end.is_some(), "piece {first} was given up");
+            assert!(piece.sum(WavePart::capacity) < 3 * MOST_ENTRIES, "piece {first}");
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::address_map::AddressMap;
 use super::location::{Location, Start, TracedUnit};
 use super::markers::Marker;
-use super::piece::{Cut, PIECE_BLOCKS};
+use super::piece::{Cut, blocks_in_a_piece};
 use super::registers::{Registers, Written};
 use super::stages::{StagedWave, Stages};
 use crate::target::Family;
@@ -57,7 +57,8 @@ impl Prescan {
 
     /// Looks only at registers, launches and jumps. Program addresses may lack this high half.
     pub fn new(buffer: &Buffer<'_>, high_half: u32, helpers: Option<Threads>) -> Self {
-        let scan = || Self::with_cuts(buffer, high_half, helpers, &|at| at % PIECE_BLOCKS == 0);
+        let blocks = blocks_in_a_piece(buffer.header.family);
+        let scan = || Self::with_cuts(buffer, high_half, helpers, &|at| at % blocks == 0);
         let prepare_decoder = || TokenFilter::new(buffer.tokens(), Wanted::Records).prepare();
         helpers.map_or_else(scan, |threads| threads.join(scan, prepare_decoder).0)
     }

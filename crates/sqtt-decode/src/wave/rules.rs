@@ -1,12 +1,12 @@
 //! What a family's rules consist of.
 //!
-//! A [`Router`] turns an instruction token into actions on slots, a [`SlotState`] applies an action
-//! to the slot's wave, and [`Rules`] apply every other token. Only the first two take much time,
-//! and only they run when a piece of the trace is decoded ahead.
+//! A [`Sequencer`] turns an instruction token into actions on slots, a [`SlotState`] applies an
+//! action to the slot's wave, and [`Rules`] apply every other token. Only the first two take much
+//! time, and only they run when a piece of the trace is decoded ahead.
 
 use super::decoder::Engine;
 use super::records::OtherSimd;
-use super::timeline::Pen;
+use super::timeline::TimelineWriter;
 use super::track::Track;
 use crate::token::{Token, TokenFilter};
 use crate::units::{Category, Cycle};
@@ -19,7 +19,7 @@ pub(super) const SLOTS: usize = 64;
 #[repr(align(64))]
 pub(super) struct OpenWave<S> {
     pub track: Track,
-    pub pen: Pen,
+    pub writer: TimelineWriter,
     pub state: S,
 }
 
@@ -28,31 +28,31 @@ pub(super) type OpenWaves<S> = [Option<OpenWave<S>>; SLOTS];
 
 impl<S: SlotState> OpenWave<S> {
     pub fn new(track: Track) -> Self {
-        Self { pen: Pen::new(&track), track, state: S::AT_LAUNCH }
+        Self { writer: TimelineWriter::new(&track), track, state: S::AT_LAUNCH }
     }
 
     #[inline(always)]
-    pub fn uses_pen(&self) -> bool {
-        S::READS_PEN || self.pen.inked
+    pub fn uses_writer(&self) -> bool {
+        S::READS_WRITER || self.writer.writes_segments
     }
 
     /// The wave as it stands, for when its end is not in the trace.
     pub fn cut(mut self) -> Track {
-        self.pen.lift(&mut self.track.timeline);
+        self.writer.flush(&mut self.track.timeline);
         self.track
     }
 }
 
-/// What a family knows of an open wave besides its track and its pen.
+/// What a family knows of an open wave besides its track and its timeline's writer.
 pub(super) trait SlotState: Copy + Send + Sync {
     /// What an instruction token says about one slot.
     type Action: Copy + Send;
 
     const AT_LAUNCH: Self;
     /// Whether an action can open a wave in an empty slot. If not, it is ignored there.
-    const ADOPTS: bool;
-    /// Whether records take times from the pen, which must then move even without a timeline.
-    const READS_PEN: bool;
+    const OPENS_WAVES: bool;
+    /// Whether records take times from the [`TimelineWriter`], which must then always run.
+    const READS_WRITER: bool;
 
     /// `phase` is gfx9's, and the only state that waves share.
     fn act(wave: &mut OpenWave<Self>, time: Cycle, action: Self::Action, phase: &mut u8);
@@ -75,7 +75,7 @@ pub(super) trait SlotState: Copy + Send + Sync {
     fn follow(&mut self, from_and_to: [&Self; 2], shift: usize);
 }
 
-/// Where a [`Router`] sends what it reads.
+/// Where a [`Sequencer`] sends what it reads.
 pub(super) trait Slots<S: SlotState> {
     fn act(&mut self, slot: usize, time: Cycle, action: S::Action, phase: &mut u8);
 
@@ -92,14 +92,20 @@ pub(super) trait Slots<S: SlotState> {
     }
 }
 
-/// Finds which slots a token concerns, and the order in which tokens take effect.
-pub(super) trait Router<S: SlotState>: Clone + Send + Sync {
+/// The sequencer's state outside its slots. It tells which slots a token concerns, and the order in
+/// which tokens take effect.
+pub(super) trait Sequencer<S: SlotState>: Clone + Send + Sync {
     /// Sends the next block of tokens. Returns whether any are left.
     fn run(&mut self, tokens: &mut TokenFilter<'_>, slots: impl Slots<S>) -> bool;
 
     /// The time of the tokens that it has read but not yet sent, if there are any.
     fn held_since(&self) -> Option<Cycle> {
         None
+    }
+
+    /// A copy for another place in the trace, where the tokens that it holds do not belong.
+    fn without_held_tokens(&self) -> Self {
+        self.clone()
     }
 
     /// Whether both send the same from here on.
@@ -109,7 +115,7 @@ pub(super) trait Router<S: SlotState>: Clone + Send + Sync {
 /// One family's rules for the tokens that report on no instruction.
 pub(super) trait Rules: Send + 'static {
     type State: SlotState;
-    type Router: Router<Self::State>;
+    type Sequencer: Sequencer<Self::State>;
 
     /// The slot that a WAVE_START, WAVE_END or NEW_PC of the traced unit names.
     fn slot_of(token: &Token) -> usize;
@@ -122,7 +128,12 @@ pub(super) trait Rules: Send + 'static {
     fn waves(&mut self) -> &mut OpenWaves<Self::State>;
 
     /// Takes an action that found its slot empty.
-    fn adopt(&mut self, _: &mut Engine<'_>, _slot: usize, _: Cycle, _: Action<Self>) {}
+    fn act_on_empty_slot(&mut self, _: &mut Engine<'_>, _slot: usize, _: Cycle, _: Action<Self>) {}
+
+    /// Whether [`Self::other`] ignores a token, so that a piece need not keep it for the join.
+    fn only_moves_clock(_: &Token) -> bool {
+        false
+    }
 
     fn other(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token);
 
@@ -143,7 +154,7 @@ impl<R: Rules> Slots<R::State> for InOrder<'_, '_, R> {
     fn act(&mut self, slot: usize, time: Cycle, action: Action<R>, phase: &mut u8) {
         match &mut self.0.waves()[slot % SLOTS] {
             Some(wave) => SlotState::act(wave, time, action, phase),
-            None => self.0.adopt(self.1, slot, time, action),
+            None => self.0.act_on_empty_slot(self.1, slot, time, action),
         }
     }
 

@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Mutex;
 
 use super::batches::Batches;
-use super::census::Skimming;
 use super::piece::{Cut, Guess, Piece};
-use super::rules::{InOrder, Router, Rules};
+use super::rules::{InOrder, Rules, Sequencer};
+use super::skimming::Skimming;
 use crate::threads::{Task, Threads, lock};
 
 #[derive(Clone, Copy)]
@@ -36,15 +36,15 @@ pub(super) trait AnyStream: Send {
 
 pub(super) struct Stream<R: Rules> {
     rules: R,
-    router: R::Router,
+    sequencer: R::Sequencer,
     /// The pieces that wait to be joined, by the index of their cut.
     ahead: BTreeMap<usize, Box<Piece<R>>>,
     spare: Vec<Box<Piece<R>>>,
 }
 
 impl<R: Rules> Stream<R> {
-    pub fn new(rules: R, router: R::Router) -> Self {
-        Self { rules, router, ahead: BTreeMap::new(), spare: Vec::new() }
+    pub fn new(rules: R, sequencer: R::Sequencer) -> Self {
+        Self { rules, sequencer, ahead: BTreeMap::new(), spare: Vec::new() }
     }
 
     /// Goes on up to a piece that is neither decoded nor unclaimed.
@@ -53,7 +53,7 @@ impl<R: Rules> Stream<R> {
             let position = batches.tokens.clock.reader.position();
             if let Ok(cut) = help.cuts.binary_search_by_key(&position, |cut| cut.position) {
                 if let Some(mut piece) = self.ahead.remove(&cut) {
-                    let own = (&mut self.rules, &mut self.router);
+                    let own = (&mut self.rules, &mut self.sequencer);
                     let is_joined = piece.join(help.threads, own, batches);
                     lock(shared).spare.push(piece);
                     if is_joined {
@@ -95,13 +95,13 @@ impl<R: Rules> Shared<R> {
 impl<R: Rules> AnyStream for Stream<R> {
     fn run_block(&mut self, batches: &mut Batches<'_>) {
         let slots = InOrder(&mut self.rules, &mut batches.engine);
-        let goes_on = self.router.run(&mut batches.tokens, slots);
-        batches.end_block(&mut self.rules, goes_on, self.router.held_since());
+        let goes_on = self.sequencer.run(&mut batches.tokens, slots);
+        batches.end_block(&mut self.rules, goes_on, self.sequencer.held_since());
     }
 
     fn skim_block(&mut self, batches: &mut Batches<'_>) -> Option<()> {
         let mut slots = Skimming::new(InOrder(&mut self.rules, &mut batches.engine));
-        let goes_on = self.router.run(&mut batches.tokens, &mut slots);
+        let goes_on = self.sequencer.run(&mut batches.tokens, &mut slots);
         slots.is_exact.then(|| batches.end_block(&mut self.rules, goes_on, None))
     }
 
@@ -119,7 +119,7 @@ impl<R: Rules> AnyStream for Stream<R> {
         let mut decoded = Vec::from_iter(unclaimed.iter().map(|_| None));
         let spare = std::mem::take(&mut self.spare);
         let shared = Mutex::new(Shared { unclaimed, spare, busy_helpers: 0, leader_waits: false });
-        let guess = Guess::new(batches, &self.router);
+        let guess = Guess::new(batches, &self.sequencer);
 
         let decode_last = |decoded: &mut Option<_>| {
             let Some((cut, spare)) = lock(&shared).claim_last() else { return };

@@ -4,7 +4,9 @@ use std::cell::Cell;
 
 use proptest::prelude::*;
 
+use super::gfx9::phase_setting;
 use super::{Decoder, Prescan};
+use crate::limits::TOKENS_PER_CYCLE;
 use crate::target::Family::{self, *};
 use crate::threads::Threads;
 use crate::token::Field::{self, *};
@@ -92,6 +94,7 @@ impl Writer {
             }
             1 => self.set_program(),
             2..5 => self.push(one_of(&["WAVE_START", "WAVE_END"]), &[&place, &[(Cu, 1)]]),
+            5 if self.family != Gfx9 => self.push("MISC", &[&[(Rinse, below(2))]]),
             5..200 if wave.open_jumps > 0 => {
                 self.arrive(index);
                 wave.open_jumps -= 1;
@@ -154,6 +157,7 @@ impl Writer {
             6 => self.push("WAVE_END", &[&place]),
             7 | 8 => self.arrive(index),
             9 => self.push("MISC", &[&[if gfx9 { (Event, one_of(&[2, 6])) } else { (Save, 1) }]]),
+            10 if gfx9 => self.push("REG", &[&phase_setting(below(4) as u8)]),
             _ if gfx9 => self.push("ISSUE", &[&[(Simd, below(4)), (Status, below(1 << 8))]]),
             _ => self.encoder.push("HEADER", &[(Simd, below(2))]),
         }
@@ -205,6 +209,57 @@ fn most_of_a_sound_trace_is_decoded_ahead() {
             assert!(joined > 0.5, "{family}: {joined}");
         }
     }
+}
+
+/// Writes token lines 12 cycles apart, or after `and` in the same cycle. 40 KiB of padding separate
+/// the sections, and the only cut lies in the last padding, with all of its warm-up.
+fn assert_guess_is_refused(family: Family, sections: &[&[&str]]) {
+    let (mut encoder, mut time) = (Encoder::new(family, 0), 0);
+    for (index, lines) in sections.iter().enumerate() {
+        (0..index.min(1) * 80 * 1024).for_each(|_| encoder.push_nibble(0));
+        for line in *lines {
+            if let Some(line) = line.strip_prefix("and ") {
+                encoder.push_line(line);
+            } else {
+                time += 12;
+                encoder.push_line(&format!("{time} {line}"));
+            }
+        }
+    }
+    let cut = 1 << (sections.len() - 1);
+    assert_eq!(assert_same_as_in_order(&encoder.finish(), cut, HELPERS_FIRST, true), 0.0);
+}
+
+#[test]
+fn a_gfx9_wave_in_a_trap_at_the_cut_outlives_its_end() {
+    let before = ["WAVE_START", "ISSUE status=2", "INST opcode=29"];
+    let after = ["WAVE_END", "WAVE_START", "ISSUE status=2", "INST opcode=5", "WAVE_END"];
+    assert_guess_is_refused(Gfx9, &[&before, &after]);
+}
+
+#[test]
+fn a_gfx9_refusal_before_the_cut_outlasts_a_head_of_immediates() {
+    let after = [&["ISSUE status=3"; 6][..], &["ISSUE status=2", "INST opcode=5", "WAVE_END"]];
+    assert_guess_is_refused(Gfx9, &[&["WAVE_START", "ISSUE status=1"], &after.concat()]);
+}
+
+#[test]
+fn a_gfx1250_replay_before_the_cut_hides_a_wave_ready_after_the_head() {
+    let before = ["WAVE_START", "INST opcode=33", "INST opcode=79"];
+    let after = [&["IMM_ONE"; 6][..], &["WAVE_READY slots=1", "INST", "WAVE_END"]];
+    assert_guess_is_refused(Gfx1250, &[&before, &after.concat()]);
+}
+
+#[test]
+fn a_segment_from_before_the_cut_outlasts_a_head_within_one_cycle() {
+    let after = [&["INST"][..], &["and INST"; 5], &["INST", "WAVE_END"]];
+    assert_guess_is_refused(Gfx12, &[&["WAVE_START", "INST"], &after.concat()]);
+}
+
+#[test]
+fn a_token_held_at_the_guess_is_not_taken_for_the_one_held_at_the_cut() {
+    let same_cycle = ["and INST opcode=10"; TOKENS_PER_CYCLE];
+    assert_guess_is_refused(Gfx11, &[&["WAVE_START", "INST"], &same_cycle, &["WAVE_END"]]);
 }
 
 proptest! {

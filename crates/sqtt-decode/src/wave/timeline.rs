@@ -37,27 +37,32 @@ impl Segment {
 
 /// Writes a timeline. Its last segment stays here while it can still grow.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pen {
+pub(super) struct TimelineWriter {
     /// What the wave is doing now.
     pub state: WaveState,
     /// The time up to which the timeline is written.
     pub mark: Cycle,
     /// It has no cycles if there is none.
     last: Segment,
-    /// Without ink it keeps only its state and its mark.
-    pub inked: bool,
+    /// If not, it follows only `state` and `mark`.
+    pub writes_segments: bool,
 }
 
-impl Pen {
+impl TimelineWriter {
     pub fn new(track: &Track) -> Self {
         let state = WaveState::Idle;
-        Self { state, mark: track.begin, last: Segment::new(state, 0), inked: track.has_timeline }
+        Self {
+            state,
+            mark: track.begin,
+            last: Segment::new(state, 0),
+            writes_segments: track.has_timeline,
+        }
     }
 
     /// Gives the cycles up to `time`, if there are any, to the outgoing state.
     #[inline(always)]
     pub fn enter(&mut self, state: WaveState, time: Cycle, timeline: &mut Vec<Segment>) {
-        if self.inked {
+        if self.writes_segments {
             let elapsed = Segment::new(self.state, time - self.mark);
             let changes = (elapsed.cycles() > 0) & (elapsed.state() != self.last.state());
             push_if(timeline, self.last, changes & (self.last.cycles() > 0));
@@ -70,19 +75,21 @@ impl Pen {
     /// Starts a new segment, even after one of the same state.
     #[inline(always)]
     pub fn push(&mut self, segment: Segment, timeline: &mut Vec<Segment>) {
-        if self.inked {
+        if self.writes_segments {
             push_if(timeline, self.last, self.last.cycles() > 0);
             self.last = segment;
         }
     }
 
-    /// Whether both pens will write the same from here on, but for the length of `last`.
+    /// Whether both will write the same from here on, but for the length of `last`.
     pub fn agrees_with(&self, other: &Self) -> bool {
-        let key = |pen: &Self| (pen.state, pen.mark, pen.last.state(), pen.last.cycles() > 0);
+        let key = |writer: &Self| {
+            (writer.state, writer.mark, writer.last.state(), writer.last.cycles() > 0)
+        };
         key(self) == key(other)
     }
 
-    /// Does what a pen that agreed with it did: that went `from` one state `to` another, and wrote
+    /// Does what a writer that agreed with it did: that went `from` one state `to` another, and wrote
     /// `segments` on the way.
     pub fn follow(
         &mut self,
@@ -96,13 +103,13 @@ impl Pen {
         timeline.get_mut(first).unwrap_or(&mut self.last).0 += longer_by;
     }
 
-    /// Takes the last segment up again after [`Self::lift`], unless it has no cycles to go on from.
+    /// Takes the last segment up again after [`Self::flush`], unless it has no cycles to go on from.
     pub fn resume(&mut self, timeline: &mut Vec<Segment>) {
         self.last = timeline.pop_if(|last| last.cycles() > 0).unwrap_or(self.last);
     }
 
     /// Completes the timeline up to the mark.
-    pub fn lift(&mut self, timeline: &mut Vec<Segment>) {
+    pub fn flush(&mut self, timeline: &mut Vec<Segment>) {
         self.push(Segment::new(self.state, 0), timeline);
     }
 }

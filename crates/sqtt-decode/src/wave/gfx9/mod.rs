@@ -3,11 +3,11 @@
 pub(super) mod events;
 mod open_wave;
 mod phase;
-mod router;
+mod sequencer;
 
 use open_wave::{Action, Mode, State};
 pub(super) use phase::PhaseFollower;
-pub(super) use router::{Sequencer, phase_setting};
+pub(super) use sequencer::{Gfx9Sequencer, phase_setting};
 
 use super::counters::Counters;
 use super::decoder::Engine;
@@ -83,7 +83,7 @@ impl Gfx9 {
 
 impl Rules for Gfx9 {
     type State = State;
-    type Router = Sequencer;
+    type Sequencer = Gfx9Sequencer;
 
     fn slot_of(token: &Token) -> usize {
         index_of(token)
@@ -100,7 +100,13 @@ impl Rules for Gfx9 {
 
     /// An INST token opens a wave that was launched before the trace began.
     #[cold]
-    fn adopt(&mut self, engine: &mut Engine<'_>, index: usize, time: Cycle, action: Action) {
+    fn act_on_empty_slot(
+        &mut self,
+        engine: &mut Engine<'_>,
+        index: usize,
+        time: Cycle,
+        action: Action,
+    ) {
         if let Action::Settle { .. } = action {
             let (simd, slot) = (Self::simd_of(index), (index % SLOTS) as u8);
             let track = engine.pool.open(Location { cu: engine.unit.cu, simd, slot }, time, None);

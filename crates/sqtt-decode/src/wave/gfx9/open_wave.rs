@@ -109,8 +109,8 @@ impl SlotState for State {
 
     const AT_LAUNCH: Self =
         Self { mode: Mode::Running, pending: 0, refusals: [NEVER; 2], latest: [NO_RECORD; 32] };
-    const ADOPTS: bool = true;
-    const READS_PEN: bool = false;
+    const OPENS_WAVES: bool = true;
+    const READS_WRITER: bool = false;
 
     #[inline(always)]
     fn act(wave: &mut OpenWave<Self>, time: Cycle, action: Action, phase: &mut u8) {
@@ -156,9 +156,9 @@ impl SlotState for State {
 impl OpenWave<State> {
     #[inline(always)]
     fn try_to_issue(&mut self, time: Cycle, issued: bool) {
-        if self.uses_pen() {
+        if self.uses_writer() {
             let state = select_unpredictable(issued, WaveState::Exec, WaveState::Stall);
-            self.pen.enter(state, time, &mut self.track.timeline);
+            self.writer.enter(state, time, &mut self.track.timeline);
         }
 
         // A refusal in this very cycle counts for the next instruction.
@@ -189,11 +189,11 @@ impl OpenWave<State> {
         };
         let end = time + TURN;
         self.push_settled(Record::new(Category::Immed, start, end - start, end - start));
-        if self.uses_pen() {
+        if self.uses_writer() {
             let timeline = &mut self.track.timeline;
-            self.pen.enter(WaveState::Exec, waiting_since, timeline);
-            self.pen.push(Segment::new(WaveState::Wait, end - waiting_since), timeline);
-            self.pen.mark = end;
+            self.writer.enter(WaveState::Exec, waiting_since, timeline);
+            self.writer.push(Segment::new(WaveState::Wait, end - waiting_since), timeline);
+            self.writer.mark = end;
         }
     }
 
@@ -309,7 +309,7 @@ impl OpenWave<State> {
 
     /// A last MESSAGE is `s_endpgm`. It absorbs the gap before it, unless it stalled.
     pub(super) fn close(mut self, time: Cycle) -> Track {
-        self.pen.lift(&mut self.track.timeline);
+        self.writer.flush(&mut self.track.timeline);
         if self.track.convention == Convention::Amd02 {
             return self.close_with_plain_message(time + TURN);
         }
@@ -326,20 +326,20 @@ impl OpenWave<State> {
             *last = Record::new(Category::Message, start, stall, duration);
             if let Some(segment) = self.track.timeline.last_mut() {
                 *segment =
-                    Segment::new(segment.state(), segment.cycles() - (self.pen.mark - start));
+                    Segment::new(segment.state(), segment.cycles() - (self.writer.mark - start));
             }
             self.track.timeline.push(Segment::new(state, duration));
-            (self.pen.mark, self.pen.state) = (issued + TURN, WaveState::Idle);
+            (self.writer.mark, self.writer.state) = (issued + TURN, WaveState::Idle);
         }
-        if time > self.pen.mark {
-            self.track.timeline.push(Segment::new(self.pen.state, time - self.pen.mark));
+        if time > self.writer.mark {
+            self.track.timeline.push(Segment::new(self.writer.state, time - self.writer.mark));
         }
         Track { end: time.max(self.track.begin), ending: Ending::Finished, ..self.track }
     }
 
     fn close_with_plain_message(mut self, end: Cycle) -> Track {
-        if !self.track.records.is_empty() && end > self.pen.mark {
-            self.track.timeline.push(Segment::new(self.pen.state, end - self.pen.mark));
+        if !self.track.records.is_empty() && end > self.writer.mark {
+            self.track.timeline.push(Segment::new(self.writer.state, end - self.writer.mark));
         }
         Track { end: end.max(self.track.begin), ending: Ending::Finished, ..self.track }
     }

@@ -4,19 +4,19 @@
 //! a scan follows the traced waves, and a piece is given tokens of our own that set the phase.
 
 use super::open_wave::{Action, Mode, State};
-use super::router::{Routing, Sequencer};
+use super::sequencer::{Gfx9Sequencer, ToSlots};
 use super::{Gfx9, index_of};
 use crate::target::Family;
 use crate::token::{Clock, Kind, Token, Visitor};
 use crate::units::{Category, Cycle};
 use crate::wave::location::{Location, Start, TracedUnit};
-use crate::wave::rules::{OpenWave, Router, Rules, SLOTS, SlotState, Slots};
+use crate::wave::rules::{OpenWave, Rules, SLOTS, Sequencer, SlotState, Slots};
 use crate::wave::track::Track;
 
 /// Applies the decoder's rules to the traced waves, and keeps only what can still move the phase.
 #[derive(Clone)]
 pub(in crate::wave) struct PhaseFollower {
-    sequencer: Sequencer,
+    sequencer: Gfx9Sequencer,
     waves: Waves,
 }
 
@@ -28,7 +28,10 @@ struct Waves {
 
 impl PhaseFollower {
     pub fn new(unit: TracedUnit) -> Self {
-        Self { sequencer: Sequencer::AT_START, waves: Waves { unit, open: [const { None }; _] } }
+        Self {
+            sequencer: Gfx9Sequencer::AT_START,
+            waves: Waves { unit, open: [const { None }; _] },
+        }
     }
 
     /// Keeps the memory small. A replay may then lengthen the wrong record, but only one that is
@@ -75,11 +78,11 @@ impl PhaseFollower {
 impl Visitor for PhaseFollower {
     #[inline(always)]
     fn instruction(&mut self, time: Cycle, token: Token) {
-        Routing(&mut self.sequencer, &mut self.waves).instruction(time, token);
+        ToSlots(&mut self.sequencer, &mut self.waves).instruction(time, token);
     }
 
     fn other(&mut self, time: Cycle, token: &Token) {
-        Routing(&mut self.sequencer, &mut self.waves).other(time, token);
+        ToSlots(&mut self.sequencer, &mut self.waves).other(time, token);
     }
 }
 

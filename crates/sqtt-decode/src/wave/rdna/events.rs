@@ -19,6 +19,10 @@ pub fn event(time: Cycle, event_type: EventType, token: &Token) -> Event {
     Event { time, event_type, me: 0, pipe: 0, flags: 0, payload: 0, offset: token.offset() }
 }
 
+pub(super) fn has_flag(misc: &Token) -> bool {
+    MISC_FLAGS.iter().any(|flag| misc.is(flag.0))
+}
+
 /// The events of a MISC token, or a TIMESTAMP's packet loss.
 pub(super) fn flagged(time: Cycle, token: &Token) -> impl Iterator<Item = Event> {
     MISC_FLAGS.iter().filter(|flag| token.is(flag.0)).map(move |flag| event(time, flag.1, token))

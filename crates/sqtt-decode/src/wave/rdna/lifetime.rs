@@ -26,6 +26,10 @@ pub(super) struct Waves {
     cluster_ends: bool,
 }
 
+pub(super) fn names_cluster(misc: &Token) -> bool {
+    misc.is(Field::ClusterFirst) || misc.is(Field::ClusterLast)
+}
+
 impl Waves {
     pub fn new() -> Self {
         Self {
@@ -48,7 +52,7 @@ impl Waves {
     }
 
     pub fn note_cluster(&mut self, misc: &Token) {
-        if misc.is(Field::ClusterFirst) || misc.is(Field::ClusterLast) {
+        if names_cluster(misc) {
             self.cluster = misc.byte(Field::Cluster);
             self.cluster_ends = misc.is(Field::ClusterLast);
         }

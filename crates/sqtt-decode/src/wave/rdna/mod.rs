@@ -4,11 +4,11 @@ pub(super) mod events;
 mod lifetime;
 mod opcodes;
 mod open_wave;
-mod router;
+mod sequencer;
 
 use lifetime::Waves;
 use open_wave::State;
-pub(super) use router::Sequencer;
+pub(super) use sequencer::RdnaSequencer;
 
 use super::decoder::Engine;
 use super::location::{Location, TracedUnit};
@@ -55,7 +55,7 @@ impl Rdna {
 
 impl Rules for Rdna {
     type State = State;
-    type Router = Sequencer;
+    type Sequencer = RdnaSequencer;
 
     fn slot_of(token: &Token) -> usize {
         token.byte(Field::Slot).into()
@@ -66,9 +66,19 @@ impl Rules for Rdna {
         &mut self.waves.open
     }
 
+    #[inline(always)]
+    fn only_moves_clock(token: &Token) -> bool {
+        match token.kind() {
+            Kind::Timestamp => !token.samples_realtime() && !token.is(Field::Loss),
+            Kind::Misc => !events::has_flag(token) && !lifetime::names_cluster(token),
+            _ => false,
+        }
+    }
+
     #[inline(never)]
     fn other(&mut self, engine: &mut Engine<'_>, time: Cycle, token: &Token) {
         match token.kind() {
+            _ if Self::only_moves_clock(token) => {}
             Kind::Timestamp if token.samples_realtime() => {
                 let sample = RealtimeSample { time, ticks: token.get(Field::Value) };
                 if sample.ticks != 0 && engine.believes(sample, token) {

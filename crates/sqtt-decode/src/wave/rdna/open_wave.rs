@@ -24,15 +24,16 @@ pub(in crate::wave) struct State {
     /// gfx1250: a scale load awaits its WMMA.
     scale_loaded: bool,
     /// gfx1250: after a replay, WAVE_READY is ignored up to this time.
-    deaf_until: Cycle,
+    ignores_ready_until: Cycle,
 }
 
 impl SlotState for State {
     type Action = Action;
 
-    const AT_LAUNCH: Self = Self { suspended: false, scale_loaded: false, deaf_until: Cycle::MIN };
-    const ADOPTS: bool = false;
-    const READS_PEN: bool = true;
+    const AT_LAUNCH: Self =
+        Self { suspended: false, scale_loaded: false, ignores_ready_until: Cycle::MIN };
+    const OPENS_WAVES: bool = false;
+    const READS_WRITER: bool = true;
 
     #[inline(always)]
     fn act(wave: &mut OpenWave<Self>, time: Cycle, action: Action, _: &mut u8) {
@@ -95,12 +96,12 @@ impl OpenWave<State> {
 
     #[inline(always)]
     fn enter(&mut self, state: WaveState, time: Cycle) {
-        self.pen.enter(state, time, &mut self.track.timeline);
+        self.writer.enter(state, time, &mut self.track.timeline);
     }
 
     #[inline(always)]
     fn become_ready(&mut self, time: Cycle) {
-        if time > self.state.deaf_until {
+        if time > self.state.ignores_ready_until {
             self.enter(WaveState::Stall, time);
         }
     }
@@ -108,8 +109,11 @@ impl OpenWave<State> {
     /// Returns the instruction's stall.
     #[inline(always)]
     fn issue(&mut self, time: Cycle, category: Category, cycles: Cycle) -> Cycle {
-        let start =
-            select_unpredictable(self.pen.state == WaveState::Stall, self.pen.mark.min(time), time);
+        let start = select_unpredictable(
+            self.writer.state == WaveState::Stall,
+            self.writer.mark.min(time),
+            time,
+        );
         let stall = time - start;
         self.track.push_record(Record::new(category, start, stall, stall + cycles));
         self.enter(WaveState::Exec, time);
@@ -121,8 +125,8 @@ impl OpenWave<State> {
     fn issue_inst(&mut self, time: Cycle, category: Category, cycles: Cycle) {
         let scale = Cycle::from(std::mem::take(&mut self.state.scale_loaded));
         let stall = self.issue(time - scale, category, cycles + scale);
-        if self.state.deaf_until == Cycle::MAX && stall > 0 {
-            self.state.deaf_until = time - scale;
+        if self.state.ignores_ready_until == Cycle::MAX && stall > 0 {
+            self.state.ignores_ready_until = time - scale;
         }
     }
 
@@ -156,31 +160,31 @@ impl OpenWave<State> {
     /// gfx1250: takes back the last memory instruction, and the waits after it.
     fn replay(&mut self) {
         let Track { records, timeline, begin, .. } = &mut self.track;
-        self.pen.lift(timeline);
+        self.writer.flush(timeline);
         while records.pop_if(|last| last.is(Category::Immed)).is_some() {}
         if let Some(last) = records.last() {
             let cut = last.time - 1;
             while let Some(segment) = timeline.pop() {
-                self.pen.mark -= segment.cycles();
-                if self.pen.mark <= cut {
-                    timeline.push(Segment::new(segment.state(), cut - self.pen.mark));
+                self.writer.mark -= segment.cycles();
+                if self.writer.mark <= cut {
+                    timeline.push(Segment::new(segment.state(), cut - self.writer.mark));
                     break;
                 }
             }
-            self.pen.mark = if timeline.is_empty() { *begin } else { cut };
+            self.writer.mark = if timeline.is_empty() { *begin } else { cut };
             records.pop_if(|r| {
                 matches!(r.category(), Category::Vmem | Category::Lds | Category::Smem)
             });
         }
-        self.pen.state = WaveState::Stall;
-        self.pen.resume(&mut self.track.timeline);
-        self.state.deaf_until = Cycle::MAX;
+        self.writer.state = WaveState::Stall;
+        self.writer.resume(&mut self.track.timeline);
+        self.state.ignores_ready_until = Cycle::MAX;
     }
 
     /// `s_endpgm` leaves no token, so a record is made for it from the time that remains.
     pub(super) fn close(mut self, time: Cycle) -> Track {
-        self.enter(self.pen.state, time);
-        self.pen.lift(&mut self.track.timeline);
+        self.enter(self.writer.state, time);
+        self.writer.flush(&mut self.track.timeline);
         if let Some(start) = self.track.records.last().map(Record::end)
             && start < time
             && !self.state.suspended

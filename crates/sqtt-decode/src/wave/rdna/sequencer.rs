@@ -7,13 +7,13 @@ use crate::limits::TOKENS_PER_CYCLE;
 use crate::target::Family;
 use crate::token::{Field, Kind, Token, TokenFilter, Visitor};
 use crate::units::Cycle;
-use crate::wave::rules::{Router, Slots};
+use crate::wave::rules::{Sequencer, Slots};
 
 /// An unused place in the list of recent slots addresses this slot.
 const BLANK_SLOT: u8 = u8::MAX;
 
 #[derive(Clone)]
-pub(in crate::wave) struct Sequencer {
+pub(in crate::wave) struct RdnaSequencer {
     family: Family,
     opcodes: Opcodes,
     /// What `opcodes` was made for.
@@ -39,7 +39,7 @@ fn act_on_each(slots: &mut impl Slots<State>, token: &Token, time: Cycle, action
     }
 }
 
-impl Sequencer {
+impl RdnaSequencer {
     pub fn new(family: Family) -> Self {
         Self {
             family,
@@ -124,27 +124,29 @@ impl Sequencer {
 }
 
 /// From gfx12, tokens take effect as they come.
-struct AsTheyCome<'a, T, const GFX1250: bool>(&'a mut Sequencer, T);
+struct AsTheyCome<'a, T, const GFX1250: bool>(&'a mut RdnaSequencer, T);
 
 impl<T: Slots<State>, const GFX1250: bool> Visitor for AsTheyCome<'_, T, GFX1250> {
     #[inline(always)]
     fn instruction(&mut self, time: Cycle, token: Token) {
-        let (router, slots) = (&mut *self.0, &mut self.1);
+        let (sequencer, slots) = (&mut *self.0, &mut self.1);
         // Each branch gets its own copy of the rules, for a layout that is known there.
         if GFX1250 {
-            router.instruction(slots, time, &token, true);
+            sequencer.instruction(slots, time, &token, true);
         } else if slots.skimmed().is_some() {
             // No instruction of gfx12 takes a record back.
         } else if token.kind() == Kind::Valu {
-            router.instruction(slots, time, &token.as_gfx12(Kind::Valu), false);
+            sequencer.instruction(slots, time, &token.as_gfx12(Kind::Valu), false);
         } else {
             // Hidden, so that the commonest kind keeps a branch of its own before the jump table.
             match std::hint::black_box(token.kind()) {
-                Kind::Inst => router.instruction(slots, time, &token.as_gfx12(Kind::Inst), false),
-                Kind::WaveReady => {
-                    router.instruction(slots, time, &token.as_gfx12(Kind::WaveReady), false);
+                Kind::Inst => {
+                    sequencer.instruction(slots, time, &token.as_gfx12(Kind::Inst), false)
                 }
-                _ => router.instruction(slots, time, &token, false),
+                Kind::WaveReady => {
+                    sequencer.instruction(slots, time, &token.as_gfx12(Kind::WaveReady), false);
+                }
+                _ => sequencer.instruction(slots, time, &token, false),
             }
         }
     }
@@ -157,7 +159,7 @@ impl<T: Slots<State>, const GFX1250: bool> Visitor for AsTheyCome<'_, T, GFX1250
 
 /// Before gfx12, a WAVE_READY is one cycle earlier than the clock says, and so takes effect before
 /// the other tokens of its cycle.
-struct Reordered<'a, T>(&'a mut Sequencer, T);
+struct Reordered<'a, T>(&'a mut RdnaSequencer, T);
 
 impl<T: Slots<State>> Reordered<'_, T> {
     #[inline(always)]
@@ -194,7 +196,7 @@ impl<T: Slots<State>> Visitor for Reordered<'_, T> {
     }
 }
 
-impl Router<State> for Sequencer {
+impl Sequencer<State> for RdnaSequencer {
     fn run(&mut self, tokens: &mut TokenFilter<'_>, slots: impl Slots<State>) -> bool {
         match self.family {
             Family::Gfx10 | Family::Gfx11 => {
@@ -214,7 +216,11 @@ impl Router<State> for Sequencer {
         (!self.held.is_empty()).then_some(self.held_time)
     }
 
-    /// Both hold the last tokens before the same place, so as many tokens are the same tokens.
+    fn without_held_tokens(&self) -> Self {
+        Self { held: Vec::new(), ..self.clone() }
+    }
+
+    /// Both hold the last tokens before the same place, so equal counts mean equal tokens.
     fn agrees_with(&self, other: &Self) -> bool {
         let key = |of: &Self| (of.rates, of.held.len(), of.held_since(), of.recent_slots);
         key(self) == key(other)

@@ -4,19 +4,19 @@ use super::open_wave::{Action, State};
 use super::{index, index_of};
 use crate::token::{Field, Kind, Token, TokenFilter, Visitor};
 use crate::units::Cycle;
-use crate::wave::rules::{Router, SlotState, Slots};
+use crate::wave::rules::{Sequencer, SlotState, Slots};
 
 /// A slot's statuses in an ISSUE token. The third is "ready but refused".
 const ISSUED: u64 = 2;
 const IMMEDIATE_FINISHED: u64 = 3;
 
 #[derive(Clone)]
-pub(in crate::wave) struct Sequencer {
+pub(in crate::wave) struct Gfx9Sequencer {
     /// Modulo 4, tracks which SIMD the sequencer serves in which cycle.
     pub(super) phase: u8,
 }
 
-impl Sequencer {
+impl Gfx9Sequencer {
     pub const AT_START: Self = Self { phase: 15 };
 }
 
@@ -30,14 +30,14 @@ pub(in crate::wave) fn phase_setting(phase: u8) -> [(Field, u64); 2] {
     [(Field::Register, PHASE_REGISTER), (Field::Value, PHASE_SIGNATURE | u64::from(phase))]
 }
 
-pub(super) struct Routing<'a, T>(pub &'a mut Sequencer, pub T);
+pub(super) struct ToSlots<'a, T>(pub &'a mut Gfx9Sequencer, pub T);
 
-impl<T: Slots<State>> Visitor for Routing<'_, T> {
+impl<T: Slots<State>> Visitor for ToSlots<'_, T> {
     const WHOLE_BYTES: bool = true;
 
     #[inline(always)]
     fn instruction(&mut self, time: Cycle, token: Token) {
-        let Self(Sequencer { phase }, slots) = self;
+        let Self(Gfx9Sequencer { phase }, slots) = self;
         let (is_issue, inst) = (token.kind() == Kind::Issue, token.as_gfx9_inst());
         let settle = Action::Settle { opcode: inst.byte(Field::Opcode) };
         // Without a branch on the kind, which is what a token costs most.
@@ -74,9 +74,9 @@ impl<T: Slots<State>> Visitor for Routing<'_, T> {
     }
 }
 
-impl Router<State> for Sequencer {
+impl Sequencer<State> for Gfx9Sequencer {
     fn run(&mut self, tokens: &mut TokenFilter<'_>, slots: impl Slots<State>) -> bool {
-        tokens.visit_block(&mut Routing(self, slots))
+        tokens.visit_block(&mut ToSlots(self, slots))
     }
 
     fn agrees_with(&self, other: &Self) -> bool {

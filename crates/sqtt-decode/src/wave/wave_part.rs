@@ -1,9 +1,8 @@
 //! The part of one wave that lies in a piece, and how it is joined to the part before.
 //!
 //! A wave that was running at the cut starts from a guess. Its first actions, the *head*, are kept.
-//! Once those have made a few records, the guess has left no mark on anything that a later action
-//! reads, as a rule. That place is the *seam*. The join applies the head to the true wave, and takes
-//! what follows the seam only if the two waves agree there.
+//! Once those have made a few records, later actions seldom read anything that was guessed. The join
+//! applies the head to the true wave, and takes what follows only if the two waves then agree.
 
 use std::mem;
 
@@ -17,7 +16,7 @@ const HEAD_RECORDS: usize = 6;
 
 /// An action, and what it did that others can see.
 #[derive(Clone, Copy)]
-struct Kept<A> {
+struct HeadAction<A> {
     time: Cycle,
     action: A,
     /// Before and after.
@@ -25,7 +24,7 @@ struct Kept<A> {
     is_jump: bool,
 }
 
-impl<A: Copy> Kept<A> {
+impl<A: Copy> HeadAction<A> {
     fn apply<S>(wave: &mut OpenWave<S>, time: Cycle, action: A, phase: &mut u8) -> Self
     where
         S: SlotState<Action = A>,
@@ -42,22 +41,23 @@ impl<A: Copy> Kept<A> {
     }
 }
 
-struct Seam<S> {
+/// The guessed wave after its head.
+struct HeadEnd<S> {
     /// As [`reach_of`] gives it.
     wave: OpenWave<S>,
-    /// How many of each the fragment had.
+    /// How many of each the part had.
     records: usize,
     segments: usize,
     anchors: usize,
 }
 
-pub(super) struct Fragment<S: SlotState> {
+pub(super) struct WavePart<S: SlotState> {
     pub wave: OpenWave<S>,
     /// Whether a launch took its slot, so that there can have been no wave.
     pub was_replaced: bool,
-    head: Vec<Kept<S::Action>>,
+    head: Vec<HeadAction<S::Action>>,
     records_at_cut: usize,
-    seam: Option<Box<Seam<S>>>,
+    head_end: Option<Box<HeadEnd<S>>>,
     destinations: usize,
     /// The most by which those outnumbered its jumps at any time.
     early_destinations: usize,
@@ -73,17 +73,17 @@ fn reach_of<S: SlotState>(wave: &OpenWave<S>) -> OpenWave<S> {
     let records = records_in_reach(wave).to_vec();
     let Track { location, convention, .. } = wave.track;
     let track = Track { location, convention, records, ..Track::default() };
-    OpenWave { track, pen: wave.pen, state: wave.state }
+    OpenWave { track, writer: wave.writer, state: wave.state }
 }
 
-impl<S: SlotState> Fragment<S> {
+impl<S: SlotState> WavePart<S> {
     pub fn new(track: Track) -> Self {
         Self {
             wave: OpenWave::new(track),
             was_replaced: false,
             head: Vec::new(),
             records_at_cut: 0,
-            seam: None,
+            head_end: None,
             destinations: 0,
             early_destinations: 0,
         }
@@ -97,7 +97,23 @@ impl<S: SlotState> Fragment<S> {
         *self = Self::new(track);
     }
 
-    /// What came before was only to warm it up.
+    /// Its records, and the actions of its head.
+    pub fn entries(&self) -> usize {
+        self.wave.track.records.len() + self.head.len()
+    }
+
+    /// How many entries it has room for.
+    pub fn capacity(&self) -> usize {
+        self.wave.track.records.capacity() + self.head.capacity()
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.wave.track.records.shrink_to_fit();
+        self.wave.track.timeline.shrink_to_fit();
+        self.head.shrink_to_fit();
+    }
+
+    /// Ends the warm-up.
     pub fn reach_cut(&mut self) {
         self.records_at_cut = self.wave.track.records.len();
         self.wave.track.anchors.clear();
@@ -106,20 +122,20 @@ impl<S: SlotState> Fragment<S> {
     /// Applies an action of the head. Returns whether the head goes on.
     #[cold]
     pub fn act_in_head(&mut self, time: Cycle, action: S::Action, phase: &mut u8) -> bool {
-        self.head.push(Kept::apply(&mut self.wave, time, action, phase));
+        self.head.push(HeadAction::apply(&mut self.wave, time, action, phase));
         let Track { records, timeline, anchors, .. } = &self.wave.track;
-        self.seam = (records.len() >= self.records_at_cut + HEAD_RECORDS).then(|| {
+        self.head_end = (records.len() >= self.records_at_cut + HEAD_RECORDS).then(|| {
             let (records, segments, anchors) = (records.len(), timeline.len(), anchors.len());
-            Box::new(Seam { wave: reach_of(&self.wave), records, segments, anchors })
+            Box::new(HeadEnd { wave: reach_of(&self.wave), records, segments, anchors })
         });
-        self.seam.is_none()
+        self.head_end.is_none()
     }
 
     pub fn has_actions(&self) -> bool {
         !self.head.is_empty()
     }
 
-    /// Notes a NEW_PC. The join applies those after all jumps of the fragment, which comes to the
+    /// Notes a NEW_PC. The join applies those after all jumps of the part, which comes to the
     /// same as long as each has a jump that waits for it.
     pub fn note_destination(&mut self) {
         self.destinations += 1;
@@ -133,7 +149,8 @@ impl<S: SlotState> Fragment<S> {
 
     /// Whether [`Self::continue_wave`] is exact for what the slot truly holds at the cut.
     pub fn fits(&self, wave: Option<&OpenWave<S>>) -> bool {
-        let Some(wave) = wave else { return !(S::ADOPTS && self.has_actions()) };
+        let Some(wave) = wave else { return !(S::OPENS_WAVES && self.has_actions()) };
+        // On gfx9 a wave that is not running outlives its WAVE_END, which the piece cannot know.
         if self.was_replaced
             || !wave.state.is_running()
             || wave.track.open_jumps() < self.early_destinations
@@ -141,40 +158,44 @@ impl<S: SlotState> Fragment<S> {
             return false;
         }
         let mut trial = reach_of(wave);
-        self.head.iter().all(|kept| kept.repeat(&mut trial))
-            && self.seam.as_deref().is_none_or(|Seam { wave: guess, .. }| {
+        self.head.iter().all(|action| action.repeat(&mut trial))
+            && self.head_end.as_deref().is_none_or(|HeadEnd { wave: guess, .. }| {
                 trial.state.agrees_with(&guess.state)
-                    && (!trial.uses_pen() || trial.pen.agrees_with(&guess.pen))
+                    && (!trial.uses_writer() || trial.writer.agrees_with(&guess.writer))
                     && records_in_reach(&trial) == guess.track.records
             })
     }
 
     /// Adds it to the wave that was running at the cut.
     pub fn continue_wave(&self, wave: &mut OpenWave<S>) {
-        self.head.iter().for_each(|kept| _ = kept.repeat(wave));
-        let Some(seam) = &self.seam else { return };
+        self.head.iter().for_each(|action| _ = action.repeat(wave));
+        let Some(head_end) = &self.head_end else { return };
         let (own, track) = (&self.wave.track, &mut wave.track);
-        let shift = track.records.len().wrapping_sub(seam.records);
-        let in_reach = seam.wave.track.records.len();
+        let shift = track.records.len().wrapping_sub(head_end.records);
+        let in_reach = head_end.wave.track.records.len();
         track.records.truncate(track.records.len() - in_reach);
-        append(&mut track.records, &own.records[seam.records - in_reach..]);
+        append(&mut track.records, &own.records[head_end.records - in_reach..]);
         let shifted =
             |anchor: &Anchor| Anchor { index: anchor.index.wrapping_add(shift), pc: None };
-        track.anchors.extend(own.anchors[seam.anchors..].iter().map(shifted));
-        if self.wave.uses_pen() {
-            let segments = &own.timeline[seam.segments..];
-            wave.pen.follow([&seam.wave.pen, &self.wave.pen], segments, &mut track.timeline);
+        track.anchors.extend(own.anchors[head_end.anchors..].iter().map(shifted));
+        if self.wave.uses_writer() {
+            let segments = &own.timeline[head_end.segments..];
+            wave.writer.follow(
+                [&head_end.wave.writer, &self.wave.writer],
+                segments,
+                &mut track.timeline,
+            );
         }
-        wave.state.follow([&seam.wave.state, &self.wave.state], shift);
+        wave.state.follow([&head_end.wave.state, &self.wave.state], shift);
     }
 
-    /// Gives it to the wave that was just launched. Returns the memory that this had.
+    /// Gives it to the wave that was just launched. Returns that wave's unused memory.
     pub fn begin_wave(&mut self, wave: &mut OpenWave<S>) -> Track {
         let mut own = mem::take(&mut self.wave.track);
         mem::swap(&mut wave.track.records, &mut own.records);
         mem::swap(&mut wave.track.timeline, &mut own.timeline);
         wave.track.anchors.append(&mut own.anchors);
-        (wave.pen, wave.state) = (self.wave.pen, self.wave.state);
+        (wave.writer, wave.state) = (self.wave.writer, self.wave.state);
         own
     }
 }
