@@ -30,7 +30,8 @@ pub(super) struct Args {
     #[arg(short, long, value_enum, default_value_t = FormatName::Viewer)]
     format: FormatName,
 
-    /// The `label` column of Parquet tables, which tells captures apart [default: the capture's name]
+    /// The `label` column of Parquet tables, which tells captures apart [default: the capture's
+    /// name and a checksum]
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
 

@@ -1,6 +1,7 @@
 //! The front door: whatever a user names becomes one [`Capture`] of dispatches.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::exported::files::{self, ExportFolder, Exports};
 use super::options::OpenOptions;
@@ -10,6 +11,7 @@ use super::selection::{Identity, Selection, matches};
 use super::trace::Trace;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, Result};
+use crate::input::Blob;
 
 /// The files that a profiler or an exporter wrote, sorted into dispatches. Opening reads no trace.
 #[derive(Debug)]
@@ -23,6 +25,8 @@ pub struct Capture {
     diagnostics: Vec<Diagnostic>,
     /// Where in `diagnostics` the losses begin that the exports' manifests remember.
     first_stored_loss: usize,
+    /// Kept, since finding it inflates packed traces.
+    pub(crate) label: OnceLock<String>,
 }
 
 /// Which dispatches a piece of work can use besides dispatches with waves.
@@ -77,6 +81,7 @@ impl Capture {
             exports: folders,
             diagnostics,
             first_stored_loss,
+            label: OnceLock::new(),
         })
     }
 
@@ -217,6 +222,19 @@ impl<'c> Dispatch<'c> {
         match self.0 {
             Origin::Raw(dispatch) => dispatch.identity(),
             Origin::Exported(folder, _) => folder.identity(),
+        }
+    }
+
+    /// The files that hold its timing.
+    pub(crate) fn timed_files(&self) -> Vec<Blob> {
+        match self.0 {
+            Origin::Raw(dispatch) => {
+                dispatch.input.streams.iter().map(|stream| stream.blob.clone()).collect()
+            }
+            Origin::Exported(folder, _) => match &folder.lone_listing {
+                Some(listing) => vec![listing.clone()],
+                None => vec![folder.blob(files::INDEX), folder.blob("code.json")],
+            },
         }
     }
 

@@ -20,6 +20,7 @@
 //! # Ok::<(), sqtt::Error>(())
 //! ```
 
+mod label;
 mod stream;
 
 use std::ops::ControlFlow;
@@ -38,13 +39,6 @@ use crate::error::Result;
 use crate::pipeline::{Capture, Selection, Takes};
 
 impl Capture {
-    /// The `label` of its tables, unless another is given: the name of its folder or file.
-    pub fn label(&self) -> String {
-        let whole = self.path().canonicalize().unwrap_or_default();
-        let name = self.path().file_name().or(whole.file_name());
-        name.unwrap_or_default().to_string_lossy().into_owned()
-    }
-
     /// Decodes the selected dispatches, and calls `visit` with the rows of one table, in the order
     /// that a Parquet export has. Returns what was lost, repaired or assumed, or `None` if `visit`
     /// stopped it.

@@ -14,6 +14,13 @@ use crate::common::{Run, fixture, real_capture, repository};
 
 pub const FIXTURES: [&str; 5] = ["gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"];
 
+/// One engine's trace, from a token on each line.
+pub fn encode(family: Family, tokens: &str) -> Vec<u8> {
+    let mut encoder = Encoder::new(family, 0);
+    tokens.lines().for_each(|line| encoder.push_line(line.trim()));
+    encoder.finish()
+}
+
 pub struct Bench(TempDir);
 
 impl Bench {
@@ -57,9 +64,7 @@ impl Bench {
 
     /// Writes one engine's trace into the capture `made`, from a token on each line.
     pub fn trace(&self, family: Family, engine: u32, tokens: &str) -> PathBuf {
-        let mut encoder = Encoder::new(family, 0);
-        tokens.lines().for_each(|line| encoder.push_line(line.trim()));
-        self.write(&format!("made/7_1_shader_engine_{engine}_1.att"), encoder.finish());
+        self.write(&format!("made/7_1_shader_engine_{engine}_1.att"), encode(family, tokens));
         self.path("made")
     }
 

@@ -85,11 +85,28 @@ fn labels(bench: &Bench) -> Value {
 }
 
 #[test]
+fn captures_with_the_same_names_and_ids_get_different_labels() {
+    // Of a capture, and of its viewer's export.
+    let labels_of = |instructions| {
+        let bench = Bench::new();
+        let capture = bench.long_wave(0, instructions);
+        bench.export(&capture, "out", "-f parquet");
+        let label = open(&capture).label();
+        assert_eq!(labels(&bench), json!([[1, label]]));
+        assert!(label.starts_with("made-"), "{label}");
+        [label, open(&bench.export(&capture, "viewer", "")).label()]
+    };
+    let [one, copy, other] = [10, 10, 11].map(labels_of);
+    assert_eq!(one, copy);
+    assert!(one[0] != other[0] && one[1] != other[1], "{one:?} {other:?}");
+}
+
+#[test]
 fn a_folder_keeps_its_label_until_another_is_given() {
     let bench = Bench::new();
     let capture = bench.two_dispatches();
     for (flags, expected) in [
-        ("--dispatch 1", json!([[1, "two"]])),
+        ("--dispatch 1", json!([[1, open(&capture).label()]])),
         ("--dispatch 1 --label a", json!([[1, "a"]])),
         ("--dispatch 2", json!([[1, "a"], [2, "a"]])),
         ("--dispatch 1 --label b", json!([[1, "b"], [2, "b"]])),
@@ -116,7 +133,8 @@ fn replacing_one_dispatch_keeps_the_others_in_its_files_or_changes_nothing() {
     bench.export(&capture, "out", "-f parquet");
     let before = bench.files("out");
     bench.export(&capture, "out", "-f parquet --dispatch 2");
-    assert_eq!(labels(&bench), json!([[1, "two"], [2, "two"]]));
+    let label = open(&capture).label();
+    assert_eq!(labels(&bench), json!([[1, label], [2, label]]));
     assert_eq!(Vec::from_iter(bench.files("out/waves").into_keys()), ["part-demo-1-2.parquet"]);
     bench.export(&capture, "out", "-f parquet --dispatch 1");
     assert!(bench.files("out") == before);

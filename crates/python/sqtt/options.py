@@ -47,7 +47,7 @@ class ExportOptions(TypedDict, total=False):
     """What to write, besides manifest.json"""
     label: Value | None
     """The `label` column of Parquet tables, which tells captures apart [default: the capture's
-    name]"""
+    name and a checksum]"""
     replace: bool
     """Replace the export of another capture in OUT. Files that you added or edited stay"""
     gzip: bool
