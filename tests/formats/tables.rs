@@ -7,9 +7,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 use sqtt::analysis::CycleClass;
 use sqtt::tables::Table;
-use sqtt::{Capture, Selection};
+use sqtt::{Capture, Family, Selection};
 
-use crate::bench::{Bench, FIXTURES};
+use crate::bench::{Bench, FIXTURES, encode};
 use crate::common::{complete_capture, fixture, real_capture};
 use crate::in_memory::{InMemory, open};
 
@@ -251,4 +251,46 @@ fn engines_come_in_order_on_any_pool_and_the_consumer_can_stop() {
         let stopped = pool.install(|| capture.table(Table::Instructions, &all, "", stop));
         assert_eq!((stopped.unwrap(), calls), (None, 1));
     }
+}
+
+#[test]
+fn waves_pass_a_workgroup_that_outlasts_32_mib_of_them() {
+    const PAIRS: usize = 80;
+    let encoded = |tokens: &str| encode(Family::Gfx11, tokens);
+    let headless = |tokens: &str| encoded(tokens).split_off(encoded("").len());
+    // Workgroups have two waves. The first wave ends at once, and its partner last of all.
+    let first = encoded(
+        "REG compute=1 register=7 value=64
+        REG compute=1 register=8 value=1
+        REG compute=1 register=9 value=1
+        10 EVENT event=6
+        20 REG_INIT type=2 value=0x8001
+        30 WAVE_START slot=0
+        40 WAVE_START slot=1
+        50 VALU slot=0
+        60 VALU slot=1
+        70 WAVE_END slot=0",
+    );
+    let issues = String::from_iter((30..20_030).map(|n| format!("{n} VALU slot={}\n", 2 + n % 2)));
+    let pair = headless(&format!(
+        "10 WAVE_START slot=2\n20 WAVE_START slot=3\n\
+         {issues}20100 WAVE_END slot=2\n20110 WAVE_END slot=3"
+    ));
+    let trace = [first, pair.repeat(PAIRS), headless("10 WAVE_END slot=1")].concat();
+    let bench = Bench::new();
+    let capture = open(&bench.write("7_1_shader_engine_0_1.att", trace));
+    let [one, many] = [1, 4].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| InMemory::read(&capture, Table::Waves, &Selection::default()))
+    });
+    assert_eq!(one.to_json(), many.to_json());
+
+    let mut places =
+        Vec::from_iter(required(&one, "wave").into_iter().zip(required(&one, "workgroup")));
+    assert!(!places.is_sorted());
+    places.sort_unstable();
+    assert!(places.iter().map(|place| place.0).eq(0..2 * PAIRS as i64 + 2));
+    places.rotate_left(1);
+    assert!(places.chunks(2).all(|pair| pair[0].1 == pair[1].1), "{places:?}");
+    assert_eq!(BTreeSet::from_iter(places.iter().map(|place| place.1)).len(), PAIRS + 1);
 }

@@ -23,6 +23,7 @@ except ImportError as error:
 
 TABLES = ["instructions", "waves", "code", "waits", "occupancy", "counters"]
 ORIGIN = ["label", "process", "agent", "dispatch"]
+RELEASED = Path(__file__).resolve().with_name("released.sql")
 KINDS = {"Bool": "bool", "Int32": "int32", "Int64": "int64", "Text": "string"}
 
 
@@ -133,6 +134,8 @@ def follow_manual(section: str, folder: Path) -> str:
         database = duckdb.connect()
         database.execute(setup)
         answered = [str(n) for n, query in enumerate(queries, 1) if database.sql(query).fetchall()]
+        for query in RELEASED.read_text().split(";")[:-1]:
+            assert database.sql(query).fetchall() or "1" not in answered, query
     for table in TABLES:
         rows = section.split(f"\n#### `{table}`\n")[1].split("\n#")[0]
         described = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", rows, re.MULTILINE)))
