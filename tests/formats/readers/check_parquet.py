@@ -153,13 +153,13 @@ def follow_fleet_recipe(section: str, folders: list[Path]) -> str:
             for dispatch in json.loads((folder / "manifest.json").read_text())["dispatches"]:
                 expected[dispatch["label"]] += dispatch["waves"]
         (query,) = blocks("sql", recipe)
-        counts = {"DuckDB": {row[0]: row[1] for row in duckdb.sql(query).fetchall()}}
+        counts = {"DuckDB": {row[0]: row[1] for row in duckdb.execute(query).fetchall()}}
         for reader in ["pandas", "polars"]:
             (code,) = [code for code in blocks("python", recipe) if f"import {reader}" in code]
             Path("recipe.py").write_text(code)
             counts[reader] = Counter(runpy.run_path("recipe.py")["waves"]["label"])
         # The recipe of earlier releases.
-        runs = duckdb.sql("SELECT DISTINCT run FROM 'fleet/*/waves/**/*.parquet'").fetchall()
+        runs = duckdb.execute("SELECT DISTINCT run FROM 'fleet/*/waves/**/*.parquet'").fetchall()
     assert len(runs) == len(folders) and all(found == expected for found in counts.values()), counts
     return f"a fleet of {len(expected)} in {', '.join(counts)}"
 
