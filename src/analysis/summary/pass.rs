@@ -11,7 +11,6 @@ use crate::analysis::measure::{
 };
 use crate::analysis::profile::KernelProfiles;
 use crate::model::Batch;
-use crate::parallel;
 use crate::pipeline::{Coverage, Trace};
 
 /// What the engines of a trace share.
@@ -85,12 +84,10 @@ impl<'t> Pass<'t> {
 impl<C: Collector> Engine<'_, C> {
     pub(crate) fn add(&mut self, batch: &Batch) {
         let Pass { profiles, matrix, timer, plan } = self.pass;
-        parallel::all(&mut [
-            &mut || profiles.add(batch),
-            &mut || self.figures.add(batch, matrix),
-            &mut || self.cover.add(batch),
-            &mut || self.collector.add(timer, plan, batch),
-        ]);
+        profiles.add(batch);
+        self.figures.add(batch, matrix);
+        self.cover.add(batch);
+        self.collector.add(timer, plan, batch);
     }
 
     pub(crate) fn end(self) -> Ended<C> {
