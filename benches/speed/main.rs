@@ -87,6 +87,7 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
     for command in [
         "list",
         "summary",
+        "hotspots",
         "explain",
         "whatif",
         "diff",
@@ -100,6 +101,14 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
             let (name, heap_bytes) = (format!("{command} --jobs {jobs}"), job.peak_heap()?);
             measurements.push(Measurement { name, heap_bytes, run: Box::new(move || job.time()) });
         }
+    }
+    let exported = tempfile::tempdir_in(out.parent().unwrap_or(out))?;
+    let opened = sqtt::Capture::open(&[capture], &Default::default())?;
+    sqtt::export(&opened, exported.path(), &Default::default())?;
+    for jobs in [1, 2] {
+        let job = program::Job { command: "summary", capture: exported.path(), out, jobs };
+        let (name, heap_bytes) = (format!("… of its export --jobs {jobs}"), job.peak_heap()?);
+        measurements.push(Measurement { name, heap_bytes, run: Box::new(move || job.time()) });
     }
     for jobs in [1, 2] {
         let (name, run) = (format!("table --jobs {jobs}"), move || time_table(capture, jobs));

@@ -78,6 +78,21 @@ fn a_baseline_of_version_1_still_opens() {
 }
 
 #[test]
+fn a_side_without_code_has_lost_no_loop_or_instruction() {
+    let (capture, traces) = (fixture("gfx1201"), tempdir().unwrap());
+    for name in crate::common::files_under(&capture).iter().filter(|name| name.ends_with(".att")) {
+        fs::copy(capture.join(name), traces.path().join(name)).unwrap();
+    }
+    for sides in [[&*capture, traces.path()], [traces.path(), &*capture]] {
+        let kernel = &diff("", sides[0], sides[1], 0)["kernels"][0];
+        assert_eq!(kernel["wave_time"]["percent"], 0.0);
+        assert_eq!(["classes", "loops", "instructions"].map(|key| &kernel[key]), [&json!([]); 3]);
+        let text = run("diff", &sides).exits(0).stdout;
+        assert!(text.contains("Only one side has the code") && !text.contains("Main loop"));
+    }
+}
+
+#[test]
 fn a_stored_packed_profile_still_gives_every_instruction() {
     let stored = repository().join("tests/analysis/stored/baseline-1-packed.json");
     let text = run("diff", &[&stored, &stored]).exits(0).stdout;

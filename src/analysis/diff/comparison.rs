@@ -97,6 +97,9 @@ pub struct Comparison {
     /// The rest of the instructions outside those loops.
     #[serde(skip)]
     pub unchanged: Vec<InstructionChange>,
+    /// Whether only one side has the code, so that no class, loop or instruction is compared.
+    #[serde(skip)]
+    pub(crate) lacks_code: bool,
 }
 
 impl Comparison {
@@ -106,7 +109,8 @@ impl Comparison {
         if kernels.iter().any(|kernel| kernel.waves == 0) {
             return Self::default();
         }
-        let mut loops: Vec<_> = align_loops(kernels)
+        let lacks_code = kernels[0].instructions.is_empty() != kernels[1].instructions.is_empty();
+        let mut loops: Vec<_> = (if lacks_code { Vec::new() } else { align_loops(kernels) })
             .into_iter()
             .map(|pair| LoopDiff::new(kernels, pair, noises))
             .collect();
@@ -123,13 +127,20 @@ impl Comparison {
                 .collect()
         });
         let (waves, times) = (kernels.map(|k| k.waves), kernels.map(|k| k.wave_time));
-        let (instructions, unchanged) =
+        let (mut instructions, mut unchanged) =
             instructions(kernels, rest, kernels.map(|k| k.addresses), waves);
+        let mut classes = classes(kernels.map(|kernel| &kernel.cycles), waves);
+        // Only the code tells what a wait is for, so the classes would differ too.
+        if lacks_code {
+            unchanged.splice(..0, instructions.drain(..));
+            classes.clear();
+        }
         Self {
             wave_time: times[0].zip(times[1]).and_then(|(b, a)| {
                 Change::new([b.mean, a.mean], [0, 1].map(|s| noises[s].with(times[s])))
             }),
-            classes: classes(kernels.map(|kernel| &kernel.cycles), waves),
+            classes,
+            lacks_code,
             instructions,
             unchanged,
             loops,

@@ -332,8 +332,15 @@ pub(crate) fn wave_facts(document: &mut Document, kernel: &KernelDiff, all: bool
     kernel.changes.describe_figures(document);
 }
 
-/// Why the pairs of instructions may be wrong, if a side lacks some.
-pub(crate) fn omissions(KernelDiff { before, after, .. }: &KernelDiff) -> Option<String> {
+/// Why the pairs of instructions are missing or may be wrong, if a side lacks some.
+pub(crate) fn omissions(
+    KernelDiff { before, after, comparison, .. }: &KernelDiff,
+) -> Option<String> {
+    if comparison.lacks_code {
+        let text = "Only one side has the code, so loops, instructions and classes of cycles are \
+            not compared. Put the other side's code objects beside its traces.";
+        return Some(text.into());
+    }
     let sides = [("first", before), ("second", after)].into_iter();
     let lacks = sides.filter(|side| side.1.instructions_omitted > 0).map(|(side, run)| {
         format!(
