@@ -130,7 +130,7 @@ class Capture(Questions):
         return {"paths": self.paths, "_options": self._options}
 
     def __repr__(self) -> str:
-        return f"<sqtt.Capture of {', '.join(self.paths)}>"
+        return f"<sqtt.Capture of {', '.join(map(repr, self.paths))}>"
 
 
 class Dispatch(Questions):

@@ -56,8 +56,11 @@ def diff(before: Side, after: Side, **options: Unpack[DiffOptions]) -> Diff:
                 return run.capture.paths[0], run._source
             if isinstance(run, Capture):
                 return run.paths[0], run._source
-            if not isinstance(run, answers.SummaryAnswer):
+            if isinstance(run, (str, bytes, os.PathLike)):
                 return absolute(run), None
+            if not isinstance(run, answers.SummaryAnswer):
+                sides = "a capture, a dispatch, the answer of `summary` or a path"
+                raise TypeError(f"a side is {sides}, not {type(run).__name__}")
             import tempfile
 
             folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="sqtt-"))
@@ -65,4 +68,9 @@ def diff(before: Side, after: Side, **options: Unpack[DiffOptions]) -> Diff:
                 json.dump(run._data, baseline)
             return baseline.name, None
 
-        return Diff(_native.diff(side(before), side(after), arguments(options)))
+        reply = _native.diff(side(before), side(after), arguments(options))
+    comparison = Diff(reply)
+    # The command's own spelling of the check must not pass in silence.
+    if comparison.max_regression is not None:
+        checked(comparison, reply.passed)
+    return comparison

@@ -34,6 +34,7 @@ def record(
     `program` is its words, and `env` and `cwd` are as in `subprocess.run`. It needs ROCm 7.0 or
     newer. If the program fails, `RecordError` is raised, and what was captured stays in `output`.
     """
+    import pathlib
     import subprocess
     import tempfile
 
@@ -41,13 +42,18 @@ def record(
 
     if isinstance(program, (str, bytes, os.PathLike)):
         raise UsageError("give the program as a list of words, such as ['python', 'train.py']")
+    if not program:
+        raise UsageError("the program's list of words is empty")
     named = arguments({"output": output, "no_summary": True, **options})
     words = _native.words("record", [os.fsdecode(word) for word in program], named)
     # Recording takes over the signals of its process, so it gets a process of its own.
-    with tempfile.NamedTemporaryFile("r", encoding="utf-8", prefix="sqtt-") as errors:
-        environment = {**(os.environ if env is None else env), ERRORS_VARIABLE: errors.name}
+    with tempfile.TemporaryDirectory(prefix="sqtt-") as folder:
+        # Windows lets no other process write a temporary file that is open.
+        errors = pathlib.Path(folder, "errors")
+        errors.touch()
+        environment = {**(os.environ if env is None else env), ERRORS_VARIABLE: str(errors)}
         status = _wait(subprocess.Popen([*own_command(), *words], env=environment, cwd=cwd))
-        message = errors.read()
+        message = errors.read_text("utf-8")
     if status == 0:
         return Capture(output)
     error = RecordError(message or f"the program failed with status {status}")

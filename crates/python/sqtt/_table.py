@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 class Table:
     """Rows that are decoded as they are read, a batch at a time, and anew for each reader.
 
-    Give it to `pyarrow.table`, `polars.DataFrame` or `pandas.DataFrame.from_arrow`, or name it in
-    a query of DuckDB. `pyarrow.RecordBatchReader.from_stream` reads it in bounded memory.
+    Give it to `pyarrow.table` or `polars.DataFrame`, or name it in a query of DuckDB. For pandas,
+    use `pyarrow.table(table).to_pandas()`. `pyarrow.RecordBatchReader.from_stream` reads it in
+    bounded memory.
     """
 
     def __init__(self, of: Questions, name: str, label: str | None) -> None:

@@ -182,6 +182,14 @@ def test_a_check_raises_if_the_kernel_got_slower(dispatch, tmp_path):
         found.check(float("nan"))
 
 
+@pytest.mark.filterwarnings("ignore::sqtt.LossWarning")
+def test_all_overrides_top_in_either_order(dispatch, tmp_path):
+    assert dispatch.hotspots(all=True, top=1) == dispatch.hotspots() != dispatch.hotspots(top=1)
+    sides = FIXTURE, cut_copy(tmp_path / "cut")
+    whole, short = str(sqtt.diff(*sides, all=True)), str(sqtt.diff(*sides, top=1))
+    assert str(sqtt.diff(*sides, all=True, top=1)) == whole != short
+
+
 def test_a_check_does_not_pass_on_lost_waves(tmp_path):
     with pytest.warns(sqtt.LossWarning):
         found = sqtt.diff(FIXTURE, cut_copy(tmp_path / "cut"))

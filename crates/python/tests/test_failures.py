@@ -4,6 +4,7 @@ import multiprocessing
 import operator
 import os
 import random
+import re
 import shutil
 import signal
 import tarfile
@@ -41,11 +42,50 @@ def test_an_error_says_what_was_wrong_with_each_file(tmp_path):
         (lambda: sqtt.open(FIXTURE).report(kernel="x"), "when the capture is opened"),
         (lambda: sqtt.diff(sqtt.open(FIXTURE), FIXTURE, code_before=CODE), "open it anew"),
         (lambda: sqtt.record("python train.py"), "list of words"),
+        (lambda: sqtt.record([]), "is empty"),
+        (lambda: sqtt.open(FIXTURE, dispatch=[]), "selects nothing"),
+        (lambda: sqtt.open(FIXTURE, dispatch=range(0)), "selects nothing"),
+        (lambda: sqtt.record(["true"], gpu_index=[]), "selects nothing"),
     ],
 )
 def test_bad_usage_is_refused(call, message):
     with pytest.raises(sqtt.UsageError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "call, message",
+    [
+        (lambda: sqtt.open(FIXTURE).export(3), "output cannot be of type int"),
+        (lambda: sqtt.record(["true"], exclude_kernel=re.compile("x")), "of type Pattern"),
+        (lambda: sqtt.diff(sqtt.open(FIXTURE).list(), FIXTURE), "a side is .* not ListAnswer"),
+    ],
+)
+def test_an_object_is_not_taken_for_its_text(call, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(TypeError, match=message):
+        call()
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(copy_of(FIXTURE, tmp_path / "home/in").parent))
+    assert sqtt.open("~/in").report("~/page.html").html
+    assert (tmp_path / "home/page.html").is_file()
+
+
+def test_a_capture_prints_whatever_its_name(tmp_path):
+    capture = sqtt.open(copy_of(FIXTURE, tmp_path / os.fsdecode(b"\xff\x1b")))
+    assert repr(capture).isprintable()
+
+
+def test_a_check_given_as_a_keyword_raises_too(tmp_path):
+    assert sqtt.diff(FIXTURE, FIXTURE, max_regression=0).regressions == []
+    cut = cut_copy(tmp_path / "cut")
+    with pytest.warns(sqtt.LossWarning), pytest.raises(sqtt.CheckError):
+        sqtt.diff(FIXTURE, cut, max_regression=5)
+    with pytest.warns(sqtt.LossWarning):
+        assert sqtt.diff(FIXTURE, cut).max_regression is None
 
 
 def test_no_file_of_the_users_is_replaced(dispatch, tmp_path):
