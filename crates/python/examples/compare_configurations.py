@@ -7,6 +7,7 @@
 """
 
 import argparse
+import os
 from dataclasses import dataclass
 
 import polars as pl
@@ -81,6 +82,12 @@ def plot(configurations: list[Configuration]) -> Figure:
     return figure
 
 
+def name_and_path(word: str) -> tuple[str, str]:
+    """A folder's own name may hold `=`, as in `BLOCK_M=64`."""
+    name, _, path = word.partition("=")
+    return (name, path) if path and not os.path.exists(word) else (word, word)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Compare configurations of one kernel.")
     parser.add_argument("captures", nargs="+", metavar="[NAME=]CAPTURE")
@@ -88,7 +95,7 @@ def main() -> None:
     parser.add_argument("--output", default="configurations.png")
     args = parser.parse_args()
 
-    named = [word.split("=", 1) if "=" in word else (word, word) for word in args.captures]
+    named = map(name_and_path, args.captures)
     dispatches = {name: sqtt.open(path, kernel=args.kernel).dispatches[0] for name, path in named}
     first = next(iter(dispatches.values()))
     configurations = [measure(name, dispatch, first) for name, dispatch in dispatches.items()]

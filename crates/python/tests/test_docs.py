@@ -29,7 +29,9 @@ def compare(tmp_path, *captures):
 
 
 def test_the_example_runs_on_our_captures(tmp_path):
-    assert "same" in compare(tmp_path, f"first={FIXTURE}", f"same={FIXTURE}")
+    unnamed = copy_of(FIXTURE, tmp_path / "BLOCK_M=64")
+    rows = compare(tmp_path, f"first={FIXTURE}", unnamed).splitlines()[1:]
+    assert [row.startswith(("first ", str(unnamed))) for row in rows] == [True, True]
 
 
 def test_the_example_prints_what_its_page_shows(real, tmp_path):
