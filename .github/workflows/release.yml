@@ -35,12 +35,13 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.10"
-      - run: rustup default stable && pip install "maturin>=1.13,<2"
+      # maturin and zig have the versions that `.ci/run` tests.
+      - run: rustup default stable && pip install maturin==1.17.3
 
       - name: Build for glibc 2.28
         if: runner.os == 'Linux'
         run: |
-          pip install ziglang cargo-zigbuild
+          pip install ziglang==0.17.1 cargo-zigbuild
           maturin build --release --zig --compatibility manylinux_2_28 --target "$TARGET" --out dist
           cargo zigbuild --release --locked --package sqtt --target "$TARGET.2.28"
       - name: Build
@@ -53,6 +54,7 @@ jobs:
         run: |
           pip install dist/*.whl
           sqtt explain fixtures/gfx942
+          sqtt export fixtures/gfx942 -o "$RUNNER_TEMP/out"
           python -c "import ctypes, sqtt; ctypes.CDLL(sqtt.decoder_library_path())"
           python -c "import sqtt; assert sqtt.open('fixtures/gfx942').explain().kernels"
           "target/$TARGET/release/sqtt" explain fixtures/gfx942
