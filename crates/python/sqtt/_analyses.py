@@ -28,7 +28,7 @@ class Analyses:
         """Say whether a capture can be trusted, and where each kernel's cycles go.
 
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("summary", answers.SummaryAnswer, _given(locals()))
 
@@ -41,7 +41,7 @@ class Analyses:
         """Say why each kernel is slow, what to change, and what that would gain.
 
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("explain", answers.ExplainAnswer, _given(locals()))
 
@@ -61,7 +61,7 @@ class Analyses:
         sort: What to rank by
         context: List N instructions before and after each hotspot's costliest one
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("hotspots", answers.HotspotsAnswer, _given(locals()))
 
@@ -74,7 +74,7 @@ class Analyses:
         """Show which loads each costly wait blocks on, and how much earlier they were issued.
 
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("waits", answers.WaitsAnswer, _given(locals()))
 
@@ -87,7 +87,7 @@ class Analyses:
         """Measure each loop: iterations, cycles per iteration and matrix efficiency.
 
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("loops", answers.LoopsAnswer, _given(locals()))
 
@@ -100,7 +100,7 @@ class Analyses:
         """Measure the time in the scopes that s_ttracedata markers name.
 
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("regions", answers.RegionsAnswer, _given(locals()))
 
@@ -127,7 +127,7 @@ class Analyses:
         wave: Only the waves with this number; each slot numbers its waves from 0
         iterations: Only these iterations of each wave's main loop, numbered from 0: 5, 2-9 or 2-
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("annotate", answers.AnnotateAnswer, _given(locals()))
 
@@ -150,7 +150,7 @@ class Analyses:
         wave: Only the waves with this number; each slot numbers its waves from 0
         iterations: Only these iterations of each wave's main loop, numbered from 0: 5, 2-9 or 2-
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("timeline", answers.TimelineAnswer, _given(locals()))
 
@@ -171,7 +171,7 @@ class Analyses:
         wave: Only the waves with this number; each slot numbers its waves from 0
         iterations: Only these iterations of each wave's main loop, numbered from 0: 5, 2-9 or 2-
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("barriers", answers.BarriersAnswer, _given(locals()))
 
@@ -192,7 +192,7 @@ class Analyses:
         wave: Only the waves with this number; each slot numbers its waves from 0
         iterations: Only these iterations of each wave's main loop, numbered from 0: 5, 2-9 or 2-
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("critical", answers.CriticalAnswer, _given(locals()))
 
@@ -213,7 +213,7 @@ class Analyses:
         wave: Only the waves with this number; each slot numbers its waves from 0
         iterations: Only these iterations of each wave's main loop, numbered from 0: 5, 2-9 or 2-
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("floors", answers.FloorsAnswer, _given(locals()))
 
@@ -234,7 +234,7 @@ class Analyses:
         wave: Only the waves with this number; each slot numbers its waves from 0
         iterations: Only these iterations of each wave's main loop, numbered from 0: 5, 2-9 or 2-
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("memory", answers.MemoryAnswer, _given(locals()))
 
@@ -255,7 +255,7 @@ class Analyses:
         wave: Only the waves with this number; each slot numbers its waves from 0
         iterations: Only these iterations of each wave's main loop, numbered from 0: 5, 2-9 or 2-
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("tail", answers.TailAnswer, _given(locals()))
 
@@ -300,7 +300,7 @@ class Analyses:
         taken: Which waves of a workgroup take a branch: all, none, or such as 0-3
         iterations: How often the loop around an instruction runs
         top: Show this many of the costliest entries
-        all: Leave nothing out. Of --top and --all, the later one counts
+        all: Leave nothing out. It overrides `top`
         """
         return self._ask("whatif", answers.WhatifAnswer, _given(locals()))
 

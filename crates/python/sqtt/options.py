@@ -91,7 +91,7 @@ class DiffOptions(TypedDict, total=False):
     top: int | None
     """Show this many of the costliest entries"""
     all: bool
-    """Leave nothing out. Of --top and --all, the later one counts"""
+    """Leave nothing out. It overrides `top`"""
     code: StrPath | Sequence[StrPath] | None
     """A code object, or the code.json of an earlier export"""
     gpu: str | None

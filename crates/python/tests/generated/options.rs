@@ -25,6 +25,8 @@ fn keywords(command: &Command, is_wanted: impl Fn(&str) -> bool) -> Vec<Keyword>
         let long =
             arg.get_long().filter(|long| is_wanted(long) && !OF_THE_PROGRAM.contains(long))?;
         let help = arg.get_help()?.to_string().replace(" (repeatable)", "");
+        // Keywords have no order.
+        let help = help.replace("Of --top and --all, the later one counts", "It overrides `top`");
         let is_shown = !arg.is_hide_set() && (long != "format" || command.get_name() == "export");
         is_shown.then(|| Keyword { name: identifier(long), kind: annotation(arg), help })
     };
