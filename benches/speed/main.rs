@@ -73,6 +73,10 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
     let workload = &Workload::of(capture)?;
     println!("\n{}: {workload}", capture.file_name().unwrap_or_default().display());
 
+    let exported = tempfile::tempdir_in(out.parent().unwrap_or(out))?;
+    let opened = sqtt::Capture::open(&[capture], &Default::default())?;
+    sqtt::export(&opened, exported.path(), &Default::default())?;
+
     let libraries = [
         ("peer library", peer),
         ("drop-in library", Some(&Library::OURS)),
@@ -102,9 +106,6 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
             measurements.push(Measurement { name, heap_bytes, run: Box::new(move || job.time()) });
         }
     }
-    let exported = tempfile::tempdir_in(out.parent().unwrap_or(out))?;
-    let opened = sqtt::Capture::open(&[capture], &Default::default())?;
-    sqtt::export(&opened, exported.path(), &Default::default())?;
     for jobs in [1, 2] {
         let job = program::Job { command: "summary", capture: exported.path(), out, jobs };
         let (name, heap_bytes) = (format!("… of its export --jobs {jobs}"), job.peak_heap()?);

@@ -1,4 +1,4 @@
-//! `sqtt._native`: the commands of [`sqtt::cli`] as Python calls. `sqtt/_native.pyi` describes each.
+//! `sqtt._native`: the commands of `sqtt::cli` as Python calls. `sqtt/_native.pyi` describes each.
 //!
 //! It only converts. Options arrive as text and answers leave as JSON, so nothing here grows with
 //! the list of analyses.
