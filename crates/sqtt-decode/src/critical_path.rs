@@ -8,7 +8,15 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::units::Cycle;
+use crate::wave::Location;
 use crate::workgroups::Member;
+
+/// Orders the waves at a barrier. Of waves that arrive in the same cycle, the one in the lowest
+/// SIMD and slot counts as last.
+#[inline]
+pub fn lateness(arrival: Cycle, location: Location) -> (Cycle, Reverse<Location>) {
+    (arrival, Reverse(location))
+}
 
 /// The legs of the path, last first: each a position in `members` and a stretch of time. They
 /// cover the workgroup's time without a gap.
@@ -31,8 +39,7 @@ pub fn critical_path<T>(
             Some((member, arrival, takeover(member, number)?))
         };
         let Some((_, arrival, waits_from)) = visit(member) else { continue };
-        // Of waves that arrive in the same cycle, the one in the lowest SIMD and slot is the last.
-        let last = all().filter_map(visit).max_by_key(|v| (v.1, Reverse(members[v.0].location)));
+        let last = all().filter_map(visit).max_by_key(|v| lateness(v.1, members[v.0].location));
         // From gfx12 a wave signals early, and may find the barrier open when it comes to wait.
         if let Some((last, opens, _)) = last
             && waits_from.max(arrival) < opens

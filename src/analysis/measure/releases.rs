@@ -1,12 +1,10 @@
 //! The releases of a workgroup's barriers, and which wave each one waited for.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::by_workgroup::Group;
 use super::timed_wave::TimedWave;
-use crate::units::Cycle;
-use crate::wave::Location;
+use sqtt_decode::critical_path::lateness;
 use sqtt_decode::workgroups::{BarrierVisit, Member, Workgroup};
 
 /// One wave at one release.
@@ -34,13 +32,8 @@ pub(crate) fn arrivals(group: &Group, number: usize) -> Vec<Arrival<'_>> {
             });
         }
     }
-    arrivals.sort_by_key(|one| lateness(one.visit, group.members[one.member].location));
+    arrivals.sort_by_key(|one| lateness(one.visit.arrival, group.members[one.member].location));
     arrivals
-}
-
-/// Of waves that arrive in the same cycle, the one in the lowest SIMD and slot counts as last.
-fn lateness(visit: BarrierVisit, location: Location) -> (Cycle, Reverse<Location>) {
-    (visit.arrival, Reverse(location))
 }
 
 /// For each of a workgroup's releases, the position of the member that arrived last.
@@ -50,7 +43,7 @@ pub(crate) fn last_arrivals<T>(
     (0..).map_while(|number: usize| {
         let members = group.members.iter().enumerate();
         let visits = members.filter_map(|(at, member)| Some((at, *member.barriers.get(number)?)));
-        visits.max_by_key(|&(at, visit)| lateness(visit, group.members[at].location))
+        visits.max_by_key(|&(at, visit)| lateness(visit.arrival, group.members[at].location))
     })
 }
 
