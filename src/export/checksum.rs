@@ -9,7 +9,7 @@ use std::path::Path;
 
 use flate2::{Crc, CrcWriter};
 
-use crate::input::{Library, StreamInput};
+use crate::input::{Library, StreamInput, length_and_ends};
 use crate::lean::{Collect, Order};
 use crate::parallel;
 use crate::pipeline::{RawDispatch, RawTrace};
@@ -54,9 +54,7 @@ pub(super) fn of_used_code(trace: &RawTrace<'_>) -> Vec<(u64, u32)> {
 /// Of a code object's length, start and end, since thousands of dispatches can share a large one.
 pub(super) fn of_code(library: &Library, id: u64) -> Option<u32> {
     let elf = library.objects(id).find_map(|(_, object)| object.elf())?;
-    let ends = BLOCK_BYTES.min(elf.len());
-    let length = (elf.len() as u64).to_le_bytes();
-    Some(of_bytes(&[&length[..], &elf[..ends], &elf[elf.len() - ends..]].concat()))
+    Some(of_bytes(&length_and_ends(elf)))
 }
 
 fn of_stream(stream: &StreamInput) -> u32 {

@@ -249,3 +249,10 @@ fn unpacked<'a>(mut stored: impl Read + 'a) -> Box<dyn Read + 'a> {
 pub(super) fn inflation_limit(packed: u64) -> u64 {
     packed.saturating_mul(INFLATION_RATIO).max(INFLATED_BYTES)
 }
+
+/// A file's length, start and end, for a checksum that need not read all of a large file.
+pub(crate) fn length_and_ends(bytes: &[u8]) -> Vec<u8> {
+    const END_BYTES: usize = 64 << 10;
+    let (length, end) = (bytes.len(), END_BYTES.min(bytes.len()));
+    [&(length as u64).to_le_bytes()[..], &bytes[..end], &bytes[length - end..]].concat()
+}

@@ -32,6 +32,7 @@ use std::path::PathBuf;
 
 pub use archive::members_of;
 pub use blob::Blob;
+pub(crate) use blob::length_and_ends;
 pub use code_files::{CodeFile, Library};
 pub use earlier_exports::Rocprofv2Ui;
 pub use folder::{given_code, scan};

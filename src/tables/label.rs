@@ -5,12 +5,9 @@
 
 use flate2::Crc;
 
-use crate::input::Blob;
+use crate::input::{Blob, length_and_ends};
 use crate::parallel;
 use crate::pipeline::{Capture, Dispatch};
-
-/// How much of each end of a file goes into the checksum.
-const END_BYTES: usize = 64 << 10;
 
 impl Capture {
     /// The `label` of its tables, unless another is given: the name of its folder or file, and a
@@ -37,7 +34,5 @@ impl Capture {
 
 /// Its length, start and end. Decoding reports a file that cannot be read.
 fn ends_of(file: Blob) -> Vec<u8> {
-    let Ok((bytes, _)) = file.salvage() else { return Vec::new() };
-    let (length, end) = (bytes.len(), END_BYTES.min(bytes.len()));
-    [&(length as u64).to_le_bytes()[..], &bytes[..end], &bytes[length - end..]].concat()
+    file.salvage().map_or(Vec::new(), |(bytes, _)| length_and_ends(&bytes))
 }
