@@ -1,5 +1,5 @@
 //! Running jobs on the current rayon pool. rayon's iterators are compiled anew for each closure, so
-//! all jobs go through these few.
+//! most jobs go through these few.
 
 use std::sync::{Mutex, PoisonError};
 

@@ -1,7 +1,7 @@
 //! Sorting and collecting with little machine code, for all but the inner loops.
 //!
 //! The standard library compiles a whole sort anew for each closure, and for each iterator that is
-//! collected into a `BTreeMap` or `BTreeSet`. Those copies were a sixth of a release build.
+//! collected into a `BTreeMap` or `BTreeSet`. Such copies were a tenth of all that `sqtt` compiled.
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};

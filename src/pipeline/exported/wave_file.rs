@@ -1,7 +1,7 @@
 //! Reads one wave's file.
 //!
-//! Nearly all of it is three arrays of small integers, over which a general parser takes five times
-//! as long as the decoder does over the trace. Where they are written without spaces, as sqtt and
+//! Nearly all of it is three arrays of small integers, over which a general parser takes
+//! longer than the decoder does over the trace. Where they are written without spaces, as sqtt and
 //! rocprofv3 write them, they are read here, and the parser gets only the rest.
 
 use std::fmt;
