@@ -1,11 +1,15 @@
 //! Running jobs on the current rayon pool. rayon's iterators are compiled anew for each closure, so
 //! most jobs go through these few.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 use crate::error::Result;
+
+/// No more engines are in progress at once, to bound memory. Further threads help with these.
+pub(crate) const MOST_ENGINES: usize = 16;
 
 type Job<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
 
@@ -49,7 +53,12 @@ fn in_any_order(count: usize, job: Job<'_>) -> Result<()> {
 
 /// Never starts a second job on a thread that waits in its first.
 fn unnested(count: usize, job: Job<'_>) -> Result<()> {
-    (0..count).par_bridge().try_for_each(job)
+    let next = AtomicUsize::new(0);
+    (0..count.min(MOST_ENGINES)).par_bridge().try_for_each(|_| {
+        let mut left =
+            std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&at| at < count);
+        left.try_for_each(job).inspect_err(|_| next.store(count, Relaxed))
+    })
 }
 
 fn run<T: Send, R: Send>(

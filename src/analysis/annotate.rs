@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use super::Site;
 use super::cycle_classes::ratio;
-use super::describe::{Describe, View, describe_longest};
+use super::describe::{Describe, View, describe_longest, launch_groups_of};
 use super::explain::{BothSamples, Explanation};
 use super::findings::{Finding, Kernel};
 use super::measure::{WaveFilter, kernel_sections, sample_note, waves};
@@ -143,13 +143,12 @@ impl Describe for Listings {
 
     /// Plain assembly is that of the longest kernel, with nothing around it.
     fn describe_all(report: &Report<Self>, document: &mut Document, view: &View) {
-        let plain = report
-            .dispatches
-            .iter()
-            .filter(|answer| answer.found.is_plain && !answer.found.kernels.is_empty());
+        let groups = launch_groups_of(report);
+        let medians = groups.iter().map(|group| &report.dispatches[group.median().position]);
+        let plain = medians.filter(|one| one.found.is_plain && !one.found.kernels.is_empty());
         match plain.max_by_key(|answer| answer.coverage.elapsed_cycles) {
             Some(longest) => document.listing(longest.found.kernels[0].assembly()),
-            None => describe_longest(report, document, view),
+            None => describe_longest(report, &groups, document, view),
         }
     }
 }

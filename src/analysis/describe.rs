@@ -1,6 +1,6 @@
 //! How an answer becomes a [`Document`].
 
-use super::launch_groups::{self, LaunchGroup, Ungrouped};
+use super::launch_groups::{self, LaunchGroup, launch_count};
 use super::wording::{kernel_names, percent_of};
 use crate::diagnostic::{Code, Diagnostic, Severity, counted};
 use crate::document::{Document, Tone};
@@ -30,10 +30,16 @@ impl View {
         self.top.unwrap_or(if self.all { usize::MAX } else { usual })
     }
 
+    fn narrowed(&self, dispatch: Option<&Coverage>) -> Self {
+        let all = self.selection.clone();
+        let selection = dispatch.map_or(all.clone(), |only| only.narrowing(all));
+        Self { selection, ..self.clone() }
+    }
+
     /// The arguments that make another command read the same, or only `dispatch` of it.
     pub fn repeated(&self, dispatch: Option<&Coverage>) -> String {
-        let Selection { dispatches, kernel, process, agent } =
-            dispatch.map_or(self.selection.clone(), |only| only.narrowing(self.selection.clone()));
+        let Selection { dispatches, kernel, process, agent, .. } =
+            self.narrowed(dispatch).selection;
         let mut words = self.arguments.clone();
         words.extend(words.is_empty().then(|| "CAPTURE".into()));
         words.extend(process.map(|name| format!("--process {}", quoted(&name))));
@@ -54,6 +60,9 @@ pub trait Describe: Sized {
     /// Whether instructions that were not matched to code are left out of the answer.
     const NEEDS_CODE: bool = true;
 
+    /// Whether [`Self::describe_all`] reads the answers of all like launches, and not only the median's.
+    const NEEDS_EVERY_LAUNCH: bool = false;
+
     /// Writes what stands below the dispatch's heading.
     fn describe(answer: &Answer<Self>, document: &mut Document, view: &View);
 
@@ -64,15 +73,14 @@ pub trait Describe: Sized {
 
     /// Writes all dispatches: by default, a section for each of the kernels that took longest.
     fn describe_all(report: &Report<Self>, document: &mut Document, view: &View) {
-        describe_longest(report, document, view);
+        describe_longest(report, &launch_groups_of(report), document, view);
     }
 }
 
 /// Its dispatches in groups of like launches, by their total time.
 pub(crate) fn launch_groups_of<T: Describe>(report: &Report<T>) -> Vec<LaunchGroup> {
-    let launches = report.dispatches.iter().enumerate();
-    let launches = launches.map(|(at, a)| Ungrouped::dispatch(at, &a.coverage, a.found.weight()));
-    launch_groups::group(launches.collect())
+    let answers = report.dispatches.iter().map(|one| (&one.coverage, one.found.weight()));
+    launch_groups::of_dispatches(answers.collect())
 }
 
 /// The launches to show in full, each with its group: the medians of the first `most` groups, or
@@ -93,26 +101,32 @@ pub(crate) fn shown_launches(
 /// Writes a section for each of the kernels whose launches took longest.
 pub(crate) fn describe_longest<T: Describe>(
     report: &Report<T>,
+    groups: &[LaunchGroup],
     document: &mut Document,
     view: &View,
 ) {
-    let groups = launch_groups_of(report);
     let most = if view.all { usize::MAX } else { SHOWN_DISPATCHES };
-    let shown = shown_launches(&groups, most, view.all);
+    let shown = shown_launches(groups, most, view.all);
+    let is_alone = matches!(&report.dispatches[..], [only] if only.coverage.launches().len() == 1);
     for &(position, group) in &shown {
         let answer = &report.dispatches[position];
-        dispatch_title(document, &answer.coverage);
-        group.describe(position).iter().for_each(|text| document.note(&format!("{text}.")));
+        group_title(document, &answer.coverage, group.describe(position));
         if T::NEEDS_CODE {
             unmatched_remark(document, &answer.coverage);
         }
-        let only = (report.dispatches.len() > 1).then_some(&answer.coverage);
-        let selection =
-            only.map_or(view.selection.clone(), |only| only.narrowing(view.selection.clone()));
-        T::describe(answer, document, &View { selection, ..view.clone() });
+        T::describe(answer, document, &view.narrowed(Some(&answer.coverage).filter(|_| !is_alone)));
     }
-    if let more @ 1.. = report.dispatches.len() - shown.len() {
-        let has_repeats = groups.len() < report.dispatches.len();
+    left_out(document, groups, shown.len());
+}
+
+fn group_title(document: &mut Document, coverage: &Coverage, like_launches: Option<String>) {
+    dispatch_title(document, coverage);
+    like_launches.iter().for_each(|text| document.note(&format!("{text}.")));
+}
+
+fn left_out(document: &mut Document, groups: &[LaunchGroup], shown: usize) {
+    if let more @ 1.. = launch_count(groups) - shown {
+        let has_repeats = groups.len() < launch_count(groups);
         let noun = if has_repeats { "other dispatch" } else { "shorter dispatch" };
         let more = counted(more as u64, noun);
         document.gap().line(Tone::Muted, &format!("Left out: {more} (--dispatch N, --all)."));

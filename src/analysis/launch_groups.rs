@@ -99,6 +99,30 @@ pub(crate) fn group(launches: Vec<Ungrouped<'_>>) -> Vec<LaunchGroup> {
             }
         }
     }
+    ranked(groups)
+}
+
+/// The groups of a report's dispatches, each given with its weight.
+pub(crate) fn of_dispatches(dispatches: Vec<(&Coverage, (u64, u64))>) -> Vec<LaunchGroup> {
+    let are_medians = dispatches.iter().any(|(coverage, _)| !coverage.stands_for.is_empty());
+    let all = dispatches.into_iter().enumerate();
+    if !are_medians {
+        return group(
+            all.map(|(at, (one, weight))| Ungrouped::dispatch(at, one, weight)).collect(),
+        );
+    }
+    let groups = all.map(|(at, (median, weight))| {
+        let like = median.launches().iter().map(|one| Ungrouped::dispatch(at, one, weight).launch);
+        (like.collect(), weight)
+    });
+    ranked(groups.collect())
+}
+
+pub(crate) fn launch_count(groups: &[LaunchGroup]) -> usize {
+    groups.iter().map(|group| group.launches.len()).sum()
+}
+
+fn ranked(groups: Vec<(Vec<Launch>, (u64, u64))>) -> Vec<LaunchGroup> {
     let mut ranked =
         Vec::from_iter(groups.into_iter().map(|(all, weight)| (LaunchGroup::of(all), weight)));
     ranked.order_by_key(|(group, weight)| Reverse((group.total, *weight)));

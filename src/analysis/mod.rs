@@ -14,6 +14,8 @@ pub(crate) mod loop_profile;
 pub(crate) mod marker_table;
 pub(crate) mod markers;
 pub(crate) mod measure;
+#[cfg(feature = "cli")]
+mod medians;
 pub(crate) mod packed_profile;
 pub(crate) mod pass;
 pub(crate) mod phases;

@@ -11,6 +11,9 @@ use crate::pipeline::{
     Answer, Capture, Consumer, Coverage, Dispatch, Report, Selection, Takes, Trace, only_totals,
 };
 
+/// Judges a whole report.
+pub type Check<T> = fn(&Report<T>) -> Result<()>;
+
 /// A question about the waves of a dispatch. The type that implements it holds the options.
 ///
 /// A tuple of analyses is an analysis too, and decodes each trace once for all of them.
@@ -31,6 +34,9 @@ pub trait Analysis: Sync {
 
     /// The dispatches that it can use.
     const TAKES: Takes = Takes::WAVES;
+
+    /// Fails if the answers of all selected dispatches together show that the options are wrong.
+    const CHECK: Option<Check<Self::Answer>> = None;
 
     /// Leaves out of its answers what `view` would not show.
     fn fit_to(&mut self, _view: &View) {}
@@ -60,11 +66,6 @@ pub trait Analysis: Sync {
         engines: Vec<Self::Partial>,
         coverage: &Coverage,
     ) -> Self::Answer;
-
-    /// Fails if the answers of all selected dispatches together show that the options are wrong.
-    fn check(&self, _report: &Report<Self::Answer>) -> Result<()> {
-        Ok(())
-    }
 }
 
 macro_rules! tuples {
@@ -168,7 +169,12 @@ impl Capture {
         analysis: &A,
         selection: &Selection,
     ) -> Result<Report<A::Answer>> {
-        let report = Report::of(self, selection, A::TAKES, |trace| trace.analyse(analysis))?;
-        analysis.check(&report).map(|()| report)
+        Report::of(self, selection, A::TAKES, |trace| trace.analyse(analysis))?.checked(A::CHECK)
+    }
+}
+
+impl<T> Report<T> {
+    pub(super) fn checked(self, check: Option<Check<T>>) -> Result<Self> {
+        check.map_or(Ok(()), |check| check(&self)).map(|()| self)
     }
 }

@@ -81,7 +81,7 @@ pub(crate) trait RunsAnalyses: clap::Args {
     /// `Json` is what `--json` prints.
     fn run<A, Json>(self, analysis: A) -> Self::Output
     where
-        A: super::Analysis<Answer: super::Describe> + 'static,
+        A: super::Analysis<Answer: super::Describe + serde::Serialize> + 'static,
         Json: serde::Serialize + From<super::Report<A::Answer>> + 'static;
 }
 

@@ -1,6 +1,6 @@
 //! Sums that any thread may add waves to.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::model::Wave;
 use crate::parallel;
@@ -12,7 +12,7 @@ pub struct ThreadSums<T>(Mutex<Vec<T>>);
 
 impl<T: Default + Send> ThreadSums<T> {
     /// Calls `add` for each wave, in parallel.
-    pub fn add(&self, waves: &[Wave], add: impl Fn(&mut T, &Wave) + Sync) {
+    pub fn add(&self, waves: &[Arc<Wave>], add: impl Fn(&mut T, &Wave) + Sync) {
         // Short waves go in groups, so that the lock is taken rarely.
         let group = waves.len().div_ceil(4 * rayon::current_num_threads()).max(1);
         parallel::map(waves.chunks(group), |waves| {

@@ -1,12 +1,13 @@
 //! The commands that run one analysis, such as `sqtt summary`.
 
+use std::any::TypeId;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::Serialize;
 
 use super::args::{ReadingArgs, SelectionArgs};
-use super::output::{Forms, OutputArgs, Rendered};
+use super::output::{self, Forms, OutputArgs, Rendered};
 use super::terminal;
 use crate::analysis::describe::quoted;
 use crate::analysis::explain::{CAUSES, Cause};
@@ -45,12 +46,21 @@ impl RunsAnalyses for Args {
 
     fn run<A, Json>(self, mut analysis: A) -> Question
     where
-        A: Analysis<Answer: Describe> + 'static,
+        A: Analysis<Answer: Describe + Serialize> + 'static,
         Json: Serialize + From<Report<A::Answer>> + 'static,
     {
         let answer = move |capture: &Capture, view: &View, forms: Forms| {
             analysis.fit_to(&View { all: view.all || forms != Forms::Document, ..view.clone() });
-            let report = capture.analyse(&analysis, &view.selection)?;
+            let is_report = TypeId::of::<Json>() == TypeId::of::<Report<A::Answer>>();
+            if forms == Forms::Json && is_report && A::CHECK.is_none() {
+                return output::print_report(capture, &view.selection, A::TAKES, &|trace, out| {
+                    let answer = trace.analyse(&analysis)?;
+                    Ok((output::write_json(out, &answer), answer.coverage.diagnostics))
+                });
+            }
+            let shows_all = view.all || forms != Forms::Document || A::Answer::NEEDS_EVERY_LAUNCH;
+            let analyse = if shows_all { Capture::analyse } else { Capture::analyse_medians };
+            let report = analyse(capture, &analysis, &view.selection)?;
             terminal::print_diagnostics(report.all_diagnostics());
             analysis.fit_to(view);
             let document = |whole: &Report<A::Answer>| {

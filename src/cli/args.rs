@@ -106,6 +106,7 @@ impl SelectionArgs {
             kernel,
             process: self.process.clone(),
             agent: self.agent,
+            ..Selection::default()
         }
     }
 }

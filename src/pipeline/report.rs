@@ -90,6 +90,9 @@ pub struct Coverage {
     /// What tells it from the other dispatches of its report.
     #[serde(skip)]
     pub(crate) qualifier: Qualifier,
+    /// The like launches, itself among them, if it stands for others that have no answer.
+    #[serde(skip)]
+    pub(crate) stands_for: Vec<Coverage>,
 }
 
 impl Coverage {
@@ -101,6 +104,11 @@ impl Coverage {
     /// Narrows the selection of its report down to this dispatch.
     pub(crate) fn narrowing(&self, selection: Selection) -> Selection {
         self.qualifier.narrow(selection, self.dispatch)
+    }
+
+    /// The launches that it stands for.
+    pub(crate) fn launches(&self) -> &[Self] {
+        if self.stands_for.is_empty() { std::slice::from_ref(self) } else { &self.stands_for }
     }
 
     /// Whether its waves are known only by each instruction's totals.
@@ -139,7 +147,7 @@ impl<T> Report<T> {
 
     /// The diagnostics of the capture and then each dispatch's diagnostics.
     pub fn all_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
-        let of_dispatches = self.dispatches.iter().flat_map(|answer| &answer.coverage.diagnostics);
-        self.diagnostics.iter().chain(of_dispatches)
+        let launches = self.dispatches.iter().flat_map(|answer| answer.coverage.launches());
+        self.diagnostics.iter().chain(launches.flat_map(|launch| &launch.diagnostics))
     }
 }

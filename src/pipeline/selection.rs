@@ -1,5 +1,8 @@
 //! Choosing among a capture's dispatches.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use regex::Regex;
 
 use crate::code::readable;
@@ -19,6 +22,8 @@ pub struct Selection {
     pub process: Option<String>,
     /// Only dispatches on the GPU with this handle.
     pub agent: Option<u64>,
+    /// The identities of dispatches to leave out all the same.
+    pub(crate) passed_over: Arc<HashSet<(String, u64, u64)>>,
 }
 
 /// A dispatch's process, agent and id.
@@ -32,6 +37,7 @@ impl Selection {
             kernel: self.kernel.or(other.kernel),
             process: self.process.or(other.process),
             agent: self.agent.or(other.agent),
+            ..self
         }
     }
 
@@ -44,6 +50,8 @@ impl Selection {
         self.process.as_ref().is_none_or(|wanted| wanted == process)
             && self.agent.is_none_or(|wanted| wanted == agent)
             && (self.dispatches.is_empty() || self.dispatches.contains(&id))
+            && (self.passed_over.is_empty()
+                || !self.passed_over.contains(&(process.into(), agent, id)))
     }
 
     /// Whether a stored loss may be of a dispatch that it asks for. Only a file's name can tell

@@ -47,7 +47,7 @@ impl Sink for WaveVisitor<'_> {
     type Output = ();
 
     fn accept(&mut self, batch: &Batch) -> Result<()> {
-        batch.waves.iter().for_each(self.0);
+        batch.waves.iter().for_each(|wave| self.0(wave));
         Ok(())
     }
 

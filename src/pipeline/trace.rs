@@ -229,6 +229,7 @@ impl<'a> Trace<'a> {
             waves_launched: 0,
             code_length: self.program().instructions().len(),
             qualifier: Qualifier::default(),
+            stands_for: Vec::new(),
         }
     }
 }
@@ -262,7 +263,8 @@ impl Sink for CheckedSink<'_> {
     const PREFERS_SMALL_BATCHES: bool = true;
 
     fn accept(&mut self, batch: &Batch) -> Result<()> {
-        self.cycles = batch.waves.iter().map(lifetime).fold(self.cycles, u64::saturating_add);
+        self.cycles =
+            batch.waves.iter().map(|wave| lifetime(wave)).fold(self.cycles, u64::saturating_add);
         if self.cycles > LATEST_CYCLE as u64 {
             let reason = "its waves ran for months in all, so its clock must be damaged";
             return Err(Error::invalid(&format!("shader engine {}", self.engine), reason));

@@ -1,5 +1,7 @@
 //! The decoded trace, as analyses and exporters see it: immutable, and a batch at a time.
 
+use std::sync::Arc;
+
 use crate::code::InstructionId;
 use crate::stitch::{Fit, Stitcher};
 use crate::units::{Category, Cycle, Pc};
@@ -105,6 +107,12 @@ impl Wave {
     }
 }
 
+/// A wave to hold beyond its batch. One that fills little of a reused buffer is copied instead.
+pub fn kept(wave: &Arc<Wave>) -> Arc<Wave> {
+    let records = &wave.track.records;
+    if records.capacity() <= 4 * records.len() { wave.clone() } else { Wave::clone(wave).into() }
+}
+
 #[inline(always)]
 fn execution((record, &instruction): (&Record, &Option<InstructionId>)) -> Execution {
     let (time, duration) = (record.time, record.duration);
@@ -122,7 +130,7 @@ pub fn takeover(wave: &Wave, index: usize, earlier: Cycle) -> Cycle {
 #[derive(Debug)]
 pub struct Batch {
     /// The waves that ended in it, in that order, apart from waves without detail.
-    pub waves: Vec<Wave>,
+    pub waves: Vec<Arc<Wave>>,
     /// Everything else that it reports.
     pub records: Records,
     /// No wave of a later batch begins before this time, so whatever spans waves is final up to

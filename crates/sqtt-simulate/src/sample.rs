@@ -128,7 +128,7 @@ impl Sampler {
         let starts = batch.records.occupancy.chunk_by(|a, b| a.entry == b.entry);
         let mut entries = (starts.map(|rows| rows[0].entry))
             .chain(batch.records.launches.iter().map(|launch| launch.entry))
-            .chain(batch.waves.iter().map(Wave::entry));
+            .chain(batch.waves.iter().map(|wave| wave.entry()));
         if entries.all(|entry| self.kernels.get(&entry).is_some_and(|kernel| kernel.is_complete)) {
             return;
         }

@@ -6,16 +6,17 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::pipes::{ANY, ARITHMETIC, MATRIX, MEMORY, NO_PIPE, PIPES, SCALAR, VALU, VECTOR};
 use super::pipes::{Pipes, WINDOW};
 use crate::code::{Instruction, InstructionId, Program};
 use crate::limits::KEPT_EXECUTIONS;
 use crate::matrix::{is_matrix, nominal_cycles};
-use crate::model::Wave;
+use crate::model::{Wave, kept};
 use crate::target::Gpu;
 use crate::units::{Category, Cycle};
-use crate::wave::{OtherSimd, Record};
+use crate::wave::{OtherSimd, Record, Track};
 
 /// Exposed cycles are counted in this many parts, which any number of waves up to 16 divides.
 pub(super) const PARTS: u64 = 720_720;
@@ -106,8 +107,7 @@ struct KeptWave {
     is_measured: bool,
     /// False for the unmatched records of a wave, which are kept apart.
     is_resident: bool,
-    records: Vec<Record>,
-    ids: Vec<Option<InstructionId>>,
+    wave: Arc<Wave>,
     /// How many records have become [`Execution`]s, and the latest end among those.
     taken: usize,
     busy_until: Cycle,
@@ -116,7 +116,7 @@ struct KeptWave {
 impl KeptWave {
     /// When the gap before the next execution begins.
     fn next_time(&self) -> Option<Cycle> {
-        self.records.get(self.taken).map(|record| record.time.min(self.busy_until))
+        self.wave.track.records.get(self.taken).map(|record| record.time.min(self.busy_until))
     }
 
     fn first_time(&self) -> Cycle {
@@ -125,7 +125,8 @@ impl KeptWave {
 
     fn take_until(&mut self, until: Cycle, matrix: &MatrixWork, open: &mut Vec<Execution>) {
         let (before, mut busy_until) = (open.len(), self.busy_until);
-        for (record, &id) in self.records[self.taken..].iter().zip(&self.ids[self.taken..]) {
+        let Wave { track, ids, .. } = &*self.wave;
+        for (record, &id) in track.records[self.taken..].iter().zip(&ids[self.taken..]) {
             let (from, end, slot) =
                 (record.time.min(busy_until), record.end(), InstructionId::slot(id));
             if from >= until {
@@ -204,21 +205,23 @@ pub(super) struct Simd {
 
 impl Simd {
     /// A wave hides other waves' cycles even unless it `is_measured`.
-    pub fn add_wave(&mut self, wave: &Wave, is_measured: bool, matrix: &MatrixWork) {
+    pub fn add_wave(&mut self, wave: &Arc<Wave>, is_measured: bool, matrix: &MatrixWork) {
         let (records, busy_until) = (&wave.track.records, wave.begin());
         let end = records.iter().map(Record::end).fold(wave.end(), Cycle::max);
-        let kept = |(records, ids), is_resident| {
+        let waiting = |wave, is_resident| {
             let (lifetime, is_measured) = (busy_until..end, is_measured && is_resident);
-            KeptWave { lifetime, is_measured, is_resident, records, ids, taken: 0, busy_until }
+            KeptWave { lifetime, is_measured, is_resident, wave, taken: 0, busy_until }
         };
         if wave.fit.matched == wave.ids.len() as u64 {
-            return self.keep(kept((records.clone(), wave.ids.clone()), true), matrix);
+            return self.keep(waiting(kept(wave), true), matrix);
         }
         // Time in unknown code belongs to the gap before the next known instruction.
         for is_matched in [true, false] {
             let executions = records.iter().copied().zip(wave.ids.iter().copied());
-            let part = executions.filter(|(_, id)| id.is_some() == is_matched).unzip();
-            self.keep(kept(part, is_matched), matrix);
+            let (records, ids) = executions.filter(|(_, id)| id.is_some() == is_matched).unzip();
+            let track = Track { records, ..Track::default() };
+            let part = Wave { track, ids, engine: wave.engine, fit: Default::default() };
+            self.keep(waiting(part.into(), is_matched), matrix);
         }
     }
 
@@ -228,7 +231,7 @@ impl Simd {
             self.start_afresh(matrix);
         }
         self.sums.resize(matrix.cycles.len(), Sums::default());
-        self.kept_executions += wave.ids.len();
+        self.kept_executions += wave.wave.ids.len();
         self.coming.insert(self.coming.partition_point(|w| w.first_time() <= first_time), wave);
     }
 
@@ -278,7 +281,7 @@ impl Simd {
             self.running.retain(|wave| {
                 position += 1;
                 let goes_on = wave.lifetime.end >= until && position <= MOST_WAVES;
-                self.kept_executions -= if goes_on { 0 } else { wave.ids.len() };
+                self.kept_executions -= if goes_on { 0 } else { wave.wave.ids.len() };
                 goes_on
             });
             self.open.truncate(MOST_OPEN);

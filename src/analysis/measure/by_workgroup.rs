@@ -74,7 +74,8 @@ impl Grouper {
             let count = self.waves_in_slot.entry(wave.location()).or_default();
             std::mem::replace(count, count.saturating_add(1))
         };
-        let numbered = batch.waves.iter().zip(batch.waves.iter().map(number));
+        let waves = || batch.waves.iter().map(|wave| &**wave);
+        let numbered = waves().zip(waves().map(number));
         let time = |(wave, number)| match most_steps(wave) {
             0 => TimedWave::default(),
             most => timer.time(wave, number, most),

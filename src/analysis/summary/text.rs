@@ -31,6 +31,8 @@ const LISTED_ENGINES: usize = 4;
 const UNTRACED_KERNELS: usize = 4;
 
 impl Describe for Summary {
+    const NEEDS_EVERY_LAUNCH: bool = true;
+
     fn describe(answer: &Answer<Self>, document: &mut Document, view: &View) {
         write(document, std::slice::from_ref(answer), view);
     }

@@ -30,7 +30,7 @@ use sqtt_simulate::{Declined, Model, Prediction, Sampler, Samples};
 use self::new_code::CodeFile;
 use self::room::Room;
 use super::cycle_classes::CycleClass;
-use super::pass::Analysis;
+use super::pass::{Analysis, Check};
 use super::wording::kernel_name;
 use crate::error::{Error, Result};
 use crate::lean::Order;
@@ -67,6 +67,8 @@ impl Analysis for Options {
     type Partial = Samples;
     type Answer = WhatIf;
 
+    const CHECK: Option<Check<WhatIf>> = Some(check_edits);
+
     fn prepare<'t>(&self, trace: &'t Trace<'t>) -> Result<&'t Trace<'t>> {
         if let Some(path) = self.with.as_ref().filter(|_| self.new_code.get().is_none()) {
             _ = self.new_code.set(CodeFile::read(path)?);
@@ -102,21 +104,19 @@ impl Analysis for Options {
         kernels.order_by_key(|kernel| std::cmp::Reverse(kernel.elapsed.map(|e| e.measured as u64)));
         WhatIf { kernels }
     }
+}
 
-    /// An edit is meant for one kernel, so it is an error only if no kernel takes it.
-    fn check(&self, report: &Report<WhatIf>) -> Result<()> {
-        let kernels = || report.dispatches.iter().flat_map(|answer| &answer.found.kernels);
-        let mut refusals = kernels().filter_map(|kernel| Some((kernel, kernel.refused.as_ref()?)));
-        match refusals.next().filter(|_| kernels().all(|kernel| kernel.wave_time.is_none())) {
-            None => Ok(()),
-            Some((_, reason)) if kernels().count() == 1 => {
-                Err(Error::InvalidOption(reason.clone()))
-            }
-            Some((kernel, reason)) => Err(Error::InvalidOption(format!(
-                "the edits fit no kernel; choose one with --dispatch or --kernel. In {}, {reason}",
-                kernel_name(kernel.name.as_deref())
-            ))),
-        }
+/// An edit is meant for one kernel, so it is an error only if no kernel takes it.
+fn check_edits(report: &Report<WhatIf>) -> Result<()> {
+    let kernels = || report.dispatches.iter().flat_map(|answer| &answer.found.kernels);
+    let mut refusals = kernels().filter_map(|kernel| Some((kernel, kernel.refused.as_ref()?)));
+    match refusals.next().filter(|_| kernels().all(|kernel| kernel.wave_time.is_none())) {
+        None => Ok(()),
+        Some((_, reason)) if kernels().count() == 1 => Err(Error::InvalidOption(reason.clone())),
+        Some((kernel, reason)) => Err(Error::InvalidOption(format!(
+            "the edits fit no kernel; choose one with --dispatch or --kernel. In {}, {reason}",
+            kernel_name(kernel.name.as_deref())
+        ))),
     }
 }
 

@@ -1,7 +1,8 @@
 //! Predictions in words. They are rounded and marked, so that none reads as a measurement.
 
 use super::{Estimate, Kernel, Limit, WhatIf};
-use crate::analysis::describe::{Describe, View, quoted};
+use crate::analysis::describe::{Describe, View, describe_longest, launch_groups_of, quoted};
+use crate::analysis::launch_groups::{LaunchGroup, launch_count};
 use crate::analysis::wording::{address, class_name, instruction, kernel_name, mean, number};
 use crate::diagnostic::counted;
 use crate::document::{Cell, Document, Table, Tone, row};
@@ -13,7 +14,7 @@ const SHOWN_SHIFTS: usize = 5;
 /// A smaller part of a time is beyond what the model can tell.
 const SMALLEST_CHANGE: f64 = 0.005;
 
-impl Describe for &WhatIf {
+impl Describe for WhatIf {
     fn describe(answer: &Answer<Self>, document: &mut Document, view: &View) {
         let kernels = &answer.found.kernels;
         if kernels.is_empty() {
@@ -32,37 +33,21 @@ impl Describe for &WhatIf {
             document.gap().note(&format!("Left out: {more} (--kernel REGEX, --all)."));
         }
     }
-}
-
-impl Describe for WhatIf {
-    fn describe(answer: &Answer<Self>, document: &mut Document, view: &View) {
-        Describe::describe(&borrowed(answer), document, view);
-    }
 
     /// Leaves out the dispatches that the edits are not meant for, which could crowd out the rest.
     fn describe_all(report: &Report<Self>, document: &mut Document, view: &View) {
-        let is_meant = |answer: &&Answer<Self>| {
-            let kernels = &answer.found.kernels;
-            kernels.is_empty() || kernels.iter().any(|kernel| kernel.refused.is_none())
+        let is_meant = |group: &LaunchGroup| {
+            let kernels = &report.dispatches[group.median().position].found.kernels;
+            view.all || kernels.is_empty() || kernels.iter().any(|kernel| kernel.refused.is_none())
         };
-        let (meant, others): (Vec<_>, Vec<_>) =
-            report.dispatches.iter().partition(|a| view.all || is_meant(a));
-        let dispatches = meant.into_iter().map(borrowed).collect();
-        let meant =
-            Report { schema_version: report.schema_version, dispatches, diagnostics: Vec::new() };
-        Describe::describe_all(&meant, document, view);
+        let (meant, others): (Vec<_>, _) = launch_groups_of(report).into_iter().partition(is_meant);
+        describe_longest(report, &meant, document, view);
         if !others.is_empty() {
-            let others = counted(others.len() as u64, "dispatch");
-            document.gap().line(
-                Tone::Muted,
-                &format!("Left out: {others} that the edits do not fit (--all)."),
-            );
+            let others = counted(launch_count(&others) as u64, "dispatch");
+            let text = format!("Left out: {others} that the edits do not fit (--all).");
+            document.gap().line(Tone::Muted, &text);
         }
     }
-}
-
-fn borrowed(answer: &Answer<WhatIf>) -> Answer<&WhatIf> {
-    Answer { coverage: answer.coverage.clone(), found: &answer.found }
 }
 
 fn write_kernel(document: &mut Document, kernel: &Kernel, view: &View) {

@@ -127,7 +127,8 @@ impl<'a> Recorder<'a> {
     /// The selected waves in chunks, and for each whether its detail is wanted.
     fn groups<'b>(&self, batch: &'b Batch) -> Vec<(Vec<&'b Wave>, bool)> {
         let (mut groups, mut instructions) = (Vec::<(Vec<_>, _)>::new(), 0);
-        for wave in batch.waves.iter().filter(|wave| self.shared.trace.selects(wave.entry())) {
+        let waves = batch.waves.iter().map(|wave| &**wave);
+        for wave in waves.filter(|wave| self.shared.trace.selects(wave.entry())) {
             let is_wanted = self.wants_detail(wave.begin(), wave.end());
             match groups.last_mut() {
                 Some(last) if last.1 == is_wanted && instructions < CHUNK_INSTRUCTIONS => {

@@ -159,7 +159,7 @@ impl<'c> Dispatches<'c> {
                 process: Some(coverage.process.clone()),
                 agent: Some(coverage.agent),
                 dispatches: vec![coverage.dispatch],
-                kernel: self.selection.kernel.clone(),
+                ..self.selection.clone()
             };
             self.capture.for_each_trace(&only, Takes::WAVES, &mut |trace| {
                 page.draw(trace, position).map(|drawn| drawing = Some(drawn))

@@ -1,7 +1,7 @@
 //! `wstates<K>.json`: how many waves are in state K, over time.
 
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::analysis::state_counts::{EncodedTimeline, StateCounts};
 use crate::error::Result;
@@ -21,7 +21,7 @@ impl WaveStates {
         Self(Mutex::new((Spool::in_folder(folder.path()), Vec::new())))
     }
 
-    pub fn add(&self, waves: &[Wave]) -> io::Result<()> {
+    pub fn add(&self, waves: &[Arc<Wave>]) -> io::Result<()> {
         let mut bytes = Vec::new();
         let new_runs: Vec<EncodedTimeline> =
             waves.iter().map(|wave| EncodedTimeline::encode(wave, &mut bytes)).collect();

@@ -1,6 +1,7 @@
 //! Streaming an export's wave files in batches, as the decoder streams a trace.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 
 use serde::Deserialize;
 
@@ -206,7 +207,7 @@ impl Exported<'_> {
             records.shader_data = shader_data.until(end, self, diagnostics);
             records.other_simd = other_simd.until(end, self, diagnostics);
             let (waves, records) =
-                (waves.into_iter().flatten().collect(), std::mem::take(&mut records));
+                (waves.into_iter().flatten().map(Arc::new).collect(), std::mem::take(&mut records));
             crate::cancellation::check()?;
             accept(&Batch { waves, records, horizon: horizons[done].min(end), bytes: 0 })?;
             if is_last {

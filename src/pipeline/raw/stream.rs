@@ -4,9 +4,7 @@
 //! stitch and consume the last ones, and then decode later pieces of the same trace. So a single
 //! engine also keeps many cores busy.
 
-use std::sync::{Mutex, PoisonError};
-
-use rayon::prelude::*;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::engines::{EngineTrace, RAYON};
 use super::trace::RawTrace;
@@ -26,6 +24,7 @@ fn pieces_to_share(engines: usize) -> usize {
     const FOR_EACH_THREAD: usize = 2;
     /// Bounds memory: each costs several MiB until its waves are consumed.
     const MOST: usize = 32;
+    let engines = engines.min(parallel::MOST_ENGINES);
     match rayon::current_num_threads() {
         // A second thread for each engine has nearly enough to do with stitching and consuming.
         threads if threads < 2 * engines => 0,
@@ -37,9 +36,9 @@ fn pieces_to_share(engines: usize) -> usize {
 
 fn stitch_all(engine: u32, decoded: Vec<Decoded>, stitcher: &Stitcher<'_>) -> Vec<Batch> {
     let stitch_batch = |Decoded { tracks, records, horizon, bytes }| {
-        let stitch = |track| Wave::stitch(engine, track, stitcher);
-        let mut waves: Vec<Wave> = Vec::into_par_iter(tracks).map(stitch).collect();
-        waves.retain(Wave::has_detail);
+        let mut waves =
+            parallel::map(tracks, |track| Arc::new(Wave::stitch(engine, track, stitcher)));
+        waves.retain(|wave| wave.has_detail());
         Batch { waves, records, horizon, bytes }
     };
     parallel::map(decoded, stitch_batch)
@@ -125,7 +124,7 @@ impl RawTrace<'_> {
         }
         let pieces = pieces_to_share(if S::IN_ORDER { 1 } else { self.engines.len() });
         let (mut outcome, mut tally) = (Outcome::default(), Tally::default());
-        let mut current = Some(Vec::new());
+        let (mut current, mut in_use) = (Some(Vec::new()), Vec::new());
         while let Some(decoded) = current {
             crate::cancellation::check()?;
             let consume = || {
@@ -138,8 +137,10 @@ impl RawTrace<'_> {
                 outcome.instructions += wave.ids.len() as u64;
                 outcome.stitched += wave.fit.matched;
                 tally.add(&wave.track, &wave.fit);
-                decoder.recycle(wave.track);
+                in_use.push(wave);
             }
+            let unused = in_use.extract_if(.., |wave| Arc::strong_count(wave) == 1);
+            unused.filter_map(Arc::into_inner).for_each(|wave| decoder.recycle(wave.track));
             current = next;
         }
 

@@ -2,13 +2,13 @@
 //!
 //! Both are known only when the workgroup's last wave has ended, so its other waves are held.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
+use std::sync::Arc;
 
 use sqtt_decode::code::Program;
 use sqtt_decode::critical_path::critical_path;
-use sqtt_decode::model::{Batch, Wave, takeover};
+use sqtt_decode::model::{Batch, Wave, kept, takeover};
 use sqtt_decode::units::Cycle;
 use sqtt_decode::workgroups::{Evidence, Member, Workgroup, WorkgroupFinder};
 
@@ -39,13 +39,13 @@ struct Place {
 pub struct Placer {
     finder: WorkgroupFinder<i64>,
     waves: i64,
-    queue: Queue<'static>,
+    queue: Queue,
 }
 
 #[derive(Debug, Default)]
-struct Queue<'a> {
+struct Queue {
     /// The waves that were not handed on yet, by number.
-    waves: BTreeMap<i64, Cow<'a, Wave>>,
+    waves: BTreeMap<i64, Arc<Wave>>,
     places: BTreeMap<i64, Place>,
     workgroups: i64,
     /// By their first waves, the workgroups that were handed on in part: their numbers, and the
@@ -61,16 +61,14 @@ impl Placer {
 
     /// Takes the next batch, and calls `visit` for each wave whose turn has come.
     pub fn add(&mut self, batch: &Batch, visit: &mut dyn FnMut(&PlacedWave<'_>)) {
-        let mut queue: Queue<'_> = std::mem::take(&mut self.queue);
-        queue.waves.extend((self.waves..).zip(batch.waves.iter().map(Cow::Borrowed)));
+        let first = self.waves;
+        self.queue.waves.extend((first..).zip(batch.waves.iter().cloned()));
         let complete = self.finder.add(batch, |_| {
             self.waves += 1;
             self.waves - 1
         });
-        queue.hand_on(&complete, visit);
-        let Queue { waves, places, workgroups, begun } = queue;
-        let kept = waves.into_iter().map(|(number, wave)| (number, Cow::Owned(wave.into_owned())));
-        self.queue = Queue { waves: kept.collect(), places, workgroups, begun };
+        self.queue.hand_on(&complete, visit);
+        self.queue.waves.range_mut(first..).for_each(|(_, wave)| *wave = kept(wave));
     }
 
     /// Calls `visit` for the waves that are left.
@@ -80,7 +78,7 @@ impl Placer {
     }
 }
 
-impl Queue<'_> {
+impl Queue {
     fn hand_on(&mut self, complete: &[Workgroup<i64>], visit: &mut dyn FnMut(&PlacedWave<'_>)) {
         complete.iter().for_each(|workgroup| self.place(workgroup));
         let mut unplaced = self.waves.keys().filter(|number| !self.places.contains_key(number));
