@@ -155,7 +155,7 @@ impl Capture {
     /// Lists the selected dispatches of a raw capture, those that cannot be decoded included.
     pub fn list(&self, selection: &Selection) -> Result<List> {
         let (raw, mut rows) = (self.raw()?, Vec::new());
-        let undecodable = raw.visit_selected(selection, Untraced::All, |trace, _| {
+        let undecodable = raw.visit_selected(selection, Untraced::All, &mut |trace, _| {
             Row::of_trace(&trace).map(|row| rows.push(row))
         })?;
         rows.extend(undecodable.into_iter().map(|(dispatch, why)| Row::of_dispatch(dispatch, why)));

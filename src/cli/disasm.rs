@@ -5,7 +5,6 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use rayon::prelude::*;
 use regex::Regex;
 use serde::Serialize;
 
@@ -83,8 +82,8 @@ pub(super) fn write<W: Write>(
         }
         for batch in starts.chunks(BATCH) {
             crate::cancellation::check()?;
-            let functions: Vec<_> = batch.par_iter().filter_map(|&at| object.decode(at)).collect();
-            for mut function in functions {
+            let functions = crate::parallel::map(batch, |&at| object.decode(at));
+            for mut function in functions.into_iter().flatten() {
                 json.iter_mut().try_for_each(|out| print_rows(out, &function, &mut rows))?;
                 text.iter_mut().try_for_each(|out| print_function(out, object, &function))?;
                 diagnostics.append(&mut function.diagnostics);

@@ -76,10 +76,14 @@ pub(super) fn print_diagnostics<'a>(diagnostics: impl IntoIterator<Item = &'a Di
 }
 
 pub(super) fn print_with_notes<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
+    print_counted(&mut diagnostics.into_iter());
+}
+
+fn print_counted(diagnostics: &mut dyn Iterator<Item = &Diagnostic>) {
     // The loss of one file is charged to each dispatch that may lack its waves.
     let mut seen = HashSet::new();
     let is_new = |found: &&Diagnostic| found.file.is_none() || seen.insert(found.to_string());
-    let diagnostics: Vec<_> = diagnostics.into_iter().filter(is_new).collect();
+    let diagnostics: Vec<_> = diagnostics.filter(is_new).collect();
     let mut counts: HashMap<&str, (u64, u64)> = HashMap::new();
     diagnostics.iter().for_each(|diagnostic| counts.entry(diagnostic.code).or_default().1 += 1);
     for diagnostic in diagnostics {

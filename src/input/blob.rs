@@ -139,7 +139,7 @@ impl Blob {
             Origin::ZipMember(archive, index) => {
                 let mut archive = Zip::clone(archive);
                 let whole = archive.central_directory_start();
-                let member = archive.by_index(*index).map_err(|e| self.unopened_member(e))?;
+                let mut member = archive.by_index(*index).map_err(|e| self.unopened_member(e))?;
                 let method = member.compression();
                 if !matches!(method, CompressionMethod::Stored | CompressionMethod::Deflated) {
                     return Err(self.invalid(format!(
@@ -147,7 +147,7 @@ impl Blob {
                     )));
                 }
                 let packed = member.compressed_size().min(whole);
-                self.inflate(member, inflation_limit(packed))?
+                self.inflate(&mut member, inflation_limit(packed))?
             }
         };
         if let Some(packing) = packing::unsupported(&stored) {
@@ -155,7 +155,7 @@ impl Blob {
         }
         let Some(packing) = Packing::of(&stored) else { return Ok((stored, damage)) };
         let limit = inflation_limit(stored.len() as u64);
-        let (bytes, inner_damage) = self.inflate(packing.unpack(&*stored), limit)?;
+        let (bytes, inner_damage) = self.inflate(&mut packing.unpack(Box::new(&*stored)), limit)?;
         self.check_unchanged()?;
         match damage.or(inner_damage) {
             Some(reason) if bytes.is_empty() => Err(self.invalid(reason)),
@@ -170,17 +170,17 @@ impl Blob {
 
     /// Lets `read` inflate as much of it as it needs.
     pub(super) fn read_with<T>(&self, read: impl FnOnce(&mut dyn Read) -> T) -> Result<T> {
-        Ok(match &self.origin {
-            Origin::Part(bytes) => read(&mut &**bytes),
-            Origin::TarMember(bytes) => read(&mut unpacked(&**bytes)),
-            Origin::File(file) => {
-                read(&mut unpacked(file.open().map_err(Error::reading(&file.path))?))
+        let mut archive;
+        let stored: Box<dyn Read> = match &self.origin {
+            Origin::Part(bytes) => return Ok(read(&mut &**bytes)),
+            Origin::TarMember(bytes) => Box::new(&**bytes),
+            Origin::File(file) => Box::new(file.open().map_err(Error::reading(&file.path))?),
+            Origin::ZipMember(shared, index) => {
+                archive = Zip::clone(shared);
+                Box::new(archive.by_index(*index).map_err(|e| self.unopened_member(e))?)
             }
-            Origin::ZipMember(archive, index) => {
-                let mut archive = Zip::clone(archive);
-                read(&mut unpacked(archive.by_index(*index).map_err(|e| self.unopened_member(e))?))
-            }
-        })
+        };
+        Ok(read(&mut unpacked(stored)))
     }
 
     fn unopened_member(&self, error: ZipError) -> Error {
@@ -197,7 +197,7 @@ impl Blob {
     /// What `decoder` makes of it or of a part of it, and why it stopped early if it did.
     pub(super) fn inflate(
         &self,
-        mut decoder: impl Read,
+        decoder: &mut dyn Read,
         limit: u64,
     ) -> Result<(Bytes, Option<String>)> {
         let folder = std::env::temp_dir();
@@ -236,12 +236,12 @@ fn first_bytes(reader: &mut dyn Read) -> Vec<u8> {
     head
 }
 
-fn unpacked<'a>(mut stored: impl Read + 'a) -> Box<dyn Read + 'a> {
+fn unpacked<'a>(mut stored: Box<dyn Read + 'a>) -> Box<dyn Read + 'a> {
     let head = first_bytes(&mut stored);
-    let (packing, stored) = (Packing::of(&head), Cursor::new(head).chain(stored));
+    let (packing, stored) = (Packing::of(&head), Box::new(Cursor::new(head).chain(stored)));
     match packing {
         Some(packing) => packing.unpack(stored),
-        None => Box::new(stored),
+        None => stored,
     }
 }
 

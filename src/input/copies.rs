@@ -10,6 +10,7 @@ use super::names::{self, Renaming};
 use super::role::Role;
 use super::{DispatchInput, Inventory, archive, unreadable};
 use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::lean::Order;
 
 /// The folders that hold traces, each with the prefixes of the traces that have rocprofv3's names.
 struct Places(BTreeMap<PathBuf, HashSet<String>>);
@@ -57,7 +58,7 @@ pub(super) fn settle(files: &mut Vec<Found>) -> Vec<Diagnostic> {
 
     let (mut diagnostics, mut unused) = (Vec::new(), HashSet::new());
     for rivals in parts.values_mut().filter(|rivals| rivals.len() > 1) {
-        rivals.sort_by_cached_key(|file| (is_byproduct(file), renaming(file)));
+        rivals.order_by_cached_key(|file| (is_byproduct(file), renaming(file)));
         for other in &rivals[1..] {
             diagnostics.extend(judge_rival(other, rivals[0], places.may_own(rivals[0])));
             unused.insert(other.path.clone());

@@ -32,7 +32,7 @@ impl Packing {
     }
 
     /// Reads through all the frames or streams that follow each other, and checks their sums.
-    pub fn unpack<'a>(self, packed: impl Read + 'a) -> Box<dyn Read + 'a> {
+    pub fn unpack<'a>(self, packed: Box<dyn Read + 'a>) -> Box<dyn Read + 'a> {
         let packed = BufReader::new(packed);
         match self {
             Self::Gzip => Box::new(MultiGzDecoder::new(packed)),

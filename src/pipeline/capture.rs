@@ -52,6 +52,10 @@ impl Capture {
     /// Files are mapped. One that shrinks meanwhile gives an error or a loss, for which a handler
     /// of SIGBUS is installed on Unix. It passes all other such signals on to the earlier handler.
     pub fn open(paths: &[impl AsRef<Path>], options: &OpenOptions) -> Result<Self> {
+        Self::open_paths(&Vec::from_iter(paths.iter().map(|path| path.as_ref().into())), options)
+    }
+
+    fn open_paths(paths: &[PathBuf], options: &OpenOptions) -> Result<Self> {
         let opened = RawCapture::open(paths, options);
         let exports = match &opened {
             Ok(raw) if raw.dispatches().any(|d| !d.input.streams.is_empty()) => Exports::default(),
@@ -73,9 +77,8 @@ impl Capture {
         let Exports { folders, losses } = if reads_exports { exports } else { Exports::default() };
         let first_stored_loss = diagnostics.len();
         diagnostics.extend(losses);
-        let paths = paths.iter().map(|path| path.as_ref().into()).collect();
         Ok(Self {
-            paths,
+            paths: paths.into(),
             options: options.clone(),
             raw,
             exports: folders,

@@ -27,6 +27,6 @@ pub use report::{Answer, Coverage, Report};
 pub use selection::Selection;
 pub(crate) use selection::matches;
 pub use sink::Outcome;
-pub(crate) use sink::Sink;
+pub(crate) use sink::{Sink, Stream};
 pub use trace::Trace;
 pub(crate) use trace::{Consumer, lifetime};

@@ -9,7 +9,7 @@ use super::exported::Exported;
 use super::raw::trace::{Kernel, RawTrace, UNKNOWN_GPU};
 use super::report::Coverage;
 use super::selection::{Identity, matches};
-use super::sink::{Outcome, Sink, WaveVisitor};
+use super::sink::{Outcome, Sink, Sinks, Stream, WaveVisitor};
 use crate::code::Program;
 use crate::error::{Error, Result};
 use crate::input::{Library, NO_DISPATCH};
@@ -70,17 +70,6 @@ impl<'a> Trace<'a> {
     /// follows the waves in flight, not the length of the trace.
     pub fn for_each_wave(&self, visit: impl Fn(&Wave) + Sync) -> Result<Outcome> {
         Ok(self.stream(|_| Ok(WaveVisitor(&visit)))?.1)
-    }
-
-    /// Streams each engine into a sink of its own, and returns their outputs by rising engine.
-    pub(crate) fn stream<S: Sink>(
-        &self,
-        sink_for: impl Fn(u32) -> Result<S> + Sync,
-    ) -> Result<(Vec<S::Output>, Outcome)> {
-        match &self.origin {
-            Origin::Raw(trace) => trace.stream(sink_for),
-            Origin::Exported(exported) => exported.stream(sink_for),
-        }
     }
 
     /// The raw trace, which knows some things that an export does not.
@@ -165,8 +154,6 @@ impl<'a> Trace<'a> {
     }
 
     /// Streams each engine into the consumer that `begin` makes for its number.
-    ///
-    /// All analyses share this one instance of the decoder's loop, which takes long to compile.
     pub(crate) fn consume<'c>(
         &self,
         begin: &(dyn Fn(u32) -> Box<dyn Consumer + 'c> + Sync),
@@ -230,6 +217,15 @@ impl<'a> Trace<'a> {
             code_length: self.program().instructions().len(),
             qualifier: Qualifier::default(),
             stands_for: Vec::new(),
+        }
+    }
+}
+
+impl Stream for Trace<'_> {
+    fn stream_into(&self, sinks: &Sinks<'_>) -> Result<Outcome> {
+        match &self.origin {
+            Origin::Raw(trace) => trace.stream_into(sinks),
+            Origin::Exported(exported) => exported.stream_into(sinks),
         }
     }
 }

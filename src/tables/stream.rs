@@ -13,7 +13,7 @@ use crate::analysis::wait_links::WaitLinker;
 use crate::error::{Error, Result};
 use crate::instruction_sums::{Cost, Costs};
 use crate::model::Batch;
-use crate::pipeline::{Outcome, Sink, Trace};
+use crate::pipeline::{Outcome, Sink, Stream, Trace};
 use crate::wave::CounterSample;
 
 /// Takes the blocks of one shader engine, or those of the code.

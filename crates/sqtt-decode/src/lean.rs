@@ -15,11 +15,20 @@ pub trait Order<T> {
     fn order_by_key<K: Ord>(&mut self, mut key: impl FnMut(&T) -> K) {
         self.order_by(|a, b| key(a).cmp(&key(b)));
     }
+
+    /// As `sort_by_cached_key`.
+    fn order_by_cached_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K);
 }
 
 impl<T> Order<T> for [T] {
     fn order_by(&mut self, mut compare: impl FnMut(&T, &T) -> Ordering) {
         let swaps = swaps_into_order(self.len(), &mut |a, b| compare(&self[a], &self[b]));
+        swaps.into_iter().enumerate().for_each(|(position, other)| self.swap(position, other));
+    }
+
+    fn order_by_cached_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K) {
+        let keys = Vec::from_iter(self.iter().map(key));
+        let swaps = swaps_into_order(self.len(), &mut |a, b| keys[a].cmp(&keys[b]));
         swaps.into_iter().enumerate().for_each(|(position, other)| self.swap(position, other));
     }
 }
@@ -76,6 +85,9 @@ mod tests {
             prop_assert_eq!(pairs.clone().into_map(), BTreeMap::from_iter(pairs.clone()));
             let mut expected = pairs.clone();
             expected.sort_by_key(|pair| pair.0);
+            let mut cached = pairs.clone();
+            cached.order_by_cached_key(|pair| pair.0);
+            prop_assert_eq!(&cached, &expected);
             pairs.order_by_key(|pair| pair.0);
             prop_assert_eq!(pairs, expected);
         }

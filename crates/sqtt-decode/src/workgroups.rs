@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::code::Program;
 use crate::isa::{Class, Role};
+use crate::lean::Order;
 use crate::model::{Batch, Execution, Wave};
 use crate::target::Family;
 use crate::units::{Category, Cycle, Pc};
@@ -339,11 +340,11 @@ impl<T> WorkgroupFinder<T> {
 fn tidy<T>(mut workgroups: Vec<Workgroup<T>>) -> Vec<Workgroup<T>> {
     workgroups.retain(|workgroup| !workgroup.members.is_empty());
     for workgroup in &mut workgroups {
-        workgroup.members.sort_by_key(|member| (member.begin, member.location));
+        workgroup.members.order_by_key(|member| (member.begin, member.location));
         if workgroup.members.iter().any(|member| member.lacks_code) {
             workgroup.keep_common_releases();
         }
     }
-    workgroups.sort_by_key(|workgroup| (workgroup.begin(), workgroup.members[0].location));
+    workgroups.order_by_key(|workgroup| (workgroup.begin(), workgroup.members[0].location));
     workgroups
 }

@@ -1,6 +1,7 @@
 //! The edits that change the order of a wave's steps.
 
 use sqtt_decode::isa::{Facts, Operation};
+use sqtt_decode::lean::Order;
 use sqtt_decode::target::Family;
 
 use crate::code::{Code, Kind, Pipe, Site};
@@ -100,8 +101,8 @@ impl Reordering {
                     else {
                         continue;
                     };
-                    iteration[..=at].sort_by_key(is_moved);
-                    iteration[at + 1..].sort_by_key(|step| !is_moved(step));
+                    iteration[..=at].order_by_key(is_moved);
+                    iteration[at + 1..].order_by_key(|step| !is_moved(step));
                 }
                 steps
             }

@@ -12,6 +12,7 @@ use crate::analysis::summary::KernelSummary;
 use crate::analysis::{CycleClass, Cycles, Profile, Site, wording};
 use crate::code::{Instruction, InstructionId, Program};
 use crate::isa::{Access, Registers, fits};
+use crate::lean::Order;
 
 static NO_REGISTERS: Registers = Registers { reads: Vec::new(), writes: Vec::new() };
 
@@ -158,7 +159,7 @@ impl<'a> Kernel<'a> {
 
     /// `ids` by falling time on the critical path.
     pub fn costliest_first(&self, mut ids: Vec<InstructionId>) -> Vec<InstructionId> {
-        ids.sort_by_cached_key(|&id| Reverse(self.on_path(id).total()));
+        ids.order_by_cached_key(|&id| Reverse(self.on_path(id).total()));
         ids
     }
 

@@ -171,7 +171,7 @@ impl RegionSums {
             let cycles = kernel.regions.get(path).map_or(0, |sums| sums.cycles);
             (std::cmp::Reverse(cycles), path.last().copied())
         };
-        paths.sort_by_cached_key(|(path, _)| {
+        paths.order_by_cached_key(|(path, _)| {
             (1..=path.len()).map(|length| rank(&path[..length])).collect::<Vec<_>>()
         });
         let region = |(path, sums): (&Vec<u32>, &Sums)| {

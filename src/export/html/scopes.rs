@@ -3,7 +3,7 @@
 use super::blobs::{Numbers, Packer};
 use crate::analysis::marker_table::MarkerTable;
 use crate::analysis::scopes::{Marked, Sender};
-use crate::lean::Collect;
+use crate::lean::{Collect, Order};
 use crate::units::{Cycle, Pc};
 use crate::wave::Location;
 
@@ -66,7 +66,7 @@ impl ScopeList {
         has_track: impl Fn(Location) -> bool,
     ) -> (ScopeFacts, Option<Packer>) {
         self.drawn.retain(|scope| has_track(scope.location));
-        self.drawn.sort_by_key(|scope| (scope.location, scope.depth, scope.begin, scope.end));
+        self.drawn.order_by_key(|scope| (scope.location, scope.depth, scope.begin, scope.end));
         let mut names = self.drawn.iter().map(|scope| (scope.marker, 0)).into_map();
         names.values_mut().zip(0..).for_each(|(number, next)| *number = next);
 

@@ -23,7 +23,7 @@ use crate::analysis::clock_alignment::clock_origins;
 use crate::code::short_name;
 use crate::error::Result;
 use crate::input::WRITER;
-use crate::pipeline::{Outcome, RawDispatch, RawTrace};
+use crate::pipeline::{Outcome, RawDispatch, RawTrace, Stream};
 
 /// Raised when a track, a slice or an argument goes or changes its meaning.
 const FORMAT_VERSION: i64 = 1;

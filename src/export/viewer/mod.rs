@@ -22,7 +22,7 @@ use super::{ExportOptions, Progress};
 use crate::analysis::wait_links::WaitLinker;
 use crate::error::Result;
 use crate::instruction_sums::Costs;
-use crate::pipeline::{Outcome, RawTrace};
+use crate::pipeline::{Outcome, RawTrace, Stream};
 
 pub(super) use snapshots::Snapshots;
 

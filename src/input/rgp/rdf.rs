@@ -107,9 +107,9 @@ impl Reader<'_> {
         let (data, damage) = match entry.compression {
             0 => (stored.clone(), None),
             1 => {
-                let decoder = StreamingDecoder::new(&*stored)
+                let mut decoder = StreamingDecoder::new(&*stored)
                     .map_err(|_| "a chunk's compressed data is damaged")?;
-                let inflated = self.file.inflate(decoder, self.allowance);
+                let inflated = self.file.inflate(&mut decoder, self.allowance);
                 inflated.inspect_err(|_| self.allowance = 0).map_err(|error| error.reason())?
             }
             other => return Err(format!("a chunk has the unknown compression {other}")),

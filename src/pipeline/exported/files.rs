@@ -144,7 +144,7 @@ pub(crate) fn find(paths: &[impl AsRef<Path>]) -> Exports {
         }
     }
     folders
-        .sort_by_cached_key(|f| (f.path.clone(), f.lone_listing.as_ref().map(|b| b.name.clone())));
+        .order_by_cached_key(|f| (f.path.clone(), f.lone_listing.as_ref().map(|b| b.name.clone())));
     folders.dedup_by(|a, b| a.path == b.path);
     folders.order_by_key(|folder| (folder.process.clone(), folder.agent, folder.dispatch));
     let taken_in = manifests.into_values().flatten().filter(|recorded| recorded.is_taken_in);

@@ -26,7 +26,7 @@ use crate::error::{Error, Result};
 use crate::input::Library;
 use crate::instruction_sums::{Samples, Totals};
 use crate::isa::telltale_gpu;
-use crate::lean::Collect;
+use crate::lean::{Collect, Order};
 use crate::limits::SHADER_ENGINES;
 use crate::manifest::Provenance;
 use crate::target::{Family, Gpu};
@@ -225,7 +225,7 @@ impl ExportFolder {
         let mut engines = numbers.map(|n| (n, EngineFiles::default())).into_map();
         let mut waves = Vec::from_iter(index.waves());
         // Of waves that end in one cycle, only the occupancy has the order that the trace had.
-        waves.sort_by_cached_key(|&(engine, simd, slot, &(_, _, end))| {
+        waves.order_by_cached_key(|&(engine, simd, slot, &(_, _, end))| {
             let rows = occupancy.engines.get(&engine).map_or(&[][..], Vec::as_slice);
             let mut ends = rows_at(rows, end, tick, false).map(|row| row.location);
             (end, ends.position(|at| (u32::from(at.simd), u32::from(at.slot)) == (simd, slot)))

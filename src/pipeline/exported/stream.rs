@@ -15,7 +15,7 @@ use crate::isa::{Class, Role};
 use crate::limits::LATEST_CYCLE;
 use crate::model::{Batch, Execution, Wave};
 use crate::parallel;
-use crate::pipeline::sink::{Outcome, Sink};
+use crate::pipeline::sink::{Outcome, Sinks, Stream};
 use crate::stitch::Fit;
 use crate::units::{Category, Cycle, WaveState};
 use crate::wave::{
@@ -76,12 +76,8 @@ impl Counts {
     }
 }
 
-impl Exported<'_> {
-    /// Streams each engine into a sink of its own, and returns their outputs by rising engine.
-    pub fn stream<S: Sink>(
-        &self,
-        sink_for: impl Fn(u32) -> Result<S> + Sync,
-    ) -> Result<(Vec<S::Output>, Outcome)> {
+impl Stream for Exported<'_> {
+    fn stream_into(&self, sinks: &Sinks<'_>) -> Result<Outcome> {
         let mut total = Outcome { diagnostics: self.diagnostics.clone(), ..Outcome::default() };
         let realtime = (self.folder.lone_listing.is_none() && self.folder.has("realtime.json"))
             .then(|| {
@@ -91,22 +87,21 @@ impl Exported<'_> {
         total.realtime_frequency = realtime.frequency();
 
         let run = |(&engine, files)| {
-            let (mut sink, mut counts) = (sink_for(engine)?, Counts::default());
+            let (mut sink, mut counts) = ((sinks.open)(engine)?, Counts::default());
             let first = Records {
                 realtime: realtime.samples(engine),
                 launches: self.events(engine).filter_map(|row| row.launch(&self.entries)).collect(),
                 ..Records::default()
             };
             let found =
-                self.for_each_batch(S::READS_TIMELINES, engine, files, first, &mut |batch| {
+                self.for_each_batch(sinks.read_timelines, engine, files, first, &mut |batch| {
                     batch.waves.iter().for_each(|wave| counts.add(wave));
                     sink.accept(batch)
                 })?;
-            Ok((sink.finish()?, counts, found))
+            sink.finish().map(|()| (counts, found))
         };
-        let (mut outputs, mut cut, mut unmatched) = (Vec::new(), 0, 0);
-        for (output, counts, found) in parallel::each_engine(&self.engines, S::IN_ORDER, run)? {
-            outputs.push(output);
+        let (mut cut, mut unmatched) = (0, 0);
+        for (counts, found) in parallel::each_engine(&self.engines, sinks.in_order, run)? {
             total.waves += counts.waves;
             total.instructions += counts.instructions;
             total.stitched += counts.stitched;
@@ -142,9 +137,11 @@ impl Exported<'_> {
         report(unlisted > 0 && self.totals.is_none(), Code::ExportIncomplete, message);
         let is_empty = total.waves == 0 && self.samples.overall.is_empty();
         report(is_empty, Code::NoTracedWaves, "the export holds no wave".into());
-        Ok((outputs, total))
+        Ok(total)
     }
+}
 
+impl Exported<'_> {
     fn events(&self, engine: u32) -> impl Iterator<Item = &EventRow> {
         self.occupancy.events.get(&engine).into_iter().flat_map(|events| &events.0)
     }

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use rayon::prelude::*;
 use sqtt_decode::Threads;
 
 use super::capture::RawDispatch;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Bytes, Load, StreamInput};
 use crate::lean::Collect;
+use crate::parallel;
 use crate::target::Family;
 use crate::token::{Buffer, Header, find_damage, find_restart};
 use crate::units::Pc;
@@ -111,7 +111,8 @@ pub(crate) fn open_all(dispatch: RawDispatch<'_>) -> (Vec<EngineTrace<'_>>, Vec<
         let mut diagnostics = Vec::new();
         (EngineTrace::open(input, loads, assume_trace, has_help, &mut diagnostics), diagnostics)
     };
-    let (engines, reports): (Vec<_>, Vec<_>) = dispatch.input.streams.par_iter().map(open).unzip();
+    let (engines, reports): (Vec<_>, Vec<_>) =
+        parallel::map(&dispatch.input.streams, open).into_iter().unzip();
     let mut engines: Vec<_> = engines.into_iter().flatten().collect();
     let mut diagnostics = [dispatch.input.diagnostics.clone(), reports.concat()].concat();
 

@@ -8,6 +8,8 @@ use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::pipeline::selection::{Identity, Selection, matches, some_of};
 
+type Work<'a, E> = &'a mut dyn FnMut(RawTrace<'_>, (usize, usize)) -> Result<(), E>;
+
 impl Selection {
     pub(crate) fn has_id_of(&self, dispatch: &RawDispatch<'_>) -> bool {
         self.admits(dispatch.identity())
@@ -43,10 +45,10 @@ impl RawCapture {
         &self,
         selection: &Selection,
         untraced: Untraced,
-        work: impl FnMut(RawTrace<'_>, (usize, usize)) -> Result<(), E>,
+        mut work: impl FnMut(RawTrace<'_>, (usize, usize)) -> Result<(), E>,
     ) -> Result<Vec<Diagnostic>, E> {
         let mut diagnostics = self.diagnostics().to_vec();
-        let undecodable = self.visit_selected(selection, untraced, work)?;
+        let undecodable = self.visit_selected(selection, untraced, &mut work)?;
         diagnostics.extend(undecodable.into_iter().flat_map(|(_, reasons)| reasons));
         Ok(diagnostics)
     }
@@ -56,7 +58,7 @@ impl RawCapture {
         &self,
         selection: &Selection,
         untraced: Untraced,
-        mut work: impl FnMut(RawTrace<'_>, (usize, usize)) -> Result<(), E>,
+        work: Work<'_, E>,
     ) -> Result<Vec<(RawDispatch<'_>, Vec<Diagnostic>)>, E> {
         let pattern = selection.pattern()?;
         let nothing =

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::input::Setting;
 use crate::model::{Batch, Wave};
 use crate::parallel;
-use crate::pipeline::sink::{Outcome, Sink, WaveVisitor};
+use crate::pipeline::sink::{Outcome, Sinks, Stream, WaveVisitor};
 use crate::stitch::{Stitcher, Tally};
 use crate::target::Gpu;
 use crate::wave::{Decoded, Decoder, TrackPool};
@@ -44,6 +44,23 @@ fn stitch_all(engine: u32, decoded: Vec<Decoded>, stitcher: &Stitcher<'_>) -> Ve
     parallel::map(decoded, stitch_batch)
 }
 
+impl Stream for RawTrace<'_> {
+    fn stream_into(&self, sinks: &Sinks<'_>) -> Result<Outcome> {
+        let stitcher = Stitcher::new(self.program());
+        let pools = Mutex::new(Vec::new());
+        let spare_pools = || pools.lock().unwrap_or_else(PoisonError::into_inner);
+        let run = |engine: &EngineTrace<'_>| {
+            let mut pool = spare_pools().pop().unwrap_or_default();
+            let result = self.stream_engine(engine, &stitcher, sinks, &mut pool);
+            spare_pools().push(pool);
+            result
+        };
+        let engines = parallel::each_engine(&self.engines, sinks.in_order, run);
+        self.dispatch.check_unchanged()?;
+        Ok(self.add_up(engines?))
+    }
+}
+
 impl RawTrace<'_> {
     /// Decodes all waves, only to count them and to find what is wrong.
     pub(crate) fn outcome(&self) -> Result<Outcome> {
@@ -62,28 +79,6 @@ impl RawTrace<'_> {
         let outcomes = parallel::map(&self.engines, count);
         self.dispatch.check_unchanged()?;
         Ok(self.add_up(outcomes))
-    }
-
-    /// Streams each engine into a sink of its own, and returns their outputs by rising engine.
-    pub(crate) fn stream<S: Sink>(
-        &self,
-        sink_for: impl Fn(u32) -> Result<S> + Sync,
-    ) -> Result<(Vec<S::Output>, Outcome)> {
-        let stitcher = Stitcher::new(self.program());
-        let gpu = self.gpu();
-        let pools = Mutex::new(Vec::new());
-        let spare_pools = || pools.lock().unwrap_or_else(PoisonError::into_inner);
-        let run = |engine: &EngineTrace<'_>| {
-            let (sink, mut pool) =
-                (sink_for(engine.input.engine)?, spare_pools().pop().unwrap_or_default());
-            let result = self.stream_engine(engine, gpu, &stitcher, sink, &mut pool);
-            spare_pools().push(pool);
-            result
-        };
-        let engines = parallel::each_engine(&self.engines, S::IN_ORDER, run);
-        self.dispatch.check_unchanged()?;
-        let (outputs, outcomes) = engines?.into_iter().unzip();
-        Ok((outputs, self.add_up(outcomes)))
     }
 
     fn add_up(&self, engines: Vec<Outcome>) -> Outcome {
@@ -106,23 +101,23 @@ impl RawTrace<'_> {
         Decoder::new(&engine.buffer(), &engine.prescan, &self.loads).on_gpu(gpu)
     }
 
-    fn stream_engine<S: Sink>(
+    fn stream_engine(
         &self,
         engine: &EngineTrace<'_>,
-        gpu: Option<Gpu>,
         stitcher: &Stitcher<'_>,
-        mut sink: S,
+        sinks: &Sinks<'_>,
         pool: &mut TrackPool,
-    ) -> Result<(S::Output, Outcome)> {
-        let mut decoder = self.decoder(engine, gpu).reusing(std::mem::take(pool));
-        if !S::READS_TIMELINES {
+    ) -> Result<Outcome> {
+        let mut sink = (sinks.open)(engine.input.engine)?;
+        let mut decoder = self.decoder(engine, self.gpu()).reusing(std::mem::take(pool));
+        if !sinks.read_timelines {
             decoder = decoder.without_timelines();
         }
         // Not by the number of threads, on which no result may depend.
-        if S::PREFERS_SMALL_BATCHES && self.engines.len() > 1 {
+        if sinks.prefer_small_batches && self.engines.len() > 1 {
             decoder = decoder.in_small_batches();
         }
-        let pieces = pieces_to_share(if S::IN_ORDER { 1 } else { self.engines.len() });
+        let pieces = pieces_to_share(if sinks.in_order { 1 } else { self.engines.len() });
         let (mut outcome, mut tally) = (Outcome::default(), Tally::default());
         let (mut current, mut in_use) = (Some(Vec::new()), Vec::new());
         while let Some(decoded) = current {
@@ -149,7 +144,7 @@ impl RawTrace<'_> {
         let diagnostics = totals.diagnostics.into_iter().chain(tally.diagnostics());
         outcome.diagnostics = diagnostics.map(|found| engine.input.locate(found)).collect();
         outcome.realtime_frequency = totals.realtime_frequency;
-        Ok((sink.finish()?, outcome))
+        sink.finish().map(|()| outcome)
     }
 
     fn why_no_waves(&self) -> String {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::{Label, Symbol};
 use crate::bytes::Bytes;
+use crate::lean::Order;
 
 /// What assemblers and linkers put between functions: zero, `s_nop 0` and `s_code_end`.
 const PADDING: [u32; 3] = [0, 0xbf80_0000, 0xbf9f_0000];
@@ -74,9 +75,9 @@ impl Layout {
     /// begins a function only where there is none to belong to.
     pub fn new(mut texts: Vec<Text>, mut marks: Vec<Mark<'_>>) -> Self {
         texts.retain(|text| !text.addresses.is_empty());
-        texts.sort_by_key(|text| text.addresses.start);
+        texts.order_by_key(|text| text.addresses.start);
         texts.dedup_by(|next, kept| next.addresses.start < kept.addresses.end);
-        marks.sort_by_key(|mark| (mark.address, Reverse(mark.size), mark.kind, mark.name));
+        marks.order_by_key(|mark| (mark.address, Reverse(mark.size), mark.kind, mark.name));
         marks.dedup_by_key(|mark| (mark.address, mark.name));
 
         let mut layout = Self { texts, ..Self::default() };

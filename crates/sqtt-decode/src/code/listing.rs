@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{CodeObject, Function, Instruction, Label, Source, Symbol};
 use crate::diagnostic::Diagnostic;
+use crate::lean::Order;
 use crate::target::{Family, Gpu};
 use crate::units::Pc;
 
@@ -108,11 +109,11 @@ fn funcmap_line(row: &[Value]) -> Option<(u64, String)> {
 
 impl Listing {
     fn sort(&mut self) {
-        self.rows.sort_by_key(|row| row.address);
+        self.rows.order_by_key(|row| row.address);
         self.rows.dedup_by_key(|row| row.address);
-        self.symbols.sort_by_key(|symbol| symbol.address);
+        self.symbols.order_by_key(|symbol| symbol.address);
         self.symbols.dedup_by_key(|symbol| symbol.address);
-        self.labels.sort_by_key(|label| label.address);
+        self.labels.order_by_key(|label| label.address);
         for index in 0..self.symbols.len() {
             let address = self.symbols[index].address;
             if let Some(last) = self.rows_of_function(address).last() {

@@ -8,6 +8,7 @@ use std::ops::{Index, Range};
 use super::{Function, Instruction};
 use crate::diagnostic::Diagnostic;
 use crate::isa::Class;
+use crate::lean::Order;
 use crate::target::Family;
 use crate::units::Pc;
 
@@ -199,7 +200,7 @@ impl Program {
     pub fn next_recorded(&self) -> Vec<Option<InstructionId>> {
         let mut recorded = vec![None; self.instructions.len()];
         let mut last_first: Vec<_> = self.ids().collect();
-        last_first.sort_by_cached_key(|&id| Reverse(self.pc(id)));
+        last_first.order_by_cached_key(|&id| Reverse(self.pc(id)));
         for id in last_first {
             recorded[id.index()] = match self[id].facts.class {
                 Class::Silent => self.successor(id).and_then(|next| recorded[next.index()]),

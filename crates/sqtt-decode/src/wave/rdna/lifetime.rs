@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::SLOTS;
 use super::open_wave::State;
+use crate::lean::Order;
 use crate::limits::ABANDONED_WAVES;
 use crate::token::{Field, Token};
 use crate::units::{Cycle, Pc};
@@ -175,7 +176,7 @@ impl Waves {
     }
 
     fn deliver_abandoned(&mut self, engine: &mut Engine<'_>) {
-        self.abandoned.sort_by_key(|track| track.location.slot);
+        self.abandoned.order_by_key(|track| track.location.slot);
         self.abandoned.drain(..).for_each(|track| engine.deliver(track));
     }
 
