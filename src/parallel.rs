@@ -74,3 +74,25 @@ fn run<T: Send, R: Send>(
     })?;
     Ok(slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn engines_in_progress_are_bounded_at_any_number_of_threads() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(3 * MOST_ENGINES).build().unwrap();
+        let (running, most) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let work = |engine| {
+            most.fetch_max(running.fetch_add(1, Relaxed) + 1, Relaxed);
+            std::thread::sleep(Duration::from_millis(20));
+            running.fetch_sub(1, Relaxed);
+            Ok(engine)
+        };
+        let engines = Vec::from_iter(0..3 * MOST_ENGINES);
+        assert_eq!(pool.install(|| each_engine(engines.clone(), false, work)).unwrap(), engines);
+        assert!(most.into_inner() <= MOST_ENGINES);
+    }
+}

@@ -95,7 +95,7 @@ impl Row {
     }
 
     fn of_trace(trace: &RawTrace<'_>) -> Result<Self> {
-        let census = trace.census()?;
+        let outcome = trace.outcome_without_code()?;
         let commands = trace.commands().into_iter().map(|(command, pipeline)| CommandRow {
             kind: match command.kind {
                 CommandKind::Dispatch => "dispatch",
@@ -111,14 +111,14 @@ impl Row {
             kernels: trace.kernel_names().into_iter().map(String::from).collect(),
             engines: trace.engines.iter().map(|engine| engine.input.engine).collect(),
             waves_launched: trace.kernels.iter().map(|kernel| kernel.launched).sum(),
-            waves: census.waves,
+            waves: outcome.waves,
             bytes: trace.engines.iter().map(|engine| engine.buffer().bytes.len() as u64).sum(),
             samples: trace.sampled().map(|samples| samples.count).sum(),
             untraced_launches: trace.untraced_launches(),
             commands: commands.collect(),
             grid: trace.grid(),
             workgroup_size: trace.workgroup_size(),
-            ..Self::of_dispatch(trace.dispatch, census.diagnostics)
+            ..Self::of_dispatch(trace.dispatch, outcome.diagnostics)
         })
     }
 

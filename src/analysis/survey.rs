@@ -54,19 +54,17 @@ impl Options {
             let explain = || {
                 let kernel = Kernel::new(&timer, whole, &sample);
                 let diagnosis = Diagnosis::of(&kernel);
-                // A summary's findings are chosen without predictions.
-                let [findings, _] = diagnosis.findings(&kernel, None);
-                (Explanation::of(&kernel, &diagnosis, &for_model), findings)
+                (
+                    Explanation::of(&kernel, &diagnosis, &for_model),
+                    whole.diagnosed(&kernel, &diagnosis),
+                )
             };
             let measure = || {
                 let paths = groups.iter().take(MOST_PATHS).filter_map(WorkgroupPath::of);
                 (LoadSums::of(&timer, groups), paths.collect())
             };
-            let ((explanation, findings), (latencies, paths)) = rayon::join(explain, measure);
-            let Explanation { sampled_waves, critical_path, bound, is_at_floor, .. } = explanation;
-            (whole.sampled_waves, whole.critical_path) = (sampled_waves, critical_path);
-            (whole.bound, whole.is_at_floor) = (bound, is_at_floor);
-            (whole.findings, whole.work) = (findings, explanation.work.clone());
+            let ((explanation, diagnosed), (latencies, paths)) = rayon::join(explain, measure);
+            *whole = diagnosed;
             kernels.push(SurveyedKernel { explanation, latencies, paths });
         }
         Survey { summary, loops, kernels }

@@ -102,17 +102,6 @@ pub fn main_in_interpreter(words: &[OsString], own_command: Vec<OsString>) -> (u
     (number.unwrap_or(FAILED), errors.map(|message| message.text).collect())
 }
 
-/// Starts this program again.
-#[allow(dead_code)] // Only `record` does, which most targets lack.
-fn own_command() -> io::Result<std::process::Command> {
-    let Some([program, words @ ..]) = OWN_COMMAND.get().map(Vec::as_slice) else {
-        return std::env::current_exe().map(std::process::Command::new);
-    };
-    let mut command = std::process::Command::new(program);
-    command.args(words);
-    Ok(command)
-}
-
 impl Cli {
     fn threads(&self) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);

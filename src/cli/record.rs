@@ -239,10 +239,16 @@ fn report(verdict: &Verdict, status: ExitStatus, folder: &Path) {
 /// In a process of its own, so that it prints to stderr: stdout is the recorded program's.
 fn summarize(folder: &Path) {
     let jobs = rayon::current_num_threads().to_string();
-    let run = |mut command: Command| {
+    let own_command = match super::OWN_COMMAND.get().map(Vec::as_slice) {
+        Some([program, words @ ..]) => Ok((program.into(), words)),
+        _ => std::env::current_exe().map(|program| (program, &[][..])),
+    };
+    let run = |(program, words): (PathBuf, _)| {
+        let mut command = Command::new(program);
+        command.args(words);
         command.args(["summary", "--jobs", &jobs, "--"]).arg(folder).stdout(io::stderr()).status()
     };
-    if let Err(error) = super::own_command().and_then(run) {
+    if let Err(error) = own_command.and_then(run) {
         print_message("warning", &format!("cannot run `sqtt summary`: {error}"));
     }
 }

@@ -4,12 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
+use sqtt::analysis::View;
 use sqtt::analysis::diff::{Side, diff as compare};
 use tempfile::{TempDir, tempdir};
 
 use crate::diff::diff;
 use crate::sketch::Sketch;
-use crate::{columns, run};
+use crate::{columns, exported, run};
 
 /// A dispatch for each agent, number of waves and elapsed cycles.
 fn launches(all: &[(u32, u8, u32)]) -> TempDir {
@@ -53,6 +54,65 @@ fn a_summary_shows_the_median_launch_with_the_spread() {
     let text = assert_prints("waits", &[capture.path()], &["Dispatch 3: ", spread]);
     assert_eq!(text.matches("Dispatch ").count(), 1, "{text}");
     assert_prints("waits --all", &[capture.path()], &["Dispatch 1: ", "Dispatch 2: "]);
+}
+
+/// Two sizes on two GPUs, whose medians come late among many launches.
+fn many_launches() -> TempDir {
+    let cycles =
+        |id: u32| if id < 24 { 800 + id % 3 / 2 * 8000 + id % 5 * 8 } else { 2000 + 8 * id };
+    launches(&Vec::from_iter((0..60).map(|id| (1 + id / 50, 2 + 2 * (id % 2) as u8, cycles(id)))))
+}
+
+#[test]
+fn a_text_is_the_same_whether_all_launches_or_only_the_medians_are_analysed() {
+    let raw = many_launches();
+    let export = exported(raw.path());
+    for path in [raw.path(), export.path()] {
+        let capture = sqtt::Capture::open(&[path], &Default::default()).unwrap();
+        let (all, mut view) = (sqtt::Selection::default(), View::default());
+        (view.top, view.arguments) = (Some(1000), vec![path.display().to_string()]);
+        let of_all_launches = [
+            ("waits", capture.waits(&all).unwrap().document(&view)),
+            ("hotspots", capture.hotspots(&all).unwrap().document(&view)),
+            ("explain", capture.explain(&all).unwrap().document(&view)),
+            ("annotate", capture.annotate(&all).unwrap().document(&view)),
+            ("whatif", capture.whatif(&all).unwrap().document(&view)),
+        ];
+        for (command, document) in of_all_launches {
+            let printed = run(&format!("{command} --top 1000"), &[path]).exits(0).stdout;
+            assert_eq!(printed, document.to_string(), "{command}");
+        }
+        let parts = ["Dispatch 33 (agent 1): ", "The median of 25 launches", "Left out: 57 other"];
+        assert_prints("waits", &[path], &parts);
+    }
+}
+
+#[test]
+fn a_launch_that_is_not_shown_still_reports_its_damage() {
+    let capture = many_launches();
+    let trace = capture.path().join("run_1_shader_engine_0_50.att");
+    let bytes = fs::read(&trace).unwrap();
+    for id in 48..=50 {
+        let cut = capture.path().join(format!("run_1_shader_engine_0_{id}.att"));
+        fs::write(cut, &bytes[..bytes.len() - 2]).unwrap();
+    }
+    for words in ["waits", "waits --json"] {
+        let warnings = run(words, &[capture.path()]).exits(0).stderr;
+        let is_named = |id| warnings.contains(&format!("engine_0_{id}.att"));
+        assert!((48..=50).all(is_named), "{words}: {warnings}");
+    }
+}
+
+#[test]
+fn json_that_is_printed_launch_by_launch_is_the_whole_report() {
+    let folder = launches(&THREE);
+    fs::write(folder.path().join("run_1_shader_engine_0_9.att"), "").unwrap();
+    let capture = sqtt::Capture::open(&[folder.path()], &Default::default()).unwrap();
+    let whole = capture.hotspots(&Default::default()).unwrap();
+    assert!(whole.dispatches.len() == 3 && !whole.diagnostics.is_empty());
+    let printed = run("hotspots --json", &[folder.path()]).exits(0).stdout;
+    assert_eq!(printed, serde_json::to_string_pretty(&whole).unwrap() + "\n");
+    assert_eq!(run("hotspots --json --dispatch 9", &[folder.path()]).exits(1).stdout, "");
 }
 
 #[test]

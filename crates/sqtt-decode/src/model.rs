@@ -139,3 +139,21 @@ pub struct Batch {
     /// The stretch's length in the trace.
     pub bytes: usize,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kept_wave_is_shared_unless_its_buffer_is_mostly_unused() {
+        for (capacity, is_shared) in [(100, true), (1000, false)] {
+            let mut records = Vec::with_capacity(capacity);
+            records.resize(100, Record::new(Category::Valu, 0, 0, 4));
+            let track = Track { records, ..Track::default() };
+            let wave = Arc::new(Wave { engine: 0, track, ids: Vec::new(), fit: Fit::default() });
+            let held = kept(&wave);
+            assert_eq!((Arc::ptr_eq(&held, &wave), &held.track), (is_shared, &wave.track));
+            assert!(held.track.records.capacity() < 1000);
+        }
+    }
+}

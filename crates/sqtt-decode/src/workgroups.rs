@@ -11,18 +11,12 @@ use crate::code::Program;
 use crate::isa::{Class, Role};
 use crate::lean::Order;
 use crate::model::{Batch, Execution, Wave};
-use crate::target::Family;
+use crate::target::Target;
 use crate::units::{Category, Cycle, Pc};
 use crate::wave::{Location, Occupancy};
 
 /// With more incomplete workgroups than a unit can hold, the oldest will get no further member.
 const MOST_INCOMPLETE: usize = 512;
-/// The SIMDs of a gfx9 CU take turns, so their records of one release can be a turn apart.
-const GFX9_RELEASE_SPREAD: Cycle = 4;
-/// The waves of an RDNA SIMD resume one after another.
-const RDNA_RELEASE_SPREAD: Cycle = 16;
-/// What the last wave to arrive spends at a barrier.
-const GFX9_SHORTEST_BARRIER: Cycle = 8;
 
 /// One wave's stay at one barrier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,12 +89,12 @@ impl<T> Workgroup<T> {
     }
 
     /// Without code, a gfx9 barrier is an immediate that all members leave together.
-    fn keep_common_releases(&mut self) {
+    fn keep_common_releases(&mut self, spread: Cycle) {
         let releases = |member: &Member<T>| member.barriers.iter().map(|v| v.release).collect();
         let all: Vec<Vec<Cycle>> = self.members.iter().map(releases).collect();
         let is_among = |releases: &Vec<Cycle>, time: Cycle| {
-            let next = releases.partition_point(|&release| release < time - GFX9_RELEASE_SPREAD);
-            releases.get(next).is_some_and(|&release| release <= time + GFX9_RELEASE_SPREAD)
+            let next = releases.partition_point(|&release| release < time - spread);
+            releases.get(next).is_some_and(|&release| release <= time + spread)
         };
         let is_common = |&time: &Cycle| all.len() > 1 && all.iter().all(|own| is_among(own, time));
         let common: Vec<Cycle> = all[0].iter().copied().filter(is_common).collect();
@@ -108,8 +102,7 @@ impl<T> Workgroup<T> {
             let visits = std::mem::take(&mut member.barriers);
             let mut visits = &visits[..];
             for &time in &common {
-                visits =
-                    &visits[visits.partition_point(|v| v.release < time - GFX9_RELEASE_SPREAD)..];
+                visits = &visits[visits.partition_point(|v| v.release < time - spread)..];
                 member.barriers.extend(visits.first());
             }
         }
@@ -137,7 +130,7 @@ struct Launched<T> {
 /// Groups the waves of one shader engine. `T` is what the caller keeps of each wave.
 #[derive(Debug)]
 pub struct WorkgroupFinder<T> {
-    family: Family,
+    target: &'static Target,
     /// By instruction index.
     parts: Vec<BarrierPart>,
     traced_cu: Option<u8>,
@@ -165,7 +158,7 @@ impl<T> WorkgroupFinder<T> {
             }
         });
         Self {
-            family: program.family(),
+            target: program.family().target(),
             parts: parts.collect(),
             traced_cu: None,
             sizes: BTreeMap::new(),
@@ -217,14 +210,14 @@ impl<T> WorkgroupFinder<T> {
             surplus = surplus.saturating_sub(1);
             is_surplus || workgroup.members[0].barriers[0].release < batch.horizon
         }));
-        tidy(complete)
+        tidy(complete, self.target)
     }
 
     /// Returns the workgroups that were incomplete after the last batch.
     pub fn finish(mut self) -> Vec<Workgroup<T>> {
         let launched = std::mem::take(&mut self.launched).into_values();
         let rest = launched.map(|launched| launched.workgroup).chain(self.by_release.drain(..));
-        tidy(rest.collect())
+        tidy(rest.collect(), self.target)
     }
 
     /// Numbers the batch's launches. Returns the workgroups of the waves that ended in the batch.
@@ -284,8 +277,7 @@ impl<T> WorkgroupFinder<T> {
         if member.barriers.is_empty() || member.lacks_code {
             return Some(alone(member, Evidence::None));
         }
-        let spread =
-            if self.family == Family::Gfx9 { GFX9_RELEASE_SPREAD } else { RDNA_RELEASE_SPREAD };
+        let spread = Cycle::from(self.target.release_spread);
         let belongs = |workgroup: &&mut Workgroup<T>| {
             let mut visits = workgroup.members[0].barriers.iter().zip(&member.barriers);
             workgroup.entry == entry && visits.all(|(a, b)| (a.release - b.release).abs() <= spread)
@@ -323,9 +315,11 @@ impl<T> WorkgroupFinder<T> {
                     });
                     (time + stall, resumed.unwrap_or(time + duration))
                 }
-                None if self.family == Family::Gfx9
-                    && category == Category::Immed
-                    && duration >= GFX9_SHORTEST_BARRIER =>
+                None if category == Category::Immed
+                    && self
+                        .target
+                        .shortest_barrier
+                        .is_some_and(|least| duration >= least.into()) =>
                 {
                     (time, time + duration)
                 }
@@ -337,12 +331,12 @@ impl<T> WorkgroupFinder<T> {
     }
 }
 
-fn tidy<T>(mut workgroups: Vec<Workgroup<T>>) -> Vec<Workgroup<T>> {
+fn tidy<T>(mut workgroups: Vec<Workgroup<T>>, target: &Target) -> Vec<Workgroup<T>> {
     workgroups.retain(|workgroup| !workgroup.members.is_empty());
     for workgroup in &mut workgroups {
         workgroup.members.order_by_key(|member| (member.begin, member.location));
         if workgroup.members.iter().any(|member| member.lacks_code) {
-            workgroup.keep_common_releases();
+            workgroup.keep_common_releases(target.release_spread.into());
         }
     }
     workgroups.order_by_key(|workgroup| (workgroup.begin(), workgroup.members[0].location));

@@ -200,6 +200,20 @@ fn as_integer_if_whole<S: Serializer>(number: &Option<f64>, out: S) -> Result<S:
 }
 
 impl KernelSummary {
+    /// With what its sample shows. The findings are chosen without predictions.
+    pub(crate) fn diagnosed(&self, kernel: &Kernel<'_>, diagnosis: &Diagnosis) -> Self {
+        let [findings, _] = diagnosis.findings(kernel, None);
+        Self {
+            sampled_waves: kernel.totals.waves,
+            critical_path: kernel.path.cycles,
+            bound: diagnosis.bound,
+            is_at_floor: diagnosis.is_at_floor,
+            findings,
+            work: Work::of(kernel),
+            ..self.clone()
+        }
+    }
+
     /// What kernels are ranked by: elapsed time, and without that the traced waves' cycles.
     pub(crate) fn cost(&self) -> (Option<u64>, u64) {
         (self.occupancy.as_ref().map(|achieved| achieved.elapsed_cycles), self.profile.wave_cycles)
@@ -234,11 +248,7 @@ impl Options {
         let Found { timer, mut summary, collected, .. } = found;
         for whole in &mut summary.kernels {
             let kernel = Kernel::new(&timer, whole, &collected);
-            let diagnosis = Diagnosis::of(&kernel);
-            let ([findings, _], work) = (diagnosis.findings(&kernel, None), Work::of(&kernel));
-            (whole.sampled_waves, whole.critical_path) = (kernel.totals.waves, kernel.path.cycles);
-            (whole.bound, whole.is_at_floor) = (diagnosis.bound, diagnosis.is_at_floor);
-            (whole.findings, whole.work) = (findings, work);
+            *whole = whole.diagnosed(&kernel, &Diagnosis::of(&kernel));
             if !self.unabridged {
                 whole.packed_profile = abridge_and_pack(&mut whole.profile);
                 whole.findings.iter_mut().for_each(|f| f.addresses.truncate(f.instructions.len()));
@@ -380,8 +390,7 @@ impl Summary {
 /// A bank has four counters. Those that nobody asked for have no name and count nothing.
 fn trace_counters(trace: &Trace<'_>, totals: BTreeMap<usize, u64>) -> Vec<TraceCounter> {
     let names = trace.counter_names();
-    let name =
-        |index: usize| names.get(index).cloned().unwrap_or_else(|| format!("counter_{index}"));
+    let name = |index| CounterSample::name(names, index);
     let used = totals.into_iter().filter(|&(i, total)| total > 0 || i < names.len());
     used.map(|(index, total)| TraceCounter { name: name(index), total }).collect()
 }

@@ -22,6 +22,7 @@ use crate::model::{Batch, Wave};
 use crate::parallel;
 use crate::pipeline::Trace;
 use crate::units::{Cycle, Pc};
+use crate::wave::CounterSample;
 
 /// A chunk ends with the wave that brings it to this many instructions.
 const CHUNK_INSTRUCTIONS: usize = 1 << 16;
@@ -206,8 +207,7 @@ impl<'a> Recorder<'a> {
             values: bins.means(extent.end).map(|mean| (mean * parts).round() / parts).collect(),
         };
         let counters = counters.into_iter().map(|(number, bins)| {
-            let name = shared.counter_names.get(number).cloned();
-            series(name.unwrap_or_else(|| format!("counter {number}")), "per cycle", bins, 1e3)
+            series(CounterSample::name(shared.counter_names, number), "per cycle", bins, 1e3)
         });
         let occupancy =
             occupancy.map(|bins| series("occupancy".into(), "waves on the engine", bins, 1e3));

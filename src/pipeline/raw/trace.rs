@@ -181,7 +181,7 @@ impl<'c> RawTrace<'c> {
     }
 
     /// Counts the waves and finds what is wrong, but reads no code and counts no instructions.
-    pub(crate) fn census(&self) -> Result<Outcome> {
+    pub(crate) fn outcome_without_code(&self) -> Result<Outcome> {
         let program = Program::reachable_from(self.family(), &[], |_| None);
         let without_code = Self {
             dispatch: self.dispatch,

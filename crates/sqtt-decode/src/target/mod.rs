@@ -67,6 +67,10 @@ pub struct Target {
     pub traces_execution_time: bool,
     /// Whether the time at a barrier is in the record of a nop that follows the barrier.
     pub nop_absorbs_barrier: bool,
+    /// How many cycles apart the waves that one barrier releases can resume.
+    pub(crate) release_spread: u8,
+    /// What the last wave to arrive spends at a barrier, if a barrier's record is an immediate's.
+    pub(crate) shortest_barrier: Option<u8>,
     /// Whether a mask selects the traced SIMDs. Otherwise a number selects one SIMD.
     pub traces_all_simds: bool,
     /// Whether a trace can hold SQ counters.

@@ -55,6 +55,9 @@ pub(super) const GFX9: Target = Target {
     lds_bytes_per_cycle: 128,
     traces_execution_time: false,
     nop_absorbs_barrier: false,
+    // The SIMDs take turns.
+    release_spread: 4,
+    shortest_barrier: Some(8),
     traces_all_simds: true,
     traces_counters: true,
     largest_trace_bytes: 16 << 30,
@@ -117,6 +120,9 @@ pub(super) const GFX10: Target = Target {
     vector_bytes_per_cycle: 128,
     traces_execution_time: true,
     nop_absorbs_barrier: true,
+    // The waves of a SIMD resume one after another.
+    release_spread: 16,
+    shortest_barrier: None,
     traces_all_simds: false,
     traces_counters: false,
     rocm_header_version: None,
