@@ -8,10 +8,14 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 
-/// No more engines are in progress at once, to bound memory. Further threads help with these.
-pub(crate) const MOST_ENGINES: usize = 16;
-
 type Job<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
+
+/// How many of so many engines are in progress at once. Each has memory of its own, and so has each
+/// further thread that helps with one.
+pub(crate) fn engines_at_once(engines: usize) -> usize {
+    const MOST: usize = 16;
+    engines.min(if rayon::current_num_threads() <= MOST { MOST } else { MOST / 2 })
+}
 
 /// Runs jobs of different kinds.
 pub(crate) fn all(jobs: &mut [&mut (dyn FnMut() + Send)]) {
@@ -54,7 +58,7 @@ fn in_any_order(count: usize, job: Job<'_>) -> Result<()> {
 /// Never starts a second job on a thread that waits in its first.
 fn unnested(count: usize, job: Job<'_>) -> Result<()> {
     let next = AtomicUsize::new(0);
-    (0..count.min(MOST_ENGINES)).par_bridge().try_for_each(|_| {
+    (0..engines_at_once(count)).par_bridge().try_for_each(|_| {
         let mut left =
             std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&at| at < count);
         left.try_for_each(job).inspect_err(|_| next.store(count, Relaxed))
@@ -83,7 +87,7 @@ mod tests {
 
     #[test]
     fn engines_in_progress_are_bounded_at_any_number_of_threads() {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(3 * MOST_ENGINES).build().unwrap();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(48).build().unwrap();
         let (running, most) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let work = |engine| {
             most.fetch_max(running.fetch_add(1, Relaxed) + 1, Relaxed);
@@ -91,8 +95,8 @@ mod tests {
             running.fetch_sub(1, Relaxed);
             Ok(engine)
         };
-        let engines = Vec::from_iter(0..3 * MOST_ENGINES);
+        let engines = Vec::from_iter(0..48);
         assert_eq!(pool.install(|| each_engine(engines.clone(), false, work)).unwrap(), engines);
-        assert!(most.into_inner() <= MOST_ENGINES);
+        assert!(most.into_inner() <= 8);
     }
 }

@@ -92,6 +92,8 @@ fn time(capture: &Path, peer: Option<&Library>, out: &Path, runs: u32) -> Result
         "list",
         "summary",
         "hotspots",
+        "hotspots --json",
+        "critical",
         "explain",
         "whatif",
         "diff",

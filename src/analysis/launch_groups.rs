@@ -1,7 +1,7 @@
 //! Which launches do the same work, and how their elapsed time varies.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::spread::{Moments, Spread};
 use super::summary::{KernelSummary, Resources};
@@ -30,7 +30,7 @@ pub(crate) struct Launch {
 }
 
 /// What launches of the same work agree in, apart from their number of waves.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, Hash)]
 struct Likeness<'a> {
     kernels: &'a [String],
     gpu: (&'a str, u64, &'a str),
@@ -80,7 +80,7 @@ impl<'a> Ungrouped<'a> {
 
 /// The groups of like launches, by their total time. A launch without a name or a time is alone.
 pub(crate) fn group(launches: Vec<Ungrouped<'_>>) -> Vec<LaunchGroup> {
-    let mut by_likeness: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    let mut by_likeness: HashMap<_, Vec<usize>> = HashMap::new();
     let mut groups: Vec<(Vec<Launch>, (u64, u64))> = Vec::new();
     for Ungrouped { launch, likeness, weight } in launches {
         if likeness.kernels.is_empty() || launch.elapsed.is_none() {

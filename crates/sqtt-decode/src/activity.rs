@@ -62,6 +62,7 @@ pub enum Memory {
 
 impl Memory {
     /// What an instruction that raises a counter accesses.
+    #[inline]
     pub fn accessed_by(instruction: &Instruction) -> Self {
         match instruction.facts.class {
             Class::Vmem | Class::Flat | Class::Bvh => Self::Vector,

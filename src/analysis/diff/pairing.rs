@@ -1,7 +1,9 @@
 //! Pairs the items of two versions of a kernel, by ever looser likeness.
 
+use std::collections::HashMap;
+use std::hash::Hash;
+
 use crate::lean::Order;
-use std::collections::BTreeMap;
 
 /// Nearest neighbours are sought this often. Later rounds would pair items that lie far apart.
 const ROUNDS: usize = 8;
@@ -21,12 +23,12 @@ impl<'a, T> Pairing<'a, T> {
 
     /// Among unpaired items of the same `key`, pairs the first with the first and so on, if both
     /// sides have equally many or `uneven` allows it.
-    pub fn in_order<K: Ord>(&mut self, uneven: bool, key: impl Fn(&'a T) -> Option<K>) {
+    pub fn in_order<K: Eq + Hash>(&mut self, uneven: bool, key: impl Fn(&'a T) -> Option<K>) {
         self.in_order_by_side(uneven, |_, item| key(item));
     }
 
     /// As [`Self::in_order`], with a `key` that also takes the item's side.
-    pub fn in_order_by_side<K: Ord>(
+    pub fn in_order_by_side<K: Eq + Hash>(
         &mut self,
         uneven: bool,
         key: impl Fn(usize, &'a T) -> Option<K>,
@@ -56,7 +58,7 @@ impl<'a, T> Pairing<'a, T> {
     }
 
     /// Among unpaired items of the same `key`, pairs those whose positions are nearest.
-    pub fn nearest<K: Ord>(
+    pub fn nearest<K: Eq + Hash>(
         &mut self,
         position: impl Fn(&T) -> f64,
         key: impl Fn(&'a T) -> Option<K>,
@@ -88,8 +90,12 @@ impl<'a, T> Pairing<'a, T> {
         old.chain(new.map(|(item, _)| [None, Some(item)])).collect()
     }
 
-    fn groups<K: Ord>(&self, key: impl Fn(usize, &'a T) -> Option<K>) -> Vec<[Vec<usize>; 2]> {
-        let mut groups: BTreeMap<K, [Vec<usize>; 2]> = BTreeMap::new();
+    /// No item is in two groups, so their order does not matter.
+    fn groups<K: Eq + Hash>(
+        &self,
+        key: impl Fn(usize, &'a T) -> Option<K>,
+    ) -> Vec<[Vec<usize>; 2]> {
+        let mut groups: HashMap<K, [Vec<usize>; 2]> = HashMap::new();
         for (side, items) in self.sides.into_iter().enumerate() {
             for (index, item) in items.iter().enumerate() {
                 if let (None, Some(key)) = (self.partners[side][index], key(side, item)) {

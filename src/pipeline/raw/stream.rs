@@ -22,15 +22,13 @@ use crate::wave::{Decoded, Decoder, TrackPool};
 fn pieces_to_share(engines: usize) -> usize {
     /// More would leave the caches before they are consumed.
     const FOR_EACH_THREAD: usize = 2;
-    /// Bounds memory: each costs several MiB until its waves are consumed.
+    /// Bounds memory: each costs several MiB until its waves are consumed, as does a further engine.
     const MOST: usize = 32;
-    let engines = engines.min(parallel::MOST_ENGINES);
+    let engines = parallel::engines_at_once(engines);
     match rayon::current_num_threads() {
         // A second thread for each engine has nearly enough to do with stitching and consuming.
         threads if threads < 2 * engines => 0,
-        // The thread that decodes in order takes one piece, so helping needs two for each engine.
-        _ if MOST < 2 * engines => 0,
-        threads => MOST.min(FOR_EACH_THREAD * threads) / engines,
+        threads => (MOST + 1 - engines).min(FOR_EACH_THREAD * threads) / engines,
     }
 }
 

@@ -40,11 +40,12 @@ impl<T: Slots<State>> Visitor for ToSlots<'_, T> {
         let Self(Gfx9Sequencer { phase }, slots) = self;
         let (is_issue, inst) = (token.kind() == Kind::Issue, token.as_gfx9_inst());
         let settle = Action::Settle { opcode: inst.byte(Field::Opcode) };
-        // Without a branch on the kind, which is what a token costs most.
-        if let Some(open) = slots.skimmed()
-            && is_issue | ((open >> index_of(&inst) & 1 != 0) & State::is_routine(settle))
-        {
-            return;
+        if let Some(open) = slots.skimmed() {
+            let is_routine = open >> index_of(&inst) & u64::from(State::is_routine(settle));
+            // Hidden, or the compiler would branch on the kind, which is what a token costs most.
+            if std::hint::black_box(is_routine | u64::from(is_issue)) != 0 {
+                return;
+            }
         }
         if !is_issue {
             return slots.act(index_of(&inst), time, settle, phase);
