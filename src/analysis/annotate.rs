@@ -141,12 +141,11 @@ impl Describe for Listings {
         });
     }
 
-    /// Plain assembly is that of the longest kernel, with nothing around it.
+    /// Plain assembly is that of the kernel that is listed first, with nothing around it.
     fn describe_all(report: &Report<Self>, document: &mut Document, view: &View) {
         let groups = launch_groups_of(report);
-        let medians = groups.iter().map(|group| &report.dispatches[group.median().position]);
-        let plain = medians.filter(|one| one.found.is_plain && !one.found.kernels.is_empty());
-        match plain.max_by_key(|answer| answer.coverage.elapsed_cycles) {
+        let mut medians = groups.iter().map(|group| &report.dispatches[group.median().position]);
+        match medians.find(|one| one.found.is_plain && !one.found.kernels.is_empty()) {
             Some(longest) => document.listing(longest.found.kernels[0].assembly()),
             None => describe_longest(report, &groups, document, view),
         }

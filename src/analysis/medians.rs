@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::launch_groups::{self, Ungrouped};
 use super::pass::Analysis;
-use crate::error::Result;
+use crate::diagnostic::Diagnostic;
+use crate::error::{Error, Result};
 use crate::lean::Order;
 use crate::pipeline::{Answer, Capture, Coverage, Report, Selection, Takes, Trace};
 
@@ -16,26 +17,28 @@ const ANALYSED_AT_ONCE: usize = 16;
 type Analyse<'a> = &'a mut dyn FnMut(&Trace<'_>, usize) -> Result<Coverage>;
 
 impl Capture {
-    /// As [`Self::analyse`], but each answer is of a median launch and stands for its like.
+    /// As [`Self::analyse`], but each answer is of a median launch and stands for its like. Also
+    /// gives the diagnostics of the capture and of all launches.
     pub(crate) fn analyse_medians<A: Analysis>(
         &self,
         analysis: &A,
         selection: &Selection,
-    ) -> Result<Report<A::Answer>> {
+    ) -> Result<(Report<A::Answer>, Vec<Diagnostic>)> {
         let mut found = Vec::new();
-        let medians = self.find_medians(selection, A::TAKES, &mut |trace, position| {
+        let mut analyse = |trace: &Trace<'_>, position: usize| {
             let answer = trace.analyse(analysis)?;
             found.resize_with(found.len().max(position + 1), || None);
             found[position] = Some(answer.found);
             Ok(answer.coverage)
-        })?;
+        };
+        let (medians, of_all) = self.find_medians(selection, A::TAKES, &mut analyse)?;
         let mut dispatches = Vec::new();
         for Answer { coverage, found: position } in medians.dispatches {
             let found = found.get_mut(position).and_then(Option::take);
-            dispatches.extend(found.map(|found| Answer { coverage, found }));
+            dispatches.push(Answer { found: found.ok_or_else(|| gone(&coverage))?, coverage });
         }
         let Report { schema_version, diagnostics, .. } = medians;
-        Report { schema_version, dispatches, diagnostics }.checked(A::CHECK)
+        Ok((Report { schema_version, dispatches, diagnostics }.checked(A::CHECK)?, of_all))
     }
 
     /// Gives each median's position. `analyse` has had at least those.
@@ -44,15 +47,18 @@ impl Capture {
         selection: &Selection,
         takes: Takes,
         analyse: Analyse<'_>,
-    ) -> Result<Report<usize>> {
+    ) -> Result<(Report<usize>, Vec<Diagnostic>)> {
         let (mut kernels, mut is_analysed) = (HashSet::new(), Vec::new());
         let mut report = Report::of(self, selection, takes, |trace| {
             let (names, position) = (trace.kernel_names().join("\n"), is_analysed.len());
-            let at_once = names.is_empty() || kernels.insert(names) || position < ANALYSED_AT_ONCE;
+            // Untraced launches are taken together, and could not be selected again by one id.
+            let is_alone = names.is_empty() || trace.raw().is_some_and(|r| r.engines.is_empty());
+            let at_once = is_alone || kernels.insert(names) || position < ANALYSED_AT_ONCE;
             is_analysed.push(at_once);
             let coverage = if at_once { analyse(trace, position) } else { trace.cover() }?;
             Ok(Answer { coverage, found: position })
         })?;
+        let diagnostics = report.all_diagnostics().cloned().collect();
 
         let all = std::mem::take(&mut report.dispatches);
         let launches = all.iter().map(|one| Ungrouped::dispatch(one.found, &one.coverage, (0, 0)));
@@ -68,18 +74,23 @@ impl Capture {
         let identity = |Answer { coverage, .. }: &Answer<usize>| {
             (coverage.process.clone(), coverage.agent, coverage.dispatch)
         };
-        let lacking = Vec::from_iter(report.dispatches.iter().filter(|m| !is_analysed[m.found]));
+        let lacking = report.dispatches.iter().filter(|median| !is_analysed[median.found]);
+        let lacking: Arc<HashSet<_>> = Arc::new(lacking.map(identity).collect());
         if !lacking.is_empty() {
-            let mut passed_over = HashSet::from_iter(all.iter().map(identity));
-            lacking.iter().for_each(|median| _ = passed_over.remove(&identity(median)));
             // Exports that lack a number share their identity, so more than the medians may come.
-            let again = all.iter().filter(|one| !passed_over.contains(&identity(one)));
-            let mut positions = Vec::from_iter(again.map(|one| one.found)).into_iter();
-            let selection = Selection { passed_over: Arc::new(passed_over), ..selection.clone() };
+            let mut again = all.iter().filter(|one| lacking.contains(&identity(one)));
+            let selection = Selection { identities: Some(lacking.clone()), ..selection.clone() };
             self.for_each_trace(&selection, takes, &mut |trace| {
-                positions.next().map_or(Ok(()), |position| analyse(trace, position).map(drop))
+                let (process, agent, id) = trace.identity();
+                let same = again.find(|one| identity(one) == (process.into(), agent, id));
+                same.map_or(Ok(()), |one| analyse(trace, one.found).map(drop))
             })?;
         }
-        Ok(report)
+        Ok((report, diagnostics))
     }
+}
+
+fn gone(dispatch: &Coverage) -> Error {
+    let reason = "its files changed while they were being read; try again";
+    Error::invalid(&format!("dispatch {}", dispatch.name()), reason)
 }

@@ -1,6 +1,7 @@
 //! The commands that run one analysis, such as `sqtt summary`.
 
 use std::any::TypeId;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -8,13 +9,13 @@ use serde::Serialize;
 
 use super::args::{ReadingArgs, SelectionArgs};
 use super::output::{self, Forms, OutputArgs, Rendered};
-use super::terminal;
+use super::{json_report, terminal};
 use crate::analysis::describe::quoted;
 use crate::analysis::explain::{CAUSES, Cause};
 use crate::analysis::registry::RunsAnalyses;
 use crate::analysis::{Analysis, Answer, Describe, Report, View};
 use crate::document::Document;
-use crate::pipeline::{Capture, Selection};
+use crate::pipeline::{Capture, Selection, Trace};
 
 /// Names a capture, and says how to read it and what to print.
 #[derive(Debug, clap::Args)]
@@ -53,15 +54,22 @@ impl RunsAnalyses for Args {
             analysis.fit_to(&View { all: view.all || forms != Forms::Document, ..view.clone() });
             let is_report = TypeId::of::<Json>() == TypeId::of::<Report<A::Answer>>();
             if forms == Forms::Json && is_report && A::CHECK.is_none() {
-                return output::print_report(capture, &view.selection, A::TAKES, &|trace, out| {
+                let answer = |trace: &Trace<'_>, json: &mut dyn Write| {
                     let answer = trace.analyse(&analysis)?;
-                    Ok((output::write_json(out, &answer), answer.coverage.diagnostics))
-                });
+                    Ok(output::write_json(json, &answer).map(|()| answer.coverage.diagnostics))
+                };
+                json_report::print(capture, &view.selection, A::TAKES, &answer)?;
+                return Ok(Rendered::default());
             }
-            let shows_all = view.all || forms != Forms::Document || A::Answer::NEEDS_EVERY_LAUNCH;
-            let analyse = if shows_all { Capture::analyse } else { Capture::analyse_medians };
-            let report = analyse(capture, &analysis, &view.selection)?;
-            terminal::print_diagnostics(report.all_diagnostics());
+            let report = if view.all || forms != Forms::Document || A::Answer::NEEDS_EVERY_LAUNCH {
+                let report = capture.analyse(&analysis, &view.selection)?;
+                terminal::print_diagnostics(report.all_diagnostics());
+                report
+            } else {
+                let (medians, diagnostics) = capture.analyse_medians(&analysis, &view.selection)?;
+                terminal::print_diagnostics(&diagnostics);
+                medians
+            };
             analysis.fit_to(view);
             let document = |whole: &Report<A::Answer>| {
                 abridged(&analysis, whole).as_ref().unwrap_or(whole).document(view)

@@ -172,7 +172,7 @@ impl Reply {
 }
 
 impl From<Rendered> for Reply {
-    fn from(Rendered { document, json, .. }: Rendered) -> Self {
+    fn from(Rendered { document, json }: Rendered) -> Self {
         let (text, markdown) = (document.to_string(), document.to_markdown());
         Self { json, text, markdown, ..Self::default() }
     }

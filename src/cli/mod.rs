@@ -11,6 +11,7 @@ mod diff;
 mod disasm;
 mod export;
 mod interruption;
+mod json_report;
 mod list;
 mod output;
 mod report;

@@ -6,10 +6,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use crate::analysis::View;
-use crate::diagnostic::Diagnostic;
 use crate::document::Document;
-use crate::error::Error;
-use crate::pipeline::{Capture, SCHEMA_VERSION, Selection, Takes, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -35,8 +32,6 @@ pub(super) enum Forms {
 pub(super) struct Rendered {
     pub document: Document,
     pub json: String,
-    /// What is wrong, if that was not known before the answer was printed.
-    pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Forms {
@@ -65,35 +60,6 @@ pub(super) fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Res
     out.flush()
 }
 
-/// Writes a trace's answer as JSON, and gives its diagnostics.
-type WriteAnswer<'a> =
-    &'a dyn Fn(&Trace<'_>, &mut dyn Write) -> crate::Result<(io::Result<()>, Vec<Diagnostic>)>;
-
-/// Prints the JSON of a [`Report`](crate::pipeline::Report), and holds only one answer at a time.
-pub(super) fn print_report(
-    capture: &Capture,
-    selection: &Selection,
-    takes: Takes,
-    write_answer: WriteAnswer<'_>,
-) -> anyhow::Result<Rendered> {
-    let indented =
-        |json: Vec<u8>, line_start| String::from_utf8_lossy(&json).replace('\n', line_start);
-    let mut before = format!("{{\n  \"schema_version\": {SCHEMA_VERSION},\n  \"dispatches\": [");
-    let (mut out, mut of_dispatches) = (io::stdout(), Vec::new());
-    let mut diagnostics = capture.for_each_trace(selection, takes, &mut |trace| {
-        let mut json = b"\n".to_vec();
-        let (written, diagnostics) = write_answer(trace, &mut json)?;
-        of_dispatches.extend(diagnostics);
-        let text = std::mem::replace(&mut before, ",".into()) + &indented(json, "\n    ");
-        written.and_then(|()| out.write_all(text.as_bytes())).map_err(Error::writing("-".as_ref()))
-    })?;
-    let mut json = Vec::new();
-    write_json(&mut json, &diagnostics)?;
-    write!(out, "\n  ],\n  \"diagnostics\": {}\n}}", indented(json, "\n  "))?;
-    diagnostics.extend(of_dispatches);
-    Ok(Rendered { diagnostics, ..Rendered::default() })
-}
-
 /// In what form to print.
 #[derive(Debug, clap::Args)]
 pub(super) struct FormatArgs {
@@ -111,7 +77,7 @@ impl FormatArgs {
         if self.json || self.format == Format::Json { Forms::Json } else { Forms::Document }
     }
 
-    pub fn print(&self, Rendered { document, diagnostics, .. }: &Rendered) -> io::Result<ExitCode> {
+    pub fn print(&self, Rendered { document, .. }: &Rendered) -> io::Result<ExitCode> {
         if self.forms() == Forms::Json {
             writeln!(io::stdout())?;
         } else {
@@ -119,7 +85,6 @@ impl FormatArgs {
                 if self.format == Format::Text { Document::to_ansi } else { Document::to_markdown };
             anstream::stdout().lock().write_all(render(document).as_bytes())?;
         }
-        super::terminal::print_diagnostics(diagnostics);
         Ok(ExitCode::SUCCESS)
     }
 }

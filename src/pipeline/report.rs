@@ -147,7 +147,7 @@ impl<T> Report<T> {
 
     /// The diagnostics of the capture and then each dispatch's diagnostics.
     pub fn all_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
-        let launches = self.dispatches.iter().flat_map(|answer| answer.coverage.launches());
-        self.diagnostics.iter().chain(launches.flat_map(|launch| &launch.diagnostics))
+        let of_dispatches = self.dispatches.iter().flat_map(|answer| &answer.coverage.diagnostics);
+        self.diagnostics.iter().chain(of_dispatches)
     }
 }

@@ -22,8 +22,8 @@ pub struct Selection {
     pub process: Option<String>,
     /// Only dispatches on the GPU with this handle.
     pub agent: Option<u64>,
-    /// The identities of dispatches to leave out all the same.
-    pub(crate) passed_over: Arc<HashSet<(String, u64, u64)>>,
+    /// Only dispatches with one of these processes, agents and ids together.
+    pub(crate) identities: Option<Arc<HashSet<(String, u64, u64)>>>,
 }
 
 /// A dispatch's process, agent and id.
@@ -50,8 +50,7 @@ impl Selection {
         self.process.as_ref().is_none_or(|wanted| wanted == process)
             && self.agent.is_none_or(|wanted| wanted == agent)
             && (self.dispatches.is_empty() || self.dispatches.contains(&id))
-            && (self.passed_over.is_empty()
-                || !self.passed_over.contains(&(process.into(), agent, id)))
+            && self.identities.as_ref().is_none_or(|all| all.contains(&(process.into(), agent, id)))
     }
 
     /// Whether a stored loss may be of a dispatch that it asks for. Only a file's name can tell

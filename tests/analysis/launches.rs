@@ -88,6 +88,35 @@ fn a_text_is_the_same_whether_all_launches_or_only_the_medians_are_analysed() {
 }
 
 #[test]
+fn launches_that_have_only_samples_leave_each_median_its_own_answer() {
+    let capture = many_launches();
+    let mut samples = String::from(crate::measured::HOST_TRAP);
+    for id in 1..=3 {
+        fs::remove_file(capture.path().join(format!("run_1_shader_engine_0_{id}.att"))).unwrap();
+        fs::remove_dir_all(capture.path().join(format!("ui_output_agent_1_dispatch_{id}")))
+            .unwrap();
+        samples += &format!("1000,1,{id},\"v_sqrt_f32 v0, v1\",\"other.c:1\",1\n");
+    }
+    fs::write(capture.path().join("run_pc_sampling_host_trap.csv"), samples).unwrap();
+    let (mut view, options) = (View::default(), Default::default());
+    (view.top, view.arguments) = (Some(1000), vec![capture.path().display().to_string()]);
+    let all = sqtt::Capture::open(&[&capture], &options).unwrap().hotspots(&Default::default());
+    let all = all.unwrap();
+    assert!(all.dispatches.iter().any(|answer| answer.coverage.untraced_launches == 3));
+    let printed = run("hotspots --top 1000", &[capture.path()]).exits(0).stdout;
+    assert_eq!(printed, all.document(&view).to_string());
+}
+
+#[test]
+fn plain_assembly_is_that_of_the_launches_that_took_longest_in_all() {
+    let capture = launches(&[(1, 4, 4000), (1, 2, 2000), (1, 2, 2000), (1, 2, 2000)]);
+    let listing = capture.path().join("ui_output_agent_1_dispatch_1/code.json");
+    fs::write(&listing, fs::read_to_string(&listing).unwrap().replace("nop 0", "nop 7")).unwrap();
+    assert_prints("annotate --plain", &[capture.path()], &["s_nop 0"]);
+    assert_prints("annotate --plain --dispatch 1", &[capture.path()], &["s_nop 7"]);
+}
+
+#[test]
 fn a_launch_that_is_not_shown_still_reports_its_damage() {
     let capture = many_launches();
     let trace = capture.path().join("run_1_shader_engine_0_50.att");
@@ -101,6 +130,8 @@ fn a_launch_that_is_not_shown_still_reports_its_damage() {
         let is_named = |id| warnings.contains(&format!("engine_0_{id}.att"));
         assert!((48..=50).all(is_named), "{words}: {warnings}");
     }
+    let of_medians = run("waits", &[capture.path()]).stderr;
+    assert_eq!(of_medians, run("waits --all", &[capture.path()]).stderr);
 }
 
 #[test]

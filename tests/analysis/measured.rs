@@ -135,7 +135,7 @@ fn an_export_has_the_viewers_columns_and_reads_back() {
     }
 }
 
-const HOST_TRAP: &str = concat!(
+pub(crate) const HOST_TRAP: &str = concat!(
     r#""Sample_Timestamp","Exec_Mask","Dispatch_Id","Instruction","Instruction_Comment","#,
     "\"Correlation_Id\"\n"
 );
