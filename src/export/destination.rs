@@ -145,7 +145,7 @@ impl<'a> Destination<'a> {
     }
 
     /// Moves what was `written` into place, or else changes nothing.
-    pub fn publish(mut self, written: ExportedFormat) -> Result<Changes> {
+    pub fn publish(mut self, written: &ExportedFormat) -> Result<Changes> {
         crate::cancellation::check()?;
         let (staging, earlier) = self.started.take().map_or_else(|| self.start(), Ok)?;
         let plan = Plan::new(self.out, self.capture, earlier, written)?;

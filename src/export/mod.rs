@@ -113,7 +113,7 @@ pub fn export_with_progress(
     }
     diagnostics.extend(left_out(capture, options));
     let written = ExportedFormat { format: options.format, dispatches, diagnostics };
-    let changes = destination.publish(written.clone())?;
+    let changes = destination.publish(&written)?;
     Ok((Manifest::new(written, Vec::new()), changes))
 }
 

@@ -18,23 +18,25 @@ pub(super) type Written = BTreeMap<String, Vec<Option<u32>>>;
 
 /// This record is also stored while files move, so that the next export can go on after a kill.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Earlier {
+pub(super) struct Earlier<Files = Written> {
     schema_version: u32,
     writer: String,
     /// What is whole, and of this capture.
     pub formats: Vec<ExportedFormat>,
     /// What is to go.
-    pub obsolete: Written,
+    pub obsolete: Files,
     #[serde(skip)]
     pub is_of_other_capture: bool,
 }
 
-impl Earlier {
-    pub fn new(formats: Vec<ExportedFormat>, obsolete: Written) -> Self {
+impl<Files> Earlier<Files> {
+    pub fn new(formats: Vec<ExportedFormat>, obsolete: Files) -> Self {
         let (schema_version, writer) = (SCHEMA_VERSION, WRITER.into());
         Self { schema_version, writer, formats, obsolete, is_of_other_capture: false }
     }
+}
 
+impl Earlier {
     /// Fails if it is of another capture, unless that is to be replaced.
     pub fn read(out: &Path, capture: &RawCapture, replace: bool) -> Result<Self> {
         let [manifest, journal] = [MANIFEST, UNFINISHED].map(|name| out.join(name));
@@ -97,7 +99,7 @@ impl Earlier {
     }
 }
 
-pub(super) fn add_files(files: &mut Written, dispatch: &ExportedDispatch) {
+fn add_files(files: &mut Written, dispatch: &ExportedDispatch) {
     for (position, name) in dispatch.files.iter().enumerate() {
         files.entry(name.clone()).or_default().push(dispatch.checksums.get(position).copied());
     }
@@ -152,17 +154,22 @@ fn is_same(dispatch: RawDispatch<'_>, entry: &ExportedDispatch) -> bool {
 }
 
 /// The text of a manifest. It ends with the checksum of all before that number.
-pub(super) fn sealed(mut manifest: Manifest) -> serde_json::Result<Vec<u8>> {
+pub(super) fn sealed(manifest: &mut Manifest) -> serde_json::Result<Vec<u8>> {
     manifest.checksum = Some(0);
-    Ok(with_checksum(&serde_json::to_vec_pretty(&manifest)?))
+    let mut text = serde_json::to_vec_pretty(manifest)?;
+    let (front, end) = checksum_after_front(&text);
+    text.splice(front.., end.into_bytes());
+    Ok(text)
 }
 
 /// Whether a manifest's text is still as we wrote it.
 pub(super) fn is_sealed(text: &[u8]) -> bool {
-    text == with_checksum(text)
+    let (front, end) = checksum_after_front(text);
+    &text[front..] == end.as_bytes()
 }
 
-fn with_checksum(text: &[u8]) -> Vec<u8> {
-    let front = &text[..text.iter().rposition(|&byte| byte == b' ').map_or(0, |space| space + 1)];
-    [front, format!("{}\n}}\n", checksum::of_bytes(front)).as_bytes()].concat()
+/// The length of all before the last number, and what should follow.
+fn checksum_after_front(text: &[u8]) -> (usize, String) {
+    let front = text.iter().rposition(|&byte| byte == b' ').map_or(0, |space| space + 1);
+    (front, format!("{}\n}}\n", checksum::of_bytes(&text[..front])))
 }

@@ -3,18 +3,20 @@
 //! A file is deleted only if it has the bytes that we wrote, or the bytes that replace it. Every
 //! refusal comes before the first change.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::earlier::{Earlier, Written, add_files, is_sealed, sealed};
+use serde::{Serialize, Serializer};
+
+use super::earlier::{Earlier, Written, is_sealed, sealed};
 use super::{Changes, make_parent};
 use crate::error::{Error, Result};
 use crate::export::folder::{is_index, staged_name};
 use crate::export::format::is_exported_name;
 use crate::export::temporary::{self, NEW_FILES};
-use crate::export::{ExportedFormat, Manifest, checksum};
+use crate::export::{ExportedDispatch, ExportedFormat, Manifest, checksum};
 use crate::lean::{Collect, Order};
 use crate::manifest::{MANIFEST, UNFINISHED, count_files};
 use crate::parallel;
@@ -35,12 +37,30 @@ enum Fate {
 
 pub(super) struct Plan<'a> {
     out: &'a Path,
-    new: Vec<String>,
     /// What goes, with the indices first.
     old: Vec<(String, Fate)>,
-    journal: Earlier,
+    journal: Earlier<Unsettled<'a>>,
     manifest: Manifest,
     changes: Changes,
+}
+
+/// The new files with their checksums. There can be a million, so the names are not copied.
+type NewFiles<'a> = BTreeMap<&'a str, Option<u32>>;
+
+/// The files that are to go if the export is killed. They are stored as one [`Written`].
+struct Unsettled<'a> {
+    obsolete: Written,
+    new: NewFiles<'a>,
+}
+
+impl Serialize for Unsettled<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let obsolete = self.obsolete.iter().map(|(name, sums)| {
+            (&**name, Vec::from_iter(sums.iter().chain(self.new.get(&**name))))
+        });
+        let new = self.new.iter().filter(|(name, _)| !self.obsolete.contains_key(**name));
+        serializer.collect_map(obsolete.chain(new.map(|(name, sum)| (*name, vec![sum]))))
+    }
 }
 
 fn folder_of(name: &str) -> &str {
@@ -71,9 +91,9 @@ fn fate(path: &Path, written: &[Option<u32>], new: Option<u32>) -> Fate {
 /// The folders of `names` that exist. Fails if one is a file or a link, which could lead anywhere.
 fn existing_folders<'n>(
     out: &Path,
-    names: impl Iterator<Item = &'n String>,
+    names: impl Iterator<Item = &'n str>,
 ) -> Result<HashSet<&'n str>> {
-    let folders = names.map(|name| folder_of(name)).into_set();
+    let folders = names.map(folder_of).into_set();
     let mut existing = HashSet::from([""]);
     for folder in folders {
         let ends = folder.match_indices('/').map(|(end, _)| end).chain([folder.len()]);
@@ -94,7 +114,7 @@ fn spare_inputs(
     out: &Path,
     capture: &RawCapture,
     obsolete: &mut Written,
-    new: &Written,
+    new: &NewFiles<'_>,
 ) -> Result<()> {
     let (Some(any), Ok(real_out)) = (capture.dispatches().next(), out.canonicalize()) else {
         return Ok(());
@@ -103,7 +123,7 @@ fn spare_inputs(
         Some(path.canonicalize().ok()?.strip_prefix(&real_out).ok()?.to_str()?.replace('\\', "/"))
     };
     let mut containers = any.capture.containers.iter().map(PathBuf::as_path).filter_map(name);
-    if let Some(name) = containers.find(|n| obsolete.contains_key(n) || new.contains_key(n)) {
+    if let Some(name) = containers.find(|n| obsolete.contains_key(n) || new.contains_key(&**n)) {
         return Err(Error::InvalidOption(format!(
             "{} is part of the capture, and this export would replace it; choose another output \
              folder",
@@ -111,7 +131,7 @@ fn spare_inputs(
         )));
     }
     for listing in any.listings_of_capture().filter_map(name) {
-        if !new.contains_key(&listing) && !new.contains_key(&other_form_of(&listing)) {
+        if !new.contains_key(&*listing) && !new.contains_key(&*other_form_of(&listing)) {
             obsolete.remove(&listing);
         }
     }
@@ -123,23 +143,28 @@ impl<'a> Plan<'a> {
         out: &'a Path,
         capture: &RawCapture,
         mut earlier: Earlier,
-        written: ExportedFormat,
+        written: &'a ExportedFormat,
     ) -> Result<Self> {
-        let mut new = Written::new();
-        written.dispatches.iter().for_each(|dispatch| add_files(&mut new, dispatch));
-        let latest = earlier.merge(written);
+        let files =
+            written.dispatches.iter().flat_map(|ExportedDispatch { files, checksums, .. }| {
+                files.iter().enumerate().map(|(at, name)| (&**name, checksums.get(at).copied()))
+            });
+        let new: NewFiles<'a> = files.into_map();
+        let latest = earlier.merge(written.clone());
         let Earlier { formats: others, mut obsolete, .. } = earlier;
         obsolete.retain(|name, _| is_exported_name(name));
         spare_inputs(out, capture, &mut obsolete, &new)?;
 
-        let existing = existing_folders(out, new.keys().chain(obsolete.keys()))?;
-        let in_the_way = new.keys().filter(|name| existing.contains(folder_of(name)));
+        let names = new.keys().copied().chain(obsolete.keys().map(String::as_str));
+        let existing = existing_folders(out, names)?;
+        let in_the_way = new.keys().copied().filter(|name| existing.contains(folder_of(name)));
         let other_forms =
-            in_the_way.clone().filter(|name| name.contains(".json")).map(|n| other_form_of(n));
-        let in_the_way = HashSet::<String>::from_iter(in_the_way.cloned().chain(other_forms));
+            in_the_way.clone().filter(|name| name.contains(".json")).map(other_form_of);
+        let in_the_way =
+            HashSet::<String>::from_iter(in_the_way.map(String::from).chain(other_forms));
         let names = in_the_way.iter().chain(obsolete.keys()).into_set();
         let judge = |name: &String| {
-            let successor = new.get(name).and_then(|sums| sums[0]);
+            let successor = new.get(&**name).copied().flatten();
             let sums = obsolete.get(name).map_or(&[][..], Vec::as_slice);
             (name.clone(), fate(&out.join(name), sums, successor))
         };
@@ -162,19 +187,26 @@ impl<'a> Plan<'a> {
         old.retain(|(_, fate)| matches!(fate, Fate::Deleted | Fate::SetAside));
         old.order_by_key(|(name, _)| !is_index(name));
 
-        let mut staying = Vec::from_iter([&latest].into_iter().chain(&others).cloned());
-        for part in &mut staying {
-            part.dispatches.retain(|d| !d.files.iter().any(|name| new.contains_key(name)));
-            changes.kept_files += count_files(&part.dispatches);
-            changes.kept_sources += part.dispatches.iter().map(|d| d.sources.len()).sum::<usize>();
+        let mut staying = Vec::new();
+        for ExportedFormat { format, dispatches, diagnostics } in
+            [&latest].into_iter().chain(&others)
+        {
+            let stays =
+                |d: &&ExportedDispatch| !d.files.iter().any(|name| new.contains_key(&**name));
+            let dispatches = Vec::from_iter(dispatches.iter().filter(stays).cloned());
+            changes.kept_files += count_files(&dispatches);
+            changes.kept_sources += dispatches.iter().map(|d| d.sources.len()).sum::<usize>();
+            staying.push(ExportedFormat {
+                format: *format,
+                dispatches,
+                diagnostics: diagnostics.clone(),
+            });
         }
         staying.retain(|part| !part.dispatches.is_empty());
-        let names = new.keys().cloned().collect();
         let hidden = new.iter().filter(|(name, _)| is_index(name));
-        obsolete.extend(hidden.map(|(name, sums)| (staged_name(name), sums.clone())));
-        new.into_iter().for_each(|(name, sums)| obsolete.entry(name).or_default().extend(sums));
-        let (journal, manifest) = (Earlier::new(staying, obsolete), Manifest::new(latest, others));
-        Ok(Self { out, new: names, old, journal, manifest, changes })
+        obsolete.extend(hidden.map(|(name, &sum)| (staged_name(name), vec![sum])));
+        let journal = Earlier::new(staying, Unsettled { obsolete, new });
+        Ok(Self { out, old, journal, manifest: Manifest::new(latest, others), changes })
     }
 
     /// Between the first step and the last, the folder has a journal in place of its manifest.
@@ -187,7 +219,7 @@ impl<'a> Plan<'a> {
         };
         let _guard = temporary::uninterrupted();
         let journal = stage(UNFINISHED, serde_json::to_vec(&self.journal))?;
-        let manifest = stage(MANIFEST, sealed(self.manifest.clone()))?;
+        let manifest = stage(MANIFEST, sealed(&mut self.manifest))?;
 
         rename(&journal, &out.join(UNFINISHED))?;
         match fs::read(out.join(MANIFEST)) {
@@ -232,19 +264,19 @@ impl<'a> Plan<'a> {
     fn move_new(&self, staged: &Path) -> Result<()> {
         // A directory can have a million files, so it moves at once unless it holds a user's too.
         let mut moved_whole = HashMap::new();
-        let indices = Vec::from_iter(self.new.iter().filter(|name| is_index(name)));
+        let new = self.journal.obsolete.new.keys();
+        let indices = Vec::from_iter(new.clone().filter(|name| is_index(name)));
         for folder in indices.iter().map(|name| folder_of(name)) {
             let to: PathBuf = self.out.join(folder);
             make_parent(&to)?;
             moved_whole.insert(folder, !to.exists() && fs::rename(staged.join(folder), to).is_ok());
         }
-        for name in self.new.iter().filter(|name| moved_whole.get(folder_of(name)) != Some(&true)) {
+        for name in new.filter(|name| moved_whole.get(folder_of(name)) != Some(&true)) {
             let (from, to) = (staged.join(staged_name(name)), self.out.join(staged_name(name)));
             make_parent(&to)?;
             rename(&from, &to)?;
         }
-        let reveal =
-            |name: &&String| rename(&self.out.join(staged_name(name)), &self.out.join(name));
+        let reveal = |name: &&&str| rename(&self.out.join(staged_name(name)), &self.out.join(name));
         indices.iter().try_for_each(reveal)
     }
 }
