@@ -54,10 +54,9 @@ impl Options {
             let explain = || {
                 let kernel = Kernel::new(&timer, whole, &sample);
                 let diagnosis = Diagnosis::of(&kernel);
-                (
-                    Explanation::of(&kernel, &diagnosis, &for_model),
-                    whole.diagnosed(&kernel, &diagnosis),
-                )
+                let explanation = Explanation::of(&kernel, &diagnosis, &for_model);
+                let diagnosed = whole.diagnosed(&kernel, &diagnosis, explanation.work.clone());
+                (explanation, diagnosed)
             };
             let measure = || {
                 let paths = groups.iter().take(MOST_PATHS).filter_map(WorkgroupPath::of);

@@ -23,14 +23,18 @@ pub trait Order<T> {
 impl<T> Order<T> for [T] {
     fn order_by(&mut self, mut compare: impl FnMut(&T, &T) -> Ordering) {
         let swaps = swaps_into_order(self.len(), &mut |a, b| compare(&self[a], &self[b]));
-        swaps.into_iter().enumerate().for_each(|(position, other)| self.swap(position, other));
+        swap_each(self, swaps);
     }
 
     fn order_by_cached_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K) {
         let keys = Vec::from_iter(self.iter().map(key));
         let swaps = swaps_into_order(self.len(), &mut |a, b| keys[a].cmp(&keys[b]));
-        swaps.into_iter().enumerate().for_each(|(position, other)| self.swap(position, other));
+        swap_each(self, swaps);
     }
+}
+
+fn swap_each<T>(items: &mut [T], swaps: Vec<usize>) {
+    swaps.into_iter().enumerate().for_each(|(position, other)| items.swap(position, other));
 }
 
 /// For each position in turn, the position to swap it with.

@@ -99,6 +99,13 @@ impl Wave {
         &self.track.timeline
     }
 
+    /// Whether any execution lacks its instruction.
+    #[doc(hidden)]
+    #[inline]
+    pub fn has_unmatched(&self) -> bool {
+        self.fit.matched < self.ids.len() as u64
+    }
+
     /// As [`Track::has_detail`].
     #[doc(hidden)]
     #[inline]

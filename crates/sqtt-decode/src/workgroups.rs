@@ -185,7 +185,7 @@ impl<T> WorkgroupFinder<T> {
                 is_finished: wave.is_finished(),
                 barriers: self.barrier_visits(wave),
                 data: keep(wave),
-                lacks_code: wave.fit.matched < wave.ids.len() as u64,
+                lacks_code: wave.has_unmatched(),
             };
             let cut_off = || self.running.get(&location).filter(|r| r.0 == begin).map(|r| &r.1);
             let serial = ended.get(&(location, begin)).or_else(cut_off);

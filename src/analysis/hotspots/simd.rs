@@ -212,7 +212,7 @@ impl Simd {
             let (lifetime, is_measured) = (busy_until..end, is_measured && is_resident);
             KeptWave { lifetime, is_measured, is_resident, wave, taken: 0, busy_until }
         };
-        if wave.fit.matched == wave.ids.len() as u64 {
+        if !wave.has_unmatched() {
             return self.keep(waiting(kept(wave), true), matrix);
         }
         // Time in unknown code belongs to the gap before the next known instruction.

@@ -201,7 +201,12 @@ fn as_integer_if_whole<S: Serializer>(number: &Option<f64>, out: S) -> Result<S:
 
 impl KernelSummary {
     /// With what its sample shows. The findings are chosen without predictions.
-    pub(crate) fn diagnosed(&self, kernel: &Kernel<'_>, diagnosis: &Diagnosis) -> Self {
+    pub(crate) fn diagnosed(
+        &self,
+        kernel: &Kernel<'_>,
+        diagnosis: &Diagnosis,
+        work: Option<Work>,
+    ) -> Self {
         let [findings, _] = diagnosis.findings(kernel, None);
         Self {
             sampled_waves: kernel.totals.waves,
@@ -209,7 +214,7 @@ impl KernelSummary {
             bound: diagnosis.bound,
             is_at_floor: diagnosis.is_at_floor,
             findings,
-            work: Work::of(kernel),
+            work,
             ..self.clone()
         }
     }
@@ -248,7 +253,7 @@ impl Options {
         let Found { timer, mut summary, collected, .. } = found;
         for whole in &mut summary.kernels {
             let kernel = Kernel::new(&timer, whole, &collected);
-            *whole = whole.diagnosed(&kernel, &Diagnosis::of(&kernel));
+            *whole = whole.diagnosed(&kernel, &Diagnosis::of(&kernel), Work::of(&kernel));
             if !self.unabridged {
                 whole.packed_profile = abridge_and_pack(&mut whole.profile);
                 whole.findings.iter_mut().for_each(|f| f.addresses.truncate(f.instructions.len()));

@@ -67,7 +67,7 @@ impl Counts {
         self.instructions += wave.ids.len() as u64;
         self.stitched += wave.fit.matched;
         self.cut += u64::from(!wave.is_finished());
-        if wave.fit.matched < wave.ids.len() as u64 {
+        if wave.has_unmatched() {
             // A gfx9 wave that is cut may end in records that never got their category.
             let lacks_code =
                 |e: &Execution| e.instruction.is_none() && e.category != Category::None;
